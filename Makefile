@@ -172,7 +172,7 @@ configure-arm64: $(ARM64_ROOT)/fetched
 
 suite-arm64: configure-arm64
 	@cmake --build build/arm64
-	@$(call ctest,arm64,build/arm64,-L '^(base|exact|cpu|runtime/emu|cli)$$')
+	@$(call ctest,arm64,build/arm64,-L '^(core|os|exact|state|cpu|emulator|cli)$$')
 
 suite-install: configure-tests
 	@cmake --build build --target $(PRODUCTS)
@@ -187,7 +187,7 @@ configure-fuzz:
 
 fuzz-targets: configure-fuzz
 	@$(CONFIGURE) -B build $(CMAKE_FLAGS)
-	@cmake --build build --target warpfold_formats
+	@cmake --build build --target warpfold_io
 	@cmake --build build/fuzz $(FUZZ:%=--target fuzz_%)
 
 fuzz: fuzz-targets

@@ -1,6 +1,6 @@
 # warpfold_embed_files(<target> <name> BASE folder FILES file...)
 #
-# Adds `const wf_file wf_files_<name>[]` (base/files.h) to the target: the text of each file under
+# Adds `const wf_file wf_files_<name>[]` (os/files.h) to the target: the text of each file under
 # its path from BASE, then a row of NULLs. A relative FILE starts at BASE.
 function(warpfold_embed_files target name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" BASE FILES)

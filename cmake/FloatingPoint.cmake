@@ -1,5 +1,5 @@
 # Exact results need IEEE 754 arithmetic as it is written. These options come after those of CFLAGS
-# and of a parent project, and undo theirs. src/exact/freestanding.h refuses what comes later still.
+# and of a parent project, and undo theirs. src/core/freestanding.h refuses what comes later still.
 
 # Without SHELL:, CMake would drop an option of ours that a parent had already given and overridden.
 set(strict_math -fno-fast-math -ffp-contract=off)

@@ -54,8 +54,9 @@ WF_API const char *wf_last_error(void);
 
 /* ---- Types ----------------------------------------------------------------------------------- */
 
+/* Types are numbered from 1, without gaps. */
 typedef int32_t wf_type;
-enum {
+enum wf_type_constant {
     WF_I8 = 1,
     WF_I16 = 2,
     WF_I32 = 3,
@@ -79,6 +80,27 @@ enum {
 WF_API uint32_t wf_type_size(wf_type type);
 /* "i8", "bf16", "f64" and so on, or NULL for an unknown type. */
 WF_API const char *wf_type_name(wf_type type);
+
+enum wf_type_kind {
+    WF_TYPE_SIGNED = 1,
+    WF_TYPE_UNSIGNED = 2,
+    WF_TYPE_FLOATING = 3,
+    WF_TYPE_BOOLEAN = 4
+};
+
+typedef struct wf_type_info {
+    uint32_t size; /* the caller sets this to sizeof(wf_type_info) */
+    int32_t kind;  /* WF_TYPE_SIGNED and so on */
+    char name[16];
+    uint32_t bytes;
+    uint32_t precision;     /* a floating type's significant bits, the hidden one too; else 0 */
+    uint32_t exponent_bits; /* 0 unless it is floating */
+    uint32_t is_element;    /* 1 if an array can have it */
+    uint32_t is_result;     /* 1 if a result can */
+} wf_type_info;
+
+/* With this and wf_op_describe, a binding needs no list of its own. */
+WF_API wf_status wf_type_describe(wf_type type, wf_type_info *info);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
@@ -258,8 +280,9 @@ WF_API uint32_t wf_map_scalar_count(const wf_map *map);
 
 /* ---- Reductions ------------------------------------------------------------------------------ */
 
+/* Operations are numbered from 1, without gaps. */
 typedef int32_t wf_op;
-enum {
+enum wf_op_constant {
     WF_SUM = 1,
     WF_COUNT = 2, /* of the elements used */
     WF_MEAN = 3,
@@ -276,6 +299,26 @@ enum {
 
 /* "sum", "argmax" and so on, or NULL for an unknown operation. */
 WF_API const char *wf_op_name(wf_op op);
+
+enum wf_result_kind {
+    WF_RESULT_COUNT = 1,
+    WF_RESULT_SUM = 2,      /* an integer for integer data, and else floating */
+    WF_RESULT_FLOATING = 3, /* whatever the data */
+    WF_RESULT_ELEMENT = 4,  /* one of the elements, so there is none of no elements */
+    WF_RESULT_INDEX = 5     /* where such an element is */
+};
+
+typedef struct wf_op_info {
+    uint32_t size;  /* the caller sets this to sizeof(wf_op_info) */
+    int32_t result; /* WF_RESULT_COUNT and so on */
+    char name[16];
+    char summary[96];     /* a phrase for a help text: "the standard deviation" */
+    uint32_t operands;    /* 2 if it takes y, else 1 */
+    uint32_t uses_ddof;   /* 0 or 1 */
+    uint32_t is_in_stats; /* 1 if `stats` reports it, on the command line and in Python */
+} wf_op_info;
+
+WF_API wf_status wf_op_describe(wf_op op, wf_op_info *info);
 
 /* Where a piece lies in a larger array: its element (i, j, ...) has the index
  * origin + i * strides[0] + j * strides[1] + ... */
@@ -305,6 +348,9 @@ typedef struct wf_options {
     /* Only elements where this is nonzero are used; indices still count the others. It has the
      * data's shape, and bools or integers of 1 or 4 bytes. A list of arrays takes as many masks. */
     const wf_array *mask;
+    /* One value of the result's type, in host memory, read during the call. It is the minimum,
+     * maximum or index of a group with no elements, which is otherwise WF_ERROR_EMPTY. */
+    const void *if_empty;
 } wf_options;
 
 /* Reduces `x` and waits for the result, which goes to host memory. `y`, of the same shape, is for
@@ -336,6 +382,25 @@ WF_API wf_status wf_reduce_axes(wf_op op, const wf_array *x, const wf_array *y, 
 WF_API wf_status wf_reduce_segments(wf_op op, const wf_array *x, const wf_array *y,
                                     const wf_array *offsets, void *results, wf_type result_type,
                                     const wf_options *options);
+
+/* One of several results that are wanted for each group. */
+typedef struct wf_statistic {
+    wf_op op;
+    wf_type result_type;
+    void *results;        /* one for each group */
+    const void *if_empty; /* in place of the one in wf_options */
+} wf_statistic;
+
+enum { WF_MAX_STATISTICS = 16 };
+
+/* These give from 1 to WF_MAX_STATISTICS statistics for each group from one reading of the data.
+ * Each is what the call for it alone gives. WF_DOT goes with none but WF_COUNT. */
+WF_API wf_status wf_reduce_axes_many(const wf_statistic *statistics, uint32_t count,
+                                     const wf_array *x, const wf_array *y, uint32_t axes,
+                                     const wf_options *options);
+WF_API wf_status wf_reduce_segments_many(const wf_statistic *statistics, uint32_t count,
+                                         const wf_array *x, const wf_array *y,
+                                         const wf_array *offsets, const wf_options *options);
 
 /* ---- Reductions that don't wait -------------------------------------------------------------- */
 
@@ -374,6 +439,13 @@ WF_API wf_status wf_reduce_segments_async(wf_op op, const wf_array *x, const wf_
                                           const wf_array *offsets, void *results,
                                           wf_type result_type, wf_workspace *workspace,
                                           const wf_options *options);
+WF_API wf_status wf_reduce_axes_many_async(const wf_statistic *statistics, uint32_t count,
+                                           const wf_array *x, const wf_array *y, uint32_t axes,
+                                           wf_workspace *workspace, const wf_options *options);
+WF_API wf_status wf_reduce_segments_many_async(const wf_statistic *statistics, uint32_t count,
+                                               const wf_array *x, const wf_array *y,
+                                               const wf_array *offsets, wf_workspace *workspace,
+                                               const wf_options *options);
 
 /* ---- Accumulators ---------------------------------------------------------------------------- */
 

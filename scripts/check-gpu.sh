@@ -16,12 +16,12 @@ if [ "$check" = tests ]; then
     exec python3 "$(dirname "$0")/summarize.py" "$logs/tests.xml"
 fi
 
-# Sums; tallies; groups; accumulators and their answers; maps; the ladder; the smoke.
-programs='gpu/test_gpu_sum gpu/test_gpu_tally gpu/test_gpu_groups reduce/test_reduce_async
-reduce/test_reduce_merging map/test_map_reduce ladder/test_ladder desktop/test_desktop_smoke'
+# Sums; aggregates; groups; accumulators and their answers; maps; the ladder; the smoke.
+programs='gpu/test_gpu_sum gpu/test_gpu_aggregate gpu/test_gpu_groups api/test_reduce_async
+api/test_reduce_merging map/test_map_reduce ladder/test_ladder desktop/test_desktop_smoke'
 # racecheck takes minutes over long lists, and loses track of launches from several threads.
 [ "$check" = racecheck ] ||
-    programs="$programs reduce/test_reduce_accumulators threads/test_threads_calls"
+    programs="$programs api/test_reduce_accumulators threads/test_threads_calls"
 
 # Some tests provoke driver errors on purpose, so only the kernels' faults count.
 # shellcheck disable=SC2016 # the inner shell expands these

@@ -17,12 +17,12 @@ SKIP_REASON = re.compile(r"^skipped: (.*)$", re.M)
 
 
 @dataclass
-class Tally:
+class Aggregate:
     passed: int = 0
     failed: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Aggregate") -> None:
         self.passed += other.passed
         self.failed += other.failed
         self.skipped += other.skipped
@@ -37,31 +37,31 @@ def skip_reason(output: str, name: str) -> str:
     return str(reasons[-1]) if reasons else f"{name} gave no reason"
 
 
-def tally_program(program: ElementTree.Element, title: str) -> Tally:
+def aggregate_program(program: ElementTree.Element, title: str) -> Aggregate:
     """A program that isn't cmocka's counts as one case, and so does a crash between cases."""
-    tally = Tally()
+    aggregate = Aggregate()
     output = program.findtext("system-out", "")
     cases = CASE.findall(output)
     for name, printed, outcome in cases:
         if outcome == "OK":
-            tally.passed += 1
+            aggregate.passed += 1
         elif outcome == "SKIPPED":
-            tally.skipped[skip_reason(printed, name)] += 1
+            aggregate.skipped[skip_reason(printed, name)] += 1
         else:
-            tally.failed.append(f"{title}: {name}")
+            aggregate.failed.append(f"{title}: {name}")
     unfinished = Counter(STARTED.findall(output)) - Counter(name for name, _, _ in cases)
-    tally.failed += [f"{title}: {name} did not finish" for name in unfinished]
+    aggregate.failed += [f"{title}: {name} did not finish" for name in unfinished]
     if program.find("skipped[@message='SKIP_RETURN_CODE=77']") is not None:
-        tally.skipped[skip_reason(output, title)] += 1
+        aggregate.skipped[skip_reason(output, title)] += 1
     elif program.get("status") != "run":
-        tally.failed = tally.failed or [title]
+        aggregate.failed = aggregate.failed or [title]
     elif not cases and not unfinished:
-        tally.passed += 1
-    return tally
+        aggregate.passed += 1
+    return aggregate
 
 
 def main(reports: list[Path]) -> int:
-    total = Tally()
+    total = Aggregate()
     print()
     for report in reports:
         programs = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
@@ -69,9 +69,9 @@ def main(reports: list[Path]) -> int:
             total.failed.append(f"{report.stem}: no tests ran")
         for program in programs:
             title = f"{report.stem}/{program.get('name')}"
-            tally = tally_program(program, title)
-            print(f"{title:<40} {tally}")
-            total.add(tally)
+            aggregate = aggregate_program(program, title)
+            print(f"{title:<40} {aggregate}")
+            total.add(aggregate)
     if total.failed:
         print("\nFailed:", *total.failed, sep="\n  ")
     print("\nSkipped:" if total.skipped else "\nNothing was skipped.")

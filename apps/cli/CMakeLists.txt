@@ -14,7 +14,7 @@ set_source_files_properties(commands/serve.c PROPERTIES
   COMPILE_DEFINITIONS "WF_SERVER_FOLDER=\"${to_server}\"")
 target_include_directories(warpfold_commands PUBLIC .)
 target_link_libraries(warpfold_commands
-  PUBLIC warpfold_formats warpfold_samples warpfold_static warpfold_cudart Threads::Threads m)
+  PUBLIC warpfold_io warpfold_samples warpfold_static warpfold_cudart Threads::Threads m)
 
 add_executable(warpfold_cli main.c)
 target_link_libraries(warpfold_cli PRIVATE warpfold_commands warpfold_cudart)

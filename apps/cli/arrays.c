@@ -1,7 +1,7 @@
 #include "arrays.h"
 
 #include "axis.h"
-#include "formats/windows.h"
+#include "io/windows.h"
 #include "shapes.h"
 
 static outcome add_views(wf_accumulator *total, const inputs *files, const wf_array *views,

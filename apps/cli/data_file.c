@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "formats/detect.h"
-#include "formats/input.h"
+#include "io/detect.h"
+#include "io/input.h"
 #include "listing.h"
 #include "suggest.h"
 

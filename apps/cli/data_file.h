@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "formats/archive.h"
+#include "io/archive.h"
 #include "options.h"
 
 /* Starts as {0}, and must not move while it is open. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/numbers.h"
 
 static wf_number of_element(uint64_t bits, wf_type type) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "shapes.h"
 
 static operand operand_at(const inputs *files, uint32_t part, uint32_t input) {

@@ -2,11 +2,11 @@
 #ifndef WF_CLI_INPUTS_H
 #define WF_CLI_INPUTS_H
 
-#include "base/buffer.h"
+#include "core/buffer.h"
 #include "data_file.h"
-#include "formats/mask.h"
-#include "formats/tiles.h"
-#include "formats/walk.h"
+#include "io/mask.h"
+#include "io/tiles.h"
+#include "io/walk.h"
 
 /* The caller sets the fields down to `reading`, and leaves the rest zero. */
 typedef struct inputs {

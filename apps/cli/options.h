@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "base/buffer.h"
-#include "formats/text/table.h"
+#include "core/buffer.h"
+#include "io/csv/table.h"
 #include "message.h"
 #include "samples/samples.h"
 

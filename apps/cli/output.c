@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/npy.h"
-#include "formats/replace.h"
+#include "io/npy.h"
+#include "io/replace.h"
 #include "text.h"
 
 static bool is_same_file(const char *path, const struct stat *target) {

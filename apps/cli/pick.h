@@ -3,7 +3,7 @@
 #define WF_CLI_PICK_H
 
 #include "data_file.h"
-#include "formats/mask.h"
+#include "io/mask.h"
 #include "series.h"
 
 enum { X, Y, MASK, ROLES };

@@ -14,9 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/integers.h"
-#include "formats/progress.h"
+#include "core/integers.h"
+#include "io/progress.h"
+#include "os/files.h"
 
 enum { FIRST_MILLISECONDS = 500, STEP_MILLISECONDS = 100, BAR_CELLS = 24, DEFAULT_COLUMNS = 80 };
 

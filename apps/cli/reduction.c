@@ -7,7 +7,7 @@
 #include "choose.h"
 #include "columns.h"
 #include "device.h"
-#include "formats/progress.h"
+#include "io/progress.h"
 #include "map.h"
 #include "progress.h"
 #include "rows.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 
 #define SHOWN_BY_STATS (WF_KEEP_STATS & ~WF_KEEP(WF_SUMSQ) & ~WF_KEEP(WF_NORM2))
 

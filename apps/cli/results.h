@@ -2,7 +2,7 @@
 #ifndef WF_CLI_RESULTS_H
 #define WF_CLI_RESULTS_H
 
-#include "formats/box.h"
+#include "io/box.h"
 #include "options.h"
 #include "value.h"
 

@@ -1,7 +1,7 @@
 #include "rounding.h"
 
+#include "api/decimal.h"
 #include "data_file.h"
-#include "reduce/decimal.h"
 
 /* One of the two. */
 typedef struct source {

@@ -2,7 +2,7 @@
 #ifndef WF_CLI_ROUNDING_H
 #define WF_CLI_ROUNDING_H
 
-#include "base/buffer.h"
+#include "core/buffer.h"
 #include "results.h"
 
 /* Starts with the first two fields. */

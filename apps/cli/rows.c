@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/types.h"
 #include "columns.h"
+#include "core/types.h"
 #include "elements.h"
 
 /* A batch of 4 MiB for each file, unless that is too few rows to be worth a call. */

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <wchar.h>
 
-#include "formats/utf8.h"
+#include "io/utf8.h"
 
 /* The controls, and the characters that break a line or reorder what follows them. */
 static bool acts_on_terminals(uint32_t code) {

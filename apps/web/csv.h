@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "base/buffer.h"
+#include "core/buffer.h"
 
 /* A header, and a row for each item of the two arrays that a worker printed. If any was left out,
  * a last column says why. */

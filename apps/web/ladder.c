@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 #include "jobs.h"
 #include "ladder_events.h"
 #include "ladder_options.h"

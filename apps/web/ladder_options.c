@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 
 uint64_t default_ladder_count(const server *host) {
     return wf_smaller(WF_LADDER_COUNT, host->chosen.limits.size);

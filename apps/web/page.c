@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "routes.h"
 
 #define CHART_ADVICE "install libjs-chart.js, or set WARPFOLD_CHART_JS to a chart.js of version 3"

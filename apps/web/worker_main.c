@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "arguments.h"
-#include "base/integers.h"
+#include "core/integers.h"
 #include "data_file.h"
 #include "device.h"
 #include "reduction.h"

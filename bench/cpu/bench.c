@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "base/pool.h"
-#include "base/tier.h"
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/chunks.h"
+#include "os/pool.h"
+#include "os/tier.h"
 #include "peer.h"
 #include "reference.h"
 #include "samples/random.h"

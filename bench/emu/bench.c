@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "runtime/emu/emu.h"
+#include "emulator/emu.h"
 
 extern const wf_image wf_image_bench_barriers;
 

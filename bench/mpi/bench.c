@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/tier.h"
 #include "cpu/peer.h"
+#include "os/tier.h"
 #include "samples/samples.h"
 #include "warpfold_mpi.h"
 

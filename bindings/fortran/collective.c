@@ -1,7 +1,7 @@
 /* The procedures of the module warpfold_mpi, whose interfaces are in warpfold_mpi.f90. */
 #include <stdio.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "descriptors.h"
 #include "warpfold_mpi.h"
 

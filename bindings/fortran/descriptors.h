@@ -6,7 +6,7 @@
 #include <ISO_Fortran_binding.h>
 #include <stdbool.h>
 
-#include "reduce/private.h"
+#include "api/private.h"
 
 typedef const CFI_cdesc_t *wf_argument;
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 
 /* Beyond this, a small collective first costs less than padding the other calls would. */
 enum { MOST_PADDED_BYTES = 1 << 13 };

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 
 enum { BAD_MERGE = -1 };
 

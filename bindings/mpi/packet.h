@@ -4,8 +4,8 @@
 #ifndef WF_BINDINGS_MPI_PACKET_H
 #define WF_BINDINGS_MPI_PACKET_H
 
-#include "base/status.h"
-#include "reduce/private.h"
+#include "api/private.h"
+#include "core/status.h"
 
 typedef struct wf_header {
     uint64_t signature; /* a hash of all that the ranks must agree on */

@@ -1,6 +1,6 @@
-target_sources(warpfold_objects PRIVATE add.c chunks.c kernels.c numbers.c reduce.c tiles.c walk.c)
-target_sources(warpfold_objects PRIVATE batch.c groups.c lanes.c quick.c stage.c sweep.c tallies.c)
-# Only in ISO C does GCC show a late -ffp-contract=fast to the check in exact/freestanding.h.
+target_sources(warpfold_objects PRIVATE add.c chunks.c inexact.c kernels.c numbers.c reduce.c tiles.c walk.c)
+target_sources(warpfold_objects PRIVATE batch.c groups.c lanes.c quick.c stage.c sweep.c aggregates.c)
+# Only in ISO C does GCC show a late -ffp-contract=fast to the check in core/freestanding.h.
 set_source_files_properties(kernels.c TARGET_DIRECTORY warpfold_objects PROPERTIES
   COMPILE_OPTIONS -std=c11)
 
@@ -12,7 +12,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
 else()
   set(WARPFOLD_CPU_TIERS portable avx2 avx512 CACHE INTERNAL "")
 endif()
-# What base/tier.c checks for before it allows a tier.
+# What os/tier.c checks for before it allows a tier.
 set(WARPFOLD_CPU_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 CACHE INTERNAL "")
 set(WARPFOLD_CPU_FLAGS_avx512 ${WARPFOLD_CPU_FLAGS_avx2}
   -mavx512f -mavx512dq -mavx512bw -mavx512vl CACHE INTERNAL "")

@@ -45,29 +45,30 @@ static void offer(const wf_tile *tile, const wf_tiling *tiling, uint64_t bits, i
 }
 
 static void add_extremes(const wf_tile *tile, const wf_tiling *tiling, wf_bounds bounds,
-                         wf_tally *tally) {
+                         wf_aggregate *aggregate) {
     const uint64_t nan = UINT64_MAX; /* in every floating type */
     const bool nan_wins = bounds.nans && !tiling->task->skip_nan;
     for (int which = WF_LEAST; which <= WF_GREATEST; which++)
         if (nan_wins || bounds.nans < tile->used)
-            offer(tile, tiling, nan_wins ? nan : bounds.bits[which], which, &tally->extreme[which]);
+            offer(tile, tiling, nan_wins ? nan : bounds.bits[which], which,
+                  &aggregate->extreme[which]);
 }
 
-/* Returns the number of NaNs, or of pairs that hold one, which it leaves out of the tally. */
+/* Returns the number of NaNs, or of pairs that hold one, which it leaves out of the aggregate. */
 static size_t add_sums(const wf_tile *tile, const void *const data[WF_OPERANDS],
-                       const wf_tiling *tiling, wf_tally *tally) {
+                       const wf_tiling *tiling, wf_aggregate *aggregate) {
     const wf_cpu_kernels *kernels = wf_cpu_kernels_for(tiling->tier, tile->type[WF_X]);
     const uint32_t parts = tiling->task->parts;
     if (tile->type[WF_X] != tile->type[WF_Y])
-        return wf_add_number_pairs(data, tile->type, tile->count, tally);
-    if (parts & WF_PART_DOT) return kernels->dot(data[WF_X], data[WF_Y], tile->count, tally);
-    const int64_t before = tally->sum.special[WF_NAN];
+        return wf_add_number_pairs(data, tile->type, tile->count, aggregate);
+    if (parts & WF_PART_DOT) return kernels->dot(data[WF_X], data[WF_Y], tile->count, aggregate);
+    const int64_t before = aggregate->sum.special[WF_NAN];
     if (parts & WF_PART_SQUARES)
-        kernels->squares(data[WF_X], tile->count, parts & WF_PART_SUM, tally);
+        kernels->squares(data[WF_X], tile->count, parts & WF_PART_SUM, aggregate);
     else
-        kernels->sum(data[WF_X], tile->count, &tally->sum);
-    const int64_t nans = tally->sum.special[WF_NAN] - before;
-    tally->sum.special[WF_NAN] = before;
+        kernels->sum(data[WF_X], tile->count, &aggregate->sum);
+    const int64_t nans = aggregate->sum.special[WF_NAN] - before;
+    aggregate->sum.special[WF_NAN] = before;
     return (size_t)nans;
 }
 
@@ -99,7 +100,7 @@ static wf_bounds measure(const wf_tile *tile, const wf_tiling *tiling, wf_tile_r
 }
 
 void wf_tile_add(const wf_tile *tile, const wf_tiling *tiling, wf_tile_room *room,
-                 wf_tally *tally) {
+                 wf_aggregate *aggregate) {
     if (!tile->used) return;
     const wf_task *task = tiling->task;
     const bool has_sums = task->parts & ~WF_PART_EXTREMES;
@@ -107,13 +108,13 @@ void wf_tile_add(const wf_tile *tile, const wf_tiling *tiling, wf_tile_room *roo
     if (has_sums) {
         const void *data[WF_OPERANDS] = {select_operand(tile, tiling, WF_X, 0, room)};
         if (task->parts & WF_PART_DOT) data[WF_Y] = select_operand(tile, tiling, WF_Y, 0, room);
-        nans = add_sums(tile, data, tiling, tally);
+        nans = add_sums(tile, data, tiling, aggregate);
     }
     if ((task->parts & WF_PART_EXTREMES) || (!has_sums && task->skip_nan)) {
         const wf_bounds bounds = measure(tile, tiling, room);
-        if (task->parts & WF_PART_EXTREMES) add_extremes(tile, tiling, bounds, tally);
+        if (task->parts & WF_PART_EXTREMES) add_extremes(tile, tiling, bounds, aggregate);
         nans = bounds.nans;
     }
-    tally->count += (int64_t)(tile->used - (task->skip_nan ? nans : 0));
-    if (has_sums && !task->skip_nan) tally->sum.special[WF_NAN] += (int64_t)nans;
+    aggregate->count += (int64_t)(tile->used - (task->skip_nan ? nans : 0));
+    if (has_sums && !task->skip_nan) aggregate->sum.special[WF_NAN] += (int64_t)nans;
 }

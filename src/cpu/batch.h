@@ -3,8 +3,8 @@
 #ifndef WF_CPU_BATCH_H
 #define WF_CPU_BATCH_H
 
-#include "base/groups.h"
-#include "base/tier.h"
+#include "core/groups.h"
+#include "os/tier.h"
 
 /* The most groups in a batch. Only columns that are read in place gain from a wide one, as they are
  * then read in longer stretches. */

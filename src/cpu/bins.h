@@ -43,11 +43,12 @@ static inline size_t unpack(const element *data, size_t count, batch *unpacked) 
 
 /* Adds the 2^64 that a bin has just lost or gained by wrapping, which flipped its sign. */
 __attribute__((cold, noinline)) static void carry_from_bin(const int64_t *bins, size_t place,
-                                                           wf_total *total) {
-    wf_total_add(total, bins[place] < 0 ? 1 : -1, TYPE_BOTTOM + (int)place + 64);
+                                                           wf_superaccumulator *total) {
+    wf_superaccumulator_add(total, bins[place] < 0 ? 1 : -1, TYPE_BOTTOM + (int)place + 64);
 }
 
-SPECIALISED void add_burst(int64_t *bins, const batch *unpacked, size_t first, wf_total *total) {
+SPECIALISED void add_burst(int64_t *bins, const batch *unpacked, size_t first,
+                           wf_superaccumulator *total) {
     /* Loading the places first gives every store its address before the next bin is loaded. */
     size_t place[BURST];
     UNROLLED for (int i = 0; i < BURST; i++) place[i] = unpacked->place[first + i];
@@ -60,7 +61,8 @@ SPECIALISED void add_burst(int64_t *bins, const batch *unpacked, size_t first, w
     }
 }
 
-static inline void add_to_bins(int64_t *bins, const element *data, size_t count, wf_total *total) {
+static inline void add_to_bins(int64_t *bins, const element *data, size_t count,
+                               wf_superaccumulator *total) {
     batch unpacked;
     for (size_t done = 0; done < count; done += BATCH) {
         const size_t length = unpack(data + done, count - done, &unpacked);
@@ -71,22 +73,23 @@ static inline void add_to_bins(int64_t *bins, const element *data, size_t count,
     }
 }
 
-static inline void add_without_bins(const element *data, size_t count, wf_total *total) {
+static inline void add_without_bins(const element *data, size_t count, wf_superaccumulator *total) {
     batch unpacked;
     for (size_t done = 0; done < count; done += BATCH) {
         const size_t length = unpack(data + done, count - done, &unpacked);
         for (size_t i = 0; i < length; i++)
-            wf_total_add(total, unpacked.significand[i], TYPE_BOTTOM + (int)unpacked.place[i]);
+            wf_superaccumulator_add(total, unpacked.significand[i],
+                                    TYPE_BOTTOM + (int)unpacked.place[i]);
     }
 }
 
-static inline void add_bins_to_total(const int64_t *bins, wf_total *total) {
+static inline void add_bins_to_total(const int64_t *bins, wf_superaccumulator *total) {
     enum { GROUP = 32 }; /* so many bins, each weighing twice the last, sum below 2^95 */
     for (int first = 0; first < BINS; first += GROUP) {
         __int128 sum = 0;
         for (int i = GROUP - 1; i >= 0; i--) sum = 2 * sum + bins[first + i];
-        wf_total_add(total, (int64_t)(sum & INT64_MAX), TYPE_BOTTOM + first);
-        wf_total_add(total, (int64_t)(sum >> 63), TYPE_BOTTOM + first + 63);
+        wf_superaccumulator_add(total, (int64_t)(sum & INT64_MAX), TYPE_BOTTOM + first);
+        wf_superaccumulator_add(total, (int64_t)(sum >> 63), TYPE_BOTTOM + first + 63);
     }
 }
 

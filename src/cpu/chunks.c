@@ -1,7 +1,7 @@
 #include "cpu/chunks.h"
 
-#include "base/interrupt.h"
-#include "base/pool.h"
+#include "core/interrupt.h"
+#include "os/pool.h"
 
 static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;

@@ -2,13 +2,13 @@
  * and long, the elements of each in turn. */
 #include <stdlib.h>
 
-#include "base/integers.h"
-#include "base/interrupt.h"
-#include "base/pool.h"
-#include "base/status.h"
+#include "core/integers.h"
+#include "core/interrupt.h"
+#include "core/status.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
 #include "cpu/quick.h"
+#include "os/pool.h"
 
 /* With fewer batches than this for each thread, some threads would wait long for the last. */
 enum { BATCHES_PER_THREAD = 8 };
@@ -143,14 +143,21 @@ static wf_status share(const wf_groups *groups, uint32_t threads, wf_batch_reduc
     return wf_interrupt_status();
 }
 
-wf_status wf_cpu_tally_groups(const wf_groups *groups, uint32_t threads, wf_tally_sink sink) {
-    return share(groups, threads, wf_quick_tally, &sink);
+wf_status wf_cpu_aggregate_groups(const wf_groups *groups, uint32_t threads,
+                                  wf_aggregate_sink sink) {
+    return share(groups, threads, wf_quick_aggregate, &sink);
 }
 
-wf_status wf_cpu_round_groups(const wf_groups *groups, wf_question question, uint32_t threads,
-                              void *results, int *outcome) {
-    wf_rounding job = {question, results, WF_FINISHED};
-    const wf_status status = share(groups, threads, wf_quick_round, &job);
-    *outcome = job.outcome;
+wf_status wf_cpu_round_groups(const wf_groups *groups, const wf_output *outputs, uint32_t count,
+                              uint32_t threads, int *outcome) {
+    wf_status status = WF_OK;
+    *outcome = WF_FINISHED;
+    for (uint32_t i = 0; i < count && !status && *outcome == WF_FINISHED; i++) {
+        wf_groups own = *groups;
+        own.task.parts = wf_formula_parts(outputs[i].spec.formula);
+        wf_rounding job = {outputs[i].spec, outputs[i].results, WF_FINISHED};
+        status = share(&own, threads, wf_quick_round, &job);
+        *outcome = job.outcome;
+    }
     return status;
 }

@@ -7,8 +7,8 @@
 
 #include <stddef.h>
 
-#include "base/tier.h"
-#include "exact/tally.h"
+#include "exact/aggregate.h"
+#include "os/tier.h"
 
 #ifdef WF_PORTABLE_ONLY
 #define WF_EACH_TIER(X, type, name) X(type, name, WF_TIER_PORTABLE, portable)
@@ -31,11 +31,12 @@ typedef struct wf_bounds {
 } wf_bounds;
 
 /* Takes as much as a chunk (see chunks.h). */
-typedef void wf_sum_kernel(const void *data, size_t count, wf_total *total);
+typedef void wf_sum_kernel(const void *data, size_t count, wf_superaccumulator *total);
 /* Adds the squares, counts the special values, and adds the sum too if asked. */
-typedef void wf_squares_kernel(const void *data, size_t count, bool with_sum, wf_tally *tally);
+typedef void wf_squares_kernel(const void *data, size_t count, bool with_sum,
+                               wf_aggregate *aggregate);
 /* Leaves out the pairs that hold a NaN, and returns how many there were. */
-typedef size_t wf_dot_kernel(const void *x, const void *y, size_t count, wf_tally *tally);
+typedef size_t wf_dot_kernel(const void *x, const void *y, size_t count, wf_aggregate *aggregate);
 typedef wf_bounds wf_bounds_kernel(const void *data, size_t count);
 /* The position of the first element with these bits, or `count`. A NaN matches every NaN. */
 typedef size_t wf_find_kernel(const void *data, size_t count, uint64_t bits);

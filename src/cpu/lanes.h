@@ -33,7 +33,7 @@ typedef struct wf_partials {
     uint64_t largest[WF_LANES], smallest[WF_LANES];
 } wf_partials;
 
-/* See estimate.h. */
+/* A bounded double-double for each lane. */
 typedef struct wf_estimates {
     double high[WF_LANES], low[WF_LANES], error[WF_LANES];
 } wf_estimates;
@@ -115,7 +115,7 @@ typedef void wf_merge_kernel(uint32_t keeps, wf_lanes *into, const wf_lanes *fro
 /* Sets `is_certain`, and where that isn't 0, `bits` to the result: for an integer format, as an
  * int64_t that fits it. Indices are those of the task's first dimension. Says whether all are
  * certain. */
-typedef bool wf_finish_kernel(const wf_lane_plan *plan, const wf_task *task, wf_question question,
+typedef bool wf_finish_kernel(const wf_lane_plan *plan, const wf_task *task, wf_result_spec spec,
                               wf_lanes *lanes, size_t count);
 
 typedef struct wf_lane_finishers {

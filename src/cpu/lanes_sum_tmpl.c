@@ -1,14 +1,14 @@
 /* Partial sums of many groups. Nothing here checks for exactness: folding does, from the ranges. */
 #include "cpu/element.h"
-#include "cpu/estimate.h"
 #include "cpu/lookahead.h"
+#include "cpu/vector_double_double.h"
 
 /* Two vectors at a time hide the latency of an addition. */
 enum { STRIP = 2 * F64_LANES };
 
 /* The ranges are kept as a screen's are (see screen.h). */
 typedef struct running {
-    pair sum[2];
+    wf_pair sum[2];
     vector_i16 largest[2], smallest[2];
 } running;
 
@@ -34,8 +34,8 @@ SPECIALISED running start(void) {
     return (running){.smallest = {none, none}};
 }
 
-SPECIALISED void add_term(pair *sum, bool paired, vector_f64 term) {
-    const pair next = exact_sum(sum->high, term);
+SPECIALISED void add_term(wf_pair *sum, bool paired, vector_f64 term) {
+    const wf_pair next = wf_two_sum(sum->high, term);
     sum->high = next.high;
     if (paired) sum->low += next.low;
 }
@@ -51,7 +51,7 @@ SPECIALISED void add(uint32_t keeps, running *state, const native *x, const nati
         }
         const native *from = o == WF_X ? x : y;
         value[o] = count == F64_LANES ? vector_widen(from) : vector_widen_some(from, count);
-        const vector_u64 magnitude = (vector_u64)absolute(value[o]);
+        const vector_u64 magnitude = (vector_u64)wf_abs(value[o]);
         state->largest[o] = vector_max_i16(state->largest[o], (vector_i16)magnitude);
         state->smallest[o] =
             vector_min_i16(state->smallest[o], (vector_i16)(magnitude + INT64_MAX));
@@ -59,7 +59,7 @@ SPECIALISED void add(uint32_t keeps, running *state, const native *x, const nati
     if (keeps & WF_LANE_ANY_SUM)
         add_term(&state->sum[WF_OF_ELEMENTS], keeps & WF_LANE_PAIRED_SUM, value[WF_X]);
     if (keeps & WF_LANE_ANY_PRODUCT) {
-        const pair product = exact_product(value[WF_X], value[WF_Y]);
+        const wf_pair product = wf_two_product(value[WF_X], value[WF_Y]);
         add_term(&state->sum[WF_OF_PRODUCTS], true, product.high);
         if (2 * PRECISION > 53) state->sum[WF_OF_PRODUCTS].low += product.low;
     }

@@ -3,8 +3,8 @@
 #ifndef WF_CPU_LEADER_H
 #define WF_CPU_LEADER_H
 
-#include "cpu/estimate.h"
 #include "cpu/lanes.h"
+#include "cpu/vector_double_double.h"
 
 typedef struct leader {
     vector_i64 key, position;
@@ -25,7 +25,7 @@ static inline int64_t reversal(uint32_t keeps) {
 
 static inline vector_i64 key_of(uint32_t keeps, vector_f64 value) {
     const vector_f64 same = value;
-    return choose_bits(value != same, ~no_keys(), in_order((vector_i64)value) ^ reversal(keeps));
+    return wf_select_bits(value != same, ~no_keys(), in_order((vector_i64)value) ^ reversal(keeps));
 }
 
 /* No element gives a NaN. */
@@ -34,8 +34,8 @@ static inline vector_f64 value_of_key(uint32_t keeps, vector_i64 key) {
 }
 
 static inline leader leader_if(vector_i64 condition, leader a, leader b) {
-    return (leader){choose_bits(condition, a.key, b.key),
-                    choose_bits(condition, a.position, b.position)};
+    return (leader){wf_select_bits(condition, a.key, b.key),
+                    wf_select_bits(condition, a.position, b.position)};
 }
 
 static inline leader better_leader(leader a, leader b) {

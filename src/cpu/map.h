@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-#include "base/task.h"
-#include "base/tier.h"
+#include "core/task.h"
+#include "os/tier.h"
 
 /* Writes to `values` the task's map of `count` consecutive elements of x and y, as elements of
  * task->map_type. The runs have the types of the task's operands, and must not overlap `values`;

@@ -2,7 +2,7 @@
 #ifndef WF_CPU_MAP_CONVERT_H
 #define WF_CPU_MAP_CONVERT_H
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/map_operations.h"
 
 typedef union single {
@@ -75,7 +75,7 @@ SPECIALISED void convert_each(wf_type type, size_t bytes, const char *restrict f
     for (; i < count; i++) to[i] = convert_one(type, from + i * bytes, bytes);
 }
 
-#define CONVERSION(type, name, bytes)                                                              \
+#define CONVERSION(type, name, bytes, ...)                                                         \
     case type: convert_each(type, bytes, from, count, to); break;
 
 static __attribute__((noinline)) void convert(wf_type type, const void *from, size_t count,

@@ -44,12 +44,12 @@ wf_cpu_number wf_number_from_bits(uint64_t bits, wf_type type) {
     }
 }
 
-void wf_add_double(wf_total *total, double value) {
+void wf_add_double(wf_superaccumulator *total, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     const wf_cpu_number number = wf_number_from_bits(bits, WF_F64);
     const int64_t magnitude = (int64_t)number.magnitude;
-    wf_total_add(total, number.negative ? -magnitude : magnitude, number.exponent);
+    wf_superaccumulator_add(total, number.negative ? -magnitude : magnitude, number.exponent);
 }
 
 wf_extreme wf_number_extreme(wf_cpu_number number, uint64_t index) {
@@ -99,8 +99,8 @@ static void settle_from(int64_t *digit, int count, int first) {
 }
 
 /* For finite numbers. The highest exponent, 2 * 971, changes digits 128 to 132 of 135. */
-static inline int add_product(wf_cpu_number x, wf_cpu_number y, wf_tally *tally) {
-    return add_magnitude(tally->product, (unsigned __int128)x.magnitude * y.magnitude,
+static inline int add_product(wf_cpu_number x, wf_cpu_number y, wf_aggregate *aggregate) {
+    return add_magnitude(aggregate->product, (unsigned __int128)x.magnitude * y.magnitude,
                          x.negative != y.negative,
                          x.exponent + y.exponent - WF_PRODUCT_LOW_EXPONENT);
 }
@@ -110,36 +110,36 @@ static inline bool is_zero(wf_cpu_number number) {
 }
 
 /* Counts the product of two numbers that are not both finite, and neither a NaN. */
-static void count_infinite_product(wf_cpu_number x, wf_cpu_number y, wf_tally *tally) {
+static void count_infinite_product(wf_cpu_number x, wf_cpu_number y, wf_aggregate *aggregate) {
     const int infinity = x.negative != y.negative ? WF_NEGATIVE_INFINITY : WF_POSITIVE_INFINITY;
-    tally->sum.special[is_zero(x) || is_zero(y) ? WF_NAN : infinity]++;
+    aggregate->sum.special[is_zero(x) || is_zero(y) ? WF_NAN : infinity]++;
 }
 
 size_t wf_add_number_pairs(const void *const data[WF_OPERANDS], const wf_type type[WF_OPERANDS],
-                           size_t count, wf_tally *tally) {
+                           size_t count, wf_aggregate *aggregate) {
     const int x_bytes = (int)wf_type_size(type[WF_X]), y_bytes = (int)wf_type_size(type[WF_Y]);
     size_t nans = 0;
     for (int64_t i = 0; i < (int64_t)count; i++) {
         const wf_cpu_number x = wf_number_from_bits(load_bits(data[WF_X], i, x_bytes), type[WF_X]);
         const wf_cpu_number y = wf_number_from_bits(load_bits(data[WF_Y], i, y_bytes), type[WF_Y]);
         if (x.kind == WF_EXTREME_FINITE && y.kind == WF_EXTREME_FINITE)
-            add_product(x, y, tally);
+            add_product(x, y, aggregate);
         else if (x.kind == WF_EXTREME_NAN || y.kind == WF_EXTREME_NAN)
             nans++;
         else
-            count_infinite_product(x, y, tally);
+            count_infinite_product(x, y, aggregate);
     }
     return nans;
 }
 
-static void add_finite(uint32_t parts, wf_cpu_number x, wf_cpu_number y, wf_tally *tally) {
+static void add_finite(uint32_t parts, wf_cpu_number x, wf_cpu_number y, wf_aggregate *aggregate) {
     /* The highest exponent, 971, changes digits 64 to 68 of 69. */
     if (parts & WF_PART_SUM)
-        settle_from(tally->sum.digit, WF_TOTAL_DIGITS,
-                    add_magnitude(tally->sum.digit, x.magnitude, x.negative,
-                                  x.exponent - WF_TOTAL_LOW_EXPONENT));
+        settle_from(aggregate->sum.digit, WF_SUM_DIGITS,
+                    add_magnitude(aggregate->sum.digit, x.magnitude, x.negative,
+                                  x.exponent - WF_SUM_LOW_EXPONENT));
     if (parts & (WF_PART_SQUARES | WF_PART_DOT))
-        settle_from(tally->product, WF_PRODUCT_DIGITS, add_product(x, y, tally));
+        settle_from(aggregate->product, WF_PRODUCT_DIGITS, add_product(x, y, aggregate));
 }
 
 static wf_cpu_number load(const wf_task *task, int operand, const wf_cursor *cursor) {
@@ -150,31 +150,31 @@ static wf_cpu_number load(const wf_task *task, int operand, const wf_cursor *cur
     return wf_number_from_bits(is_bool ? bits != 0 : bits, source->type);
 }
 
-static void add_element(const wf_task *task, const wf_cursor *cursor, wf_tally *tally) {
+static void add_element(const wf_task *task, const wf_cursor *cursor, wf_aggregate *aggregate) {
     if (task->operand[WF_MASK].data && is_zero(load(task, WF_MASK, cursor))) return;
     const bool dot = task->parts & WF_PART_DOT;
     const wf_cpu_number x = load(task, WF_X, cursor), y = dot ? load(task, WF_Y, cursor) : x;
     const bool nan = x.kind == WF_EXTREME_NAN || y.kind == WF_EXTREME_NAN;
     if (nan && task->skip_nan) return;
-    tally->count++;
+    aggregate->count++;
     if (task->parts & WF_PART_EXTREMES) {
         const wf_extreme element = wf_number_extreme(x, cursor->index);
         for (int which = WF_LEAST; which <= WF_GREATEST; which++)
-            wf_extreme_merge(&tally->extreme[which], &element, which);
+            wf_extreme_merge(&aggregate->extreme[which], &element, which);
     }
     if (!(task->parts & ~WF_PART_EXTREMES)) return;
     if (x.kind == WF_EXTREME_FINITE && y.kind == WF_EXTREME_FINITE)
-        add_finite(task->parts, x, y, tally);
+        add_finite(task->parts, x, y, aggregate);
     else if (nan)
-        tally->sum.special[WF_NAN]++;
+        aggregate->sum.special[WF_NAN]++;
     else
-        count_infinite_product(x, dot ? y : from_unsigned(1), tally);
+        count_infinite_product(x, dot ? y : from_unsigned(1), aggregate);
 }
 
-void wf_add_numbers(const wf_task *task, wf_tally *tally) {
+void wf_add_numbers(const wf_task *task, wf_aggregate *aggregate) {
     for (uint64_t position = 0; position < task->count; position++) {
         wf_cursor cursor;
         wf_cursor_seek(&cursor, task, position);
-        add_element(task, &cursor, tally);
+        add_element(task, &cursor, aggregate);
     }
 }

@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
-#include "base/task.h"
-#include "exact/tally.h"
+#include "core/task.h"
+#include "exact/aggregate.h"
 
 /* So few elements take less time one by one than the kernels take to start and finish. */
 enum { WF_FEW_ELEMENTS = 8 };
@@ -22,15 +22,15 @@ typedef struct wf_cpu_number {
 wf_cpu_number wf_number_from_bits(uint64_t bits, wf_type type);
 
 /* `value` is finite. */
-void wf_add_double(wf_total *total, double value);
+void wf_add_double(wf_superaccumulator *total, double value);
 
 wf_extreme wf_number_extreme(wf_cpu_number number, uint64_t index);
 
 /* As a wf_dot_kernel, for any two types. */
 size_t wf_add_number_pairs(const void *const data[WF_OPERANDS], const wf_type type[WF_OPERANDS],
-                           size_t count, wf_tally *tally);
+                           size_t count, wf_aggregate *aggregate);
 
-/* Adds a task that has no map to a settled tally, which stays settled. */
-void wf_add_numbers(const wf_task *task, wf_tally *tally);
+/* Adds a task that has no map to a settled aggregate, which stays settled. */
+void wf_add_numbers(const wf_task *task, wf_aggregate *aggregate);
 
 #endif

@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-#include "base/inexact.h"
 #include "cpu/element.h"
+#include "cpu/inexact.h"
 #include "cpu/vector_functions.h"
 
 enum {

@@ -38,8 +38,9 @@ static void add_bins_to_digits(const __int128 *bins, int count, int64_t *digit, 
 }
 
 /* The elements are finite, and `count` is a multiple of LINE. */
-__attribute__((noinline)) static void
-add_products_by_bins(job kind, const element *x, const element *y, size_t count, wf_tally *tally) {
+__attribute__((noinline)) static void add_products_by_bins(job kind, const element *x,
+                                                           const element *y, size_t count,
+                                                           wf_aggregate *aggregate) {
     __int128 products[PRODUCT_BINS] = {0}, sums[SUM_BINS] = {0};
     batch of_x, of_y;
     const batch *second = kind == DOT ? &of_y : &of_x;
@@ -54,10 +55,10 @@ add_products_by_bins(job kind, const element *x, const element *y, size_t count,
             if (kind == DOT) prefetch(y + done + i, WF_TILE_BYTES);
         }
     }
-    add_bins_to_digits(products, PRODUCT_BINS, tally->product,
+    add_bins_to_digits(products, PRODUCT_BINS, aggregate->product,
                        2 * TYPE_BOTTOM - WF_PRODUCT_LOW_EXPONENT);
     if (kind == SQUARES_AND_SUM)
-        add_bins_to_digits(sums, SUM_BINS, tally->sum.digit, TYPE_BOTTOM - WF_TOTAL_LOW_EXPONENT);
+        add_bins_to_digits(sums, SUM_BINS, aggregate->sum.digit, TYPE_BOTTOM - WF_SUM_LOW_EXPONENT);
 }
 
 #endif

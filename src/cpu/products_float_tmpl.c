@@ -36,7 +36,7 @@ SPECIALISED vector_f64 product_error(vector_f64 x, vector_f64 y, vector_f64 roun
 
 /* The products are multiples of 2^bottom, and `kind` and `slices` are constants. */
 SPECIALISED void slice_products(job kind, const element *x, const element *y, size_t count,
-                                int bottom, int slices, wf_tally *tally) {
+                                int bottom, int slices, wf_aggregate *aggregate) {
     /* An error is below 2^-53 of the products' top, so as many slices hold it. The elements' span
      * is half of the squares'. */
     const int places = slices * WF_SLICE_BITS + ROUNDED_PLACES;
@@ -62,23 +62,23 @@ SPECIALISED void slice_products(job kind, const element *x, const element *y, si
             }
         }
     }
-    slicer_finish(&products, product_window, count, tally->product, WF_PRODUCT_LOW_EXPONENT);
+    slicer_finish(&products, product_window, count, aggregate->product, WF_PRODUCT_LOW_EXPONENT);
     if (ROUNDS)
-        slicer_finish(&errors, error_window, count, tally->product, WF_PRODUCT_LOW_EXPONENT);
+        slicer_finish(&errors, error_window, count, aggregate->product, WF_PRODUCT_LOW_EXPONENT);
     if (kind == SQUARES_AND_SUM)
-        slicer_finish(&sum, sum_window, count, tally->sum.digit, WF_TOTAL_LOW_EXPONENT);
+        slicer_finish(&sum, sum_window, count, aggregate->sum.digit, WF_SUM_LOW_EXPONENT);
 }
 
 SPECIALISED void slice_for(job kind, const element *x, const element *y, size_t count,
-                           wf_window window, wf_tally *tally) {
+                           wf_window window, wf_aggregate *aggregate) {
     if (FEWEST_SLICES == 1 && window.slices == 1)
-        slice_products(kind, x, y, count, window.bottom, 1, tally);
+        slice_products(kind, x, y, count, window.bottom, 1, aggregate);
     else if (TYPE_SLICES == 2 || window.slices == 2)
-        slice_products(kind, x, y, count, window.bottom, 2, tally);
+        slice_products(kind, x, y, count, window.bottom, 2, aggregate);
     else if (window.slices == 3)
-        slice_products(kind, x, y, count, window.bottom, 3, tally);
+        slice_products(kind, x, y, count, window.bottom, 3, aggregate);
     else
-        slice_products(kind, x, y, count, window.bottom, WF_MOST_SLICES, tally);
+        slice_products(kind, x, y, count, window.bottom, WF_MOST_SLICES, aggregate);
 }
 
 /* Whether an f64 operand is normal, as ROUNDED_PLACES assumes, and upper_half leaves it finite. */
@@ -100,20 +100,20 @@ static wf_window window_for(wf_span x, wf_span y) {
 
 /* Adds whole lines and says so, unless they have a NaN or an infinity. */
 static bool add_finite_lines(job kind, const element *x, const element *y, size_t count,
-                             wf_tally *tally) {
+                             wf_aggregate *aggregate) {
     const wf_span x_span = measure_span(x, count);
     const wf_span y_span = kind == DOT ? measure_span(y, count) : x_span;
     if (has_specials(x_span) || has_specials(y_span)) return false;
     if (x_span.top < x_span.bottom || y_span.top < y_span.bottom) return true; /* only zeros */
     const wf_window window = window_for(x_span, y_span);
     if (NEEDS_BINS && !window.slices) {
-        add_products_by_bins(kind, x, y, count, tally);
+        add_products_by_bins(kind, x, y, count, aggregate);
     } else if (kind == DOT) {
-        slice_for(DOT, x, y, count, window, tally);
+        slice_for(DOT, x, y, count, window, aggregate);
     } else if (kind == SQUARES) {
-        slice_for(SQUARES, x, y, count, window, tally);
+        slice_for(SQUARES, x, y, count, window, aggregate);
     } else {
-        slice_for(SQUARES_AND_SUM, x, y, count, window, tally);
+        slice_for(SQUARES_AND_SUM, x, y, count, window, aggregate);
     }
     return true;
 }
@@ -121,7 +121,7 @@ static bool add_finite_lines(job kind, const element *x, const element *y, size_
 /* Copies the pairs, with zeros for those that aren't finite. Returns how many held a NaN, and
  * counts the products of the others. */
 static size_t take_special_pairs(const element *x, const element *y, size_t count,
-                                 element *finite_x, element *finite_y, wf_total *total) {
+                                 element *finite_x, element *finite_y, wf_superaccumulator *total) {
     const signed_bits infinity = INFINITY_BITS;
     /* A true comparison is -1. */
     vector_signed nans = {0}, invalids = {0}, ups = {0}, downs = {0};
@@ -151,43 +151,43 @@ static size_t take_special_pairs(const element *x, const element *y, size_t coun
 
 /* Neither is inlined, so that only the data that needs the copies pays for their stack. */
 __attribute__((noinline)) static size_t add_special_pairs(const element *x, const element *y,
-                                                          size_t count, wf_tally *tally) {
+                                                          size_t count, wf_aggregate *aggregate) {
     _Alignas(LINE_BYTES) element finite_x[TILE], finite_y[TILE];
-    const size_t left_out = take_special_pairs(x, y, count, finite_x, finite_y, &tally->sum);
-    add_finite_lines(DOT, finite_x, finite_y, count, tally);
+    const size_t left_out = take_special_pairs(x, y, count, finite_x, finite_y, &aggregate->sum);
+    add_finite_lines(DOT, finite_x, finite_y, count, aggregate);
     return left_out;
 }
 
 __attribute__((noinline)) static void add_special_squares(job kind, const element *data,
-                                                          size_t count, wf_tally *tally) {
+                                                          size_t count, wf_aggregate *aggregate) {
     _Alignas(LINE_BYTES) element finite[TILE];
-    take_specials(data, count, finite, &tally->sum);
-    add_finite_lines(kind, finite, finite, count, tally);
+    take_specials(data, count, finite, &aggregate->sum);
+    add_finite_lines(kind, finite, finite, count, aggregate);
 }
 
 static size_t add_lines(job kind, const element *x, const element *y, size_t count,
-                        wf_tally *tally) {
-    if (add_finite_lines(kind, x, y, count, tally)) return 0;
-    if (kind == DOT) return add_special_pairs(x, y, count, tally);
-    add_special_squares(kind, x, count, tally);
+                        wf_aggregate *aggregate) {
+    if (add_finite_lines(kind, x, y, count, aggregate)) return 0;
+    if (kind == DOT) return add_special_pairs(x, y, count, aggregate);
+    add_special_squares(kind, x, count, aggregate);
     return 0;
 }
 
 static size_t add_tile(job kind, const element *x, const element *y, size_t count,
-                       wf_tally *tally) {
+                       wf_aggregate *aggregate) {
     const size_t rest = count % LINE, in_lines = count - rest;
-    const size_t left_out = in_lines ? add_lines(kind, x, y, in_lines, tally) : 0;
+    const size_t left_out = in_lines ? add_lines(kind, x, y, in_lines, aggregate) : 0;
     if (!rest) return left_out;
     element padded_x[LINE] = {0}, padded_y[LINE] = {0};
     memcpy(padded_x, x + in_lines, rest * sizeof(element));
     memcpy(padded_y, y + in_lines, rest * sizeof(element));
-    return left_out + add_lines(kind, padded_x, padded_y, LINE, tally);
+    return left_out + add_lines(kind, padded_x, padded_y, LINE, aggregate);
 }
 
-void KERNEL(squares)(const void *data, size_t count, bool with_sum, wf_tally *tally) {
-    add_tile(with_sum ? SQUARES_AND_SUM : SQUARES, data, data, count, tally);
+void KERNEL(squares)(const void *data, size_t count, bool with_sum, wf_aggregate *aggregate) {
+    add_tile(with_sum ? SQUARES_AND_SUM : SQUARES, data, data, count, aggregate);
 }
 
-size_t KERNEL(dot)(const void *x, const void *y, size_t count, wf_tally *tally) {
-    return add_tile(DOT, x, y, count, tally);
+size_t KERNEL(dot)(const void *x, const void *y, size_t count, wf_aggregate *aggregate) {
+    return add_tile(DOT, x, y, count, aggregate);
 }

@@ -26,7 +26,7 @@ static inline vector_u32 upper_products(vector_u16 x, vector_u16 y) {
 
 /* As in the sum, the pairs' lower halves follow from their wrapped sum and their upper halves. A
  * tile has 2^13 halves below 2^16. */
-static void add_products(const native *x, const native *y, size_t count, wf_tally *tally) {
+static void add_products(const native *x, const native *y, size_t count, wf_aggregate *aggregate) {
     const size_t in_vectors = count - count % LANES;
     vector_u32 whole = {0}, upper = {0};
     for (size_t i = 0; i < in_vectors; i += LANES) {
@@ -41,7 +41,7 @@ static void add_products(const native *x, const native *y, size_t count, wf_tall
     int64_t sum = -(int64_t)in_vectors * BIAS;
     for (int lane = 0; lane < LANES / 4; lane++) sum += both[lane];
     ROLLED for (size_t i = in_vectors; i < count; i++) sum += x[i] * y[i];
-    wf_tally_add_product(tally, sum, 0);
+    wf_aggregate_add_product(aggregate, sum, 0);
 }
 
 #elif ELEMENT_BITS < 64
@@ -57,7 +57,7 @@ typedef int64_t signed_pair;
 /* As in the sum, the products' lower halves follow from their wrapped sum and their upper halves.
  * A tile has 2^12 of them, and a pair holds the sum of 2^16 halves. Compilers vectorise this with
  * widening multiplies, which C's vectors can't spell. */
-static void add_products(const native *x, const native *y, size_t count, wf_tally *tally) {
+static void add_products(const native *x, const native *y, size_t count, wf_aggregate *aggregate) {
     const pair bias = (pair)ELEMENT_IS_SIGNED << (2 * ELEMENT_BITS - 1);
     pair whole = 0, upper = 0;
     for (size_t i = 0; i < count; i++) {
@@ -66,9 +66,10 @@ static void add_products(const native *x, const native *y, size_t count, wf_tall
         whole += product;
         upper += product >> ELEMENT_BITS;
     }
-    wf_tally_add_product(tally, (int64_t)(pair)(whole - (upper << ELEMENT_BITS)), 0);
-    wf_tally_add_product(tally, (int64_t)upper, ELEMENT_BITS);
-    if (ELEMENT_IS_SIGNED) wf_tally_add_product(tally, -(int64_t)count, 2 * ELEMENT_BITS - 1);
+    wf_aggregate_add_product(aggregate, (int64_t)(pair)(whole - (upper << ELEMENT_BITS)), 0);
+    wf_aggregate_add_product(aggregate, (int64_t)upper, ELEMENT_BITS);
+    if (ELEMENT_IS_SIGNED)
+        wf_aggregate_add_product(aggregate, -(int64_t)count, 2 * ELEMENT_BITS - 1);
 }
 
 #else
@@ -80,26 +81,26 @@ typedef unsigned __int128 pair;
 #endif
 
 /* One scalar multiply does the work of four in a vector. A tile's halves sum below 2^74. */
-static void add_products(const native *x, const native *y, size_t count, wf_tally *tally) {
+static void add_products(const native *x, const native *y, size_t count, wf_aggregate *aggregate) {
     pair lower = 0, upper = 0;
     for (size_t i = 0; i < count; i++) {
         const pair product = (pair)x[i] * y[i];
         lower += (uint64_t)product;
         upper += product >> 64;
     }
-    wf_digits_add_wide(tally->product, (__int128)lower, -WF_PRODUCT_LOW_EXPONENT);
-    wf_digits_add_wide(tally->product, (__int128)upper, 64 - WF_PRODUCT_LOW_EXPONENT);
+    wf_digits_add_wide(aggregate->product, (__int128)lower, -WF_PRODUCT_LOW_EXPONENT);
+    wf_digits_add_wide(aggregate->product, (__int128)upper, 64 - WF_PRODUCT_LOW_EXPONENT);
 }
 
 #endif
 
 __attribute__((noinline)) size_t KERNEL(dot)(const void *x, const void *y, size_t count,
-                                             wf_tally *tally) {
-    add_products(x, y, count, tally);
+                                             wf_aggregate *aggregate) {
+    add_products(x, y, count, aggregate);
     return 0;
 }
 
-void KERNEL(squares)(const void *data, size_t count, bool with_sum, wf_tally *tally) {
-    if (with_sum) KERNEL(sum)(data, count, &tally->sum);
-    KERNEL(dot)(data, data, count, tally);
+void KERNEL(squares)(const void *data, size_t count, bool with_sum, wf_aggregate *aggregate) {
+    if (with_sum) KERNEL(sum)(data, count, &aggregate->sum);
+    KERNEL(dot)(data, data, count, aggregate);
 }

@@ -1,4 +1,4 @@
-/* Reduces a batch in lanes where that settles the answer, and with tallies where it doesn't. */
+/* Reduces a batch in lanes where that settles the answer, and with aggregates where it doesn't. */
 #ifndef WF_CPU_QUICK_H
 #define WF_CPU_QUICK_H
 
@@ -10,14 +10,14 @@
 typedef bool wf_batch_reducer(const wf_batch *batch, wf_crew *crew, void *context);
 
 typedef struct wf_rounding {
-    wf_question question;
+    wf_result_spec spec;
     char *results;
     atomic_int outcome; /* changed only by a group that has no result */
 } wf_rounding;
 
 /* The context is a wf_rounding. */
 wf_batch_reducer wf_quick_round;
-/* The context is a wf_tally_sink. */
-wf_batch_reducer wf_quick_tally;
+/* The context is a wf_aggregate_sink. */
+wf_batch_reducer wf_quick_aggregate;
 
 #endif

@@ -5,7 +5,7 @@
 #include "cpu/element.h"
 #include "cpu/vector_functions.h"
 #include "cpu/window.h"
-#include "exact/total.h"
+#include "exact/superaccumulator.h"
 
 enum {
     EXPONENT_BIAS = SPECIAL_FIELD / 2,
@@ -65,7 +65,7 @@ static inline wf_span measure_span(const element *data, size_t count) {
 /* Copies fewer than 2^15 elements, with zeros for the NaNs and infinities, which it adds to the
  * total's counts. Says whether there were any. */
 static inline bool take_specials(const element *data, size_t count, element *finite,
-                                 wf_total *total) {
+                                 wf_superaccumulator *total) {
     /* A true comparison is -1. */
     vector_signed finites = {0}, ups = {0}, downs = {0};
     for (size_t line = 0; line < count; line += LINE) {

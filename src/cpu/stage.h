@@ -2,7 +2,7 @@
 #ifndef WF_CPU_STAGE_H
 #define WF_CPU_STAGE_H
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/lanes.h"
 #include "cpu/tiles.h"
 

@@ -30,7 +30,7 @@ enum {
 };
 
 typedef struct summer {
-    wf_total *total;
+    wf_superaccumulator *total;
     int64_t *bins;    /* NULL until a tile needs them */
     wf_window window; /* the guess for the next tile */
     wf_span recent;   /* of the tiles since the last review */
@@ -44,7 +44,7 @@ static size_t least(size_t a, size_t b) {
 }
 
 SPECIALISED wf_span slice_tile(const element *data, size_t count, int bottom, int slices,
-                               wf_total *total) {
+                               wf_superaccumulator *total) {
     const wf_window window = {bottom, slices};
     screen extremes = screen_start();
     slicer cutter;
@@ -57,12 +57,13 @@ SPECIALISED wf_span slice_tile(const element *data, size_t count, int bottom, in
     }
     const wf_span span = screen_span(extremes);
     if (wf_window_holds(window, span) && !has_specials(span))
-        slicer_finish(&cutter, window, count, total->digit, WF_TOTAL_LOW_EXPONENT);
+        slicer_finish(&cutter, window, count, total->digit, WF_SUM_LOW_EXPONENT);
     return span;
 }
 
 /* Returns the tile's span, having added the tile if it is finite and the window holds it. */
-static wf_span try_window(const element *data, size_t count, wf_window window, wf_total *total) {
+static wf_span try_window(const element *data, size_t count, wf_window window,
+                          wf_superaccumulator *total) {
     if (!window.slices) return measure_span(data, count);
     if (window.slices == 1 || TYPE_SLICES == 1)
         return slice_tile(data, count, window.bottom, 1, total);
@@ -166,7 +167,7 @@ static wf_window first_guess(const element *data, size_t count) {
     return wf_window_around(has_specials(span) ? WF_EMPTY_SPAN : span);
 }
 
-void KERNEL(sum)(const void *data, size_t count, wf_total *total) {
+void KERNEL(sum)(const void *data, size_t count, wf_superaccumulator *total) {
     const element *elements = data;
     const size_t in_lines = count - count % LINE;
     summer state = {

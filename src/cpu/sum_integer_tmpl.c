@@ -46,7 +46,7 @@ static void add_lines(const element *data, size_t count, half_sums *sums) {
 }
 
 /* A chunk has at most 2^23 halves below 2^32, so both sums stay below 2^55. */
-void KERNEL(sum)(const void *data, size_t count, wf_total *total) {
+void KERNEL(sum)(const void *data, size_t count, wf_superaccumulator *total) {
     const element *elements = data;
     const size_t in_lines = count - count % LINE;
     half_sums sums = {0, 0};
@@ -57,7 +57,7 @@ void KERNEL(sum)(const void *data, size_t count, wf_total *total) {
         sums.lower += biased & UINT32_MAX;
         sums.upper += biased >> 32;
     }
-    wf_total_add(total, (int64_t)sums.lower, 0);
-    wf_total_add(total, (int64_t)sums.upper, UPPER_EXPONENT);
-    if (ELEMENT_IS_SIGNED) wf_total_add(total, -(int64_t)count, ELEMENT_BITS - 1);
+    wf_superaccumulator_add(total, (int64_t)sums.lower, 0);
+    wf_superaccumulator_add(total, (int64_t)sums.upper, UPPER_EXPONENT);
+    if (ELEMENT_IS_SIGNED) wf_superaccumulator_add(total, -(int64_t)count, ELEMENT_BITS - 1);
 }

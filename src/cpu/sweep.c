@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/pool.h"
 #include "cpu/chunks.h"
+#include "os/pool.h"
 
 enum {
-    /* Beyond these lengths, a tally's fixed cost is repaid by its quicker kernels. */
+    /* Beyond these lengths, an aggregate's fixed cost is repaid by its quicker kernels. */
     LONGEST_ROW_IN_PLACE = 8192,
     LONGEST_OTHER_ROW = 1024,
     /* Rows this short leave most of a vector empty, so they are swept as columns. */

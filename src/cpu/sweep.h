@@ -19,7 +19,7 @@ typedef struct wf_crew {
 /* The most of these groups that one batch should have. */
 uint64_t wf_sweep_widest(const wf_batch *batch, uint32_t threads);
 
-/* Whether lanes are likely to be quicker than tallies for any of the groups. */
+/* Whether lanes are likely to be quicker than aggregates for any of the groups. */
 bool wf_sweep_suits(const wf_batch *batch, uint32_t keeps);
 
 /* For a batch that suits. Returns the folded lanes, in the crew's room, or NULL if memory ran out.

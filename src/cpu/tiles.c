@@ -1,6 +1,6 @@
 #include "cpu/tiles.h"
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/chunks.h"
 #include "cpu/map.h"
 #include "cpu/numbers.h"

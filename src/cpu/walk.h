@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "base/task.h"
+#include "core/task.h"
 
 typedef struct wf_cursor {
     uint64_t coordinate[WF_MAX_RANK];

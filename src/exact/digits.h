@@ -6,12 +6,12 @@
 #ifndef WF_EXACT_DIGITS_H
 #define WF_EXACT_DIGITS_H
 
-#include "exact/freestanding.h"
+#include "core/freestanding.h"
 
 enum {
     WF_DIGIT_BITS = 32,
     /* An addition changes a digit by less than 2^32, so this many keep it below 2^62 + 2^32. */
-    WF_ADDITIONS_BETWEEN_SETTLING = 1 << 30
+    WF_ADDITIONS_BETWEEN_CARRIES = 1 << 30
 };
 #define WF_DIGIT_MASK 0xffffffffLL
 
@@ -39,7 +39,7 @@ WF_INLINE void wf_digits_add(int64_t *digit, int64_t value, int position) {
     for (int i = 0; i < 3; i++) digit[parts.index + i] += parts.part[i];
 }
 
-WF_INLINE void wf_digits_settle(int64_t *digit, int count) {
+WF_INLINE void wf_digits_carry(int64_t *digit, int count) {
     int64_t carry = 0;
     for (int i = 0; i + 1 < count; i++) {
         const int64_t sum = digit[i] + carry;
@@ -51,10 +51,10 @@ WF_INLINE void wf_digits_settle(int64_t *digit, int count) {
 
 /* Replaces a number by its settled magnitude, and says whether it was negative. */
 WF_INLINE bool wf_digits_take_magnitude(int64_t *digit, int count) {
-    wf_digits_settle(digit, count);
+    wf_digits_carry(digit, count);
     if (digit[count - 1] >= 0) return false;
     for (int i = 0; i < count; i++) digit[i] = -digit[i];
-    wf_digits_settle(digit, count);
+    wf_digits_carry(digit, count);
     return true;
 }
 

@@ -12,7 +12,7 @@ enum {
     /* Five digits have at least 129 bits, and the root of an f64 reads 108. */
     WF_QUOTIENT_DIGITS = 5,
     /* Two divisors of two digits each, and one digit for a top digit of 63 bits to spill into. */
-    WF_QUOTIENT_ROOM = WF_QUOTIENT_DIGITS + 2 * 2 + 1
+    WF_QUOTIENT_SCRATCH = WF_QUOTIENT_DIGITS + 2 * 2 + 1
 };
 
 /* The top `count` digits of a nonzero magnitude, rounded to odd or filled out with zeros. They go
@@ -65,7 +65,7 @@ WF_INLINE int wf_divisor_digits(uint64_t divisor) {
     return (divisor > 1) + (divisor > WF_DIGIT_MASK);
 }
 
-/* magnitude / (first * second), rounded to odd in WF_QUOTIENT_ROOM digits of `room`. */
+/* magnitude / (first * second), rounded to odd in WF_QUOTIENT_SCRATCH digits of `room`. */
 WF_INLINE wf_wide wf_wide_quotient(wf_wide magnitude, uint64_t first, uint64_t second,
                                    int64_t *room) {
     if (!magnitude.count) return magnitude;

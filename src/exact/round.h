@@ -2,20 +2,7 @@
 #ifndef WF_EXACT_ROUND_H
 #define WF_EXACT_ROUND_H
 
-#include "exact/total.h"
-
-/* A result type, described so that kernels need no list of types. */
-typedef struct wf_format {
-    int32_t bytes;
-    int32_t precision; /* significant bits of a floating type; 0 for an integer type */
-    int32_t is_signed;
-} wf_format;
-
-/* A result's bits, least significant word first; a format uses its first `bytes` bytes. */
-enum { WF_RESULT_WORDS = 4 };
-typedef struct wf_result_bits {
-    uint64_t word[WF_RESULT_WORDS];
-} wf_result_bits;
+#include "exact/superaccumulator.h"
 
 WF_INLINE int wf_exponent_bits(wf_format format) {
     return 8 * format.bytes - format.precision;
@@ -94,6 +81,20 @@ WF_INLINE bool wf_fit_integer(const int64_t *digit, int count, int low_exponent,
     return true;
 }
 
+/* The bits of a floating format's WF_NAN, WF_POSITIVE_INFINITY or WF_NEGATIVE_INFINITY. */
+WF_INLINE uint64_t wf_special_bits(int special, wf_format format) {
+    if (special == WF_NAN) return wf_nan_bits(format);
+    return wf_infinity_bits(format) | wf_sign_bit(format, special == WF_NEGATIVE_INFINITY);
+}
+
+/* The set that wf_special_result takes, from a count of each kind. */
+WF_INLINE uint32_t wf_specials_seen(const int64_t *special) {
+    uint32_t seen = 0;
+    for (int kind = 0; kind < WF_SPECIAL_KINDS; kind++)
+        seen |= (uint32_t)(special[kind] != 0) << kind;
+    return seen;
+}
+
 /* The value of a sum. The digits, which this overwrites, may be any nonempty stretch of a wide
  * number that holds all its nonzero digits and enough zeros on top to take their carries. Returns
  * false if an integer format can't hold the value. */
@@ -102,14 +103,12 @@ WF_INLINE bool wf_round_sum(int64_t *digit, int count, int low_exponent, const i
     const bool negative = wf_digits_take_magnitude(digit, count);
     if (!format.precision)
         return wf_fit_integer(digit, count, low_exponent, negative, format, result);
-    const bool up = special[WF_POSITIVE_INFINITY] != 0, down = special[WF_NEGATIVE_INFINITY] != 0;
-    if (special[WF_NAN] || (up && down))
-        result->word[0] = wf_nan_bits(format);
-    else if (up || down)
-        result->word[0] = wf_infinity_bits(format) | wf_sign_bit(format, down);
-    else
-        result->word[0] =
-            wf_round_magnitude(digit, count, low_exponent, format) | wf_sign_bit(format, negative);
+    const wf_formula sum = {WF_KIND_MOMENT, WF_MOMENT_X, 0, 0};
+    const int kind = wf_special_result(sum, wf_specials_seen(special), 0, 0);
+    result->word[0] =
+        kind == WF_NOT_SPECIAL
+            ? wf_round_magnitude(digit, count, low_exponent, format) | wf_sign_bit(format, negative)
+            : wf_special_bits(kind, format);
     return true;
 }
 

@@ -6,11 +6,11 @@ function(warpfold_element type definitions)
   set(${definitions} ELEMENT_KIND=KIND_${CMAKE_MATCH_1} ELEMENT_BITS=${CMAKE_MATCH_2} PARENT_SCOPE)
 endfunction()
 
-# A tally kernel takes one operand, or the two of a dot.
-function(warpfold_tally_images name)
+# An aggregate kernel takes one operand, or the two of a dot.
+function(warpfold_aggregate_images name)
   foreach(operands 1 2)
-    warpfold_kernel_image(warpfold_objects tally_${name}_${operands} SOURCE kernels/tally.cu
-      KERNELS wf_tally_kernel DEFINES OPERANDS=${operands} ${ARGN})
+    warpfold_kernel_image(warpfold_objects aggregate_${name}_${operands} SOURCE kernels/aggregate.cu
+      KERNELS wf_aggregate_kernel DEFINES OPERANDS=${operands} ${ARGN})
   endforeach()
 endfunction()
 
@@ -18,9 +18,9 @@ foreach(type i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64)
   warpfold_element(${type} element)
   warpfold_kernel_image(warpfold_objects sum_${type} SOURCE kernels/sum.cu KERNELS wf_sum_kernel
     DEFINES ${element})
-  warpfold_tally_images(${type} ${element})
+  warpfold_aggregate_images(${type} ${element})
 endforeach()
-warpfold_tally_images(strided STRIDED=1)
+warpfold_aggregate_images(strided STRIDED=1)
 warpfold_kernel_image(warpfold_objects answer SOURCE kernels/answer.cu KERNELS wf_answer_kernel)
 
 # The kernels for many outputs. The sources ANY1 and ANY2 take any one or two operands; the others
@@ -58,5 +58,5 @@ warpfold_kernel_image(warpfold_objects offsets SOURCE kernels/groups/check_offse
   KERNELS wf_offsets_kernel)
 
 # Maps are fused into these sources at run time.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/* ../exact/*.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/* ../exact/*.h ../core/freestanding.h ../core/spec.h)
 warpfold_embed_files(warpfold_objects kernels BASE .. FILES ${sources})

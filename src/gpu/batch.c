@@ -1,24 +1,24 @@
 #include "gpu/batch.h"
 
-#include "base/integers.h"
+#include "core/integers.h"
 #include "gpu/describe.h"
 
-_Static_assert(offsetof(wf_tally, extreme) == WF_TALLY_WORDS * sizeof(int64_t),
-               "a tally starts with its additive words");
+_Static_assert(offsetof(wf_aggregate, extreme) == WF_AGGREGATE_WORDS * sizeof(int64_t),
+               "an aggregate starts with its additive words");
 
-void wf_batch_start(wf_batch *batch, wf_workspace *workspace, wf_tally *tally, bool adds,
+void wf_batch_start(wf_batch *batch, wf_workspace *workspace, wf_aggregate *aggregate, bool adds,
                     wf_stream *stream) {
     batch->workspace = workspace;
     batch->stream = stream;
-    batch->job =
-        (wf_tally_job){.scratch = &workspace->scratch->tally, .tally = tally, .adds = adds};
+    batch->job = (wf_aggregate_job){
+        .scratch = &workspace->scratch->aggregate, .aggregate = aggregate, .adds = adds};
     batch->list.pieces = 0;
 }
 
 static wf_status launch(wf_batch *batch, uint64_t count, uint64_t tiles, void *source) {
     wf_fit fit;
     wf_launch shape = {
-        .size = sizeof shape, .shared_bytes = WF_TALLY_TABLE_BYTES, .stream = batch->stream};
+        .size = sizeof shape, .shared_bytes = WF_AGGREGATE_TABLE_BYTES, .stream = batch->stream};
     batch->job.tiles = tiles;
     void *arguments[] = {&batch->job, source};
     wf_status status = wf_variant_fit(batch->workspace->device, batch->variant, &fit);
@@ -99,6 +99,6 @@ wf_status wf_batch_add(wf_batch *batch, const wf_task *task) {
 wf_status wf_batch_finish(wf_batch *batch) {
     const wf_status status = launch_list(batch);
     if (status || batch->job.adds) return status;
-    return wf_fill_async(batch->workspace->device, batch->job.tally, 0, sizeof(wf_tally),
+    return wf_fill_async(batch->workspace->device, batch->job.aggregate, 0, sizeof(wf_aggregate),
                          batch->stream);
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/float_mode.h"
-#include "exact/format.h"
+#include "core/types.h"
+#include "os/float_mode.h"
 
 _Static_assert((int)WF_JOB_SCALARS == WF_MAX_SCALARS && (int)WF_JOB_RANK == WF_MAX_RANK &&
                    (int)WF_JOB_MASK == WF_MASK,

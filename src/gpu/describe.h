@@ -2,8 +2,8 @@
 #ifndef WF_GPU_DESCRIBE_H
 #define WF_GPU_DESCRIBE_H
 
-#include "base/task.h"
-#include "gpu/kernels/tally_job.h"
+#include "core/task.h"
+#include "gpu/kernels/aggregate_job.h"
 
 /* Whether indices never fall from one element to the next. */
 bool wf_indices_rise(const wf_task *task);

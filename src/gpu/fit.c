@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/integers.h"
-#include "base/status.h"
+#include "core/integers.h"
+#include "core/status.h"
 #include "gpu/kernels/job.h"
 
 /* With fewer warps, a block is slow to merge its table's rows. */

@@ -3,34 +3,35 @@
 #ifndef WF_GPU_GPU_H
 #define WF_GPU_GPU_H
 
-#include "base/groups.h"
+#include "core/groups.h"
 #include "exact/finish.h"
 #include "warpfold.h"
 
-/* With a borrowed workspace: add to a settled total or tally, which stays settled, and wait. */
+/* With a borrowed workspace: add to a settled total or aggregate, which stays settled, and wait. */
 wf_status wf_gpu_sum(wf_workspace *workspace, const void *data, uint64_t count, wf_type type,
-                     wf_stream *stream, wf_total *total);
+                     wf_stream *stream, wf_superaccumulator *total);
 wf_status wf_gpu_reduce(wf_workspace *workspace, const wf_task *task, wf_stream *stream,
-                        wf_tally *tally);
+                        wf_aggregate *aggregate);
 
 /* Queues the sum kernel, which rounds into `result`. */
 wf_status wf_gpu_sum_async(wf_workspace *workspace, const void *data, uint64_t count, wf_type type,
                            void *result, wf_format format, wf_stream *stream);
 
 /* Queues the reduction of a task, or of nothing if it is NULL, and its rounding into `result`. */
-wf_status wf_gpu_reduce_async(wf_workspace *workspace, const wf_task *task, wf_question question,
+wf_status wf_gpu_reduce_async(wf_workspace *workspace, const wf_task *task, wf_result_spec spec,
                               void *result, wf_stream *stream);
 
-/* Queues the rounding of a tally in device memory. */
-wf_status wf_gpu_answer(wf_workspace *workspace, const wf_tally *tally, wf_question question,
+/* Queues the rounding of an aggregate in device memory. */
+wf_status wf_gpu_answer(wf_workspace *workspace, const wf_aggregate *aggregate, wf_result_spec spec,
                         void *result, wf_stream *stream);
 
-/* Queues the rounding of each group into `results`. Bad offsets go to the status word. */
+/* Queues the rounding of each group into each of `count` outputs. Bad offsets go to the status
+ * word. */
 wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
-                              wf_question question, void *results, wf_stream *stream);
+                              const wf_output *outputs, uint32_t count, wf_stream *stream);
 /* With a borrowed workspace; it waits. `offsets` is the host's copy of any, which are valid. */
-wf_status wf_gpu_tally_groups(wf_workspace *workspace, const wf_groups *groups, wf_operand offsets,
-                              wf_stream *stream, wf_tally_sink sink);
+wf_status wf_gpu_aggregate_groups(wf_workspace *workspace, const wf_groups *groups,
+                                  wf_operand offsets, wf_stream *stream, wf_aggregate_sink sink);
 
 /* Loads every kernel that a task without a map may need. */
 wf_status wf_gpu_prepare(wf_workspace *workspace, wf_type type, uint32_t parts);

@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "gpu/kernels/groups/job.h"
 #include "gpu/variant.h"
 
 typedef enum family { SUMS, MOMENTS, EXTREMES, EXACT, FAMILIES } family;
 typedef enum layout { AXES, SHORT_ROWS, SEGMENTS, MASKED_AXES, LAYOUTS } layout;
 /* Beside the element types: one operand, or two, of any types. */
-enum { WF_ANY1 = 0, WF_ANY2 = WF_ELEMENT_TYPE_END, SOURCES };
+enum { WF_ANY1 = 0, WF_ANY2 = WF_TYPE_END, SOURCES };
 
 #define IMAGE(family, source, layout) extern const wf_image wf_image_##family##_##source##_##layout;
 #include "group_images.h"
@@ -100,7 +100,7 @@ wf_status wf_find_group_kernel(wf_device *device, const wf_groups *groups, bool 
     }
     if (is_exact) {
         found->slot_words =
-            task->parts & ~WF_PART_SUM ? WF_WHOLE_TALLY_WORDS : WF_SHORT_TALLY_WORDS;
+            task->parts & ~WF_PART_SUM ? WF_WHOLE_AGGREGATE_WORDS : WF_SHORT_AGGREGATE_WORDS;
         found->shared_bytes = sizeof(int64_t) * WF_WARP * WF_EXACT_THREAD_WORDS(found->slot_words);
     }
     wf_kernel *kernel;

@@ -2,7 +2,7 @@
 #ifndef WF_GPU_GROUP_KERNELS_H
 #define WF_GPU_GROUP_KERNELS_H
 
-#include "base/groups.h"
+#include "core/groups.h"
 #include "gpu/fit.h"
 
 typedef struct wf_group_kernel {

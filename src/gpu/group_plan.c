@@ -1,6 +1,6 @@
 #include "gpu/group_plan.h"
 
-#include "base/integers.h"
+#include "core/integers.h"
 
 enum {
     /* With this many items for each warp, it matters little that some get one more. */

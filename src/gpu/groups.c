@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/integers.h"
-#include "base/interrupt.h"
-#include "base/status.h"
-#include "exact/format.h"
+#include "core/integers.h"
+#include "core/interrupt.h"
+#include "core/status.h"
+#include "core/types.h"
 #include "gpu/describe.h"
 #include "gpu/group_plan.h"
 
@@ -15,7 +15,7 @@ static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_
     const wf_task *task = &groups->task;
     *job = (wf_group_job){.offsets = groups->offsets.data,
                           .outputs = groups->outputs,
-                          .parts_of_tally = task->parts,
+                          .parts_of_aggregate = task->parts,
                           .skip_nan = task->skip_nan,
                           .indices_rise = wf_indices_rise(task),
                           .origin = task->origin,
@@ -52,12 +52,12 @@ static wf_status check_offsets(wf_device *device, wf_group_job *job, wf_stream *
     return status ? status : wf_kernel_launch(kernel, &shape, arguments);
 }
 
-wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
-                              wf_question question, void *results, wf_stream *stream) {
+static wf_status round_groups(wf_workspace *workspace, const wf_groups *groups, wf_result_spec spec,
+                              void *results, wf_stream *stream) {
     wf_device *device = workspace->device;
     wf_group_job job;
     describe(workspace, groups, &job);
-    job.answer = wf_workspace_answer(workspace, question, results);
+    job.answer = wf_workspace_answer(workspace, spec, results);
     /* Both are found first, so that no flag is raised unless the kernel that clears it is there. */
     wf_group_kernel quick, exact;
     wf_status status = wf_find_group_kernel(device, groups, false, &quick);
@@ -68,23 +68,35 @@ wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
     return status ? status : launch(workspace, &exact, &job, stream);
 }
 
-/* `words` has the tally of the group that comes at `position` in the order of the dimensions. */
+wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
+                              const wf_output *outputs, uint32_t count, wf_stream *stream) {
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < count && !status; i++) {
+        wf_groups own = *groups;
+        own.task.parts = wf_formula_parts(outputs[i].spec.formula);
+        status = round_groups(workspace, &own, outputs[i].spec, outputs[i].results, stream);
+    }
+    return status;
+}
+
+/* `words` has the aggregate of the group that comes at `position` in the order of the dimensions.
+ */
 static bool hand_over(const wf_groups *groups, wf_operand offsets, uint64_t position,
-                      const int64_t *words, uint32_t count, wf_tally_sink sink) {
-    wf_tally tally = {0};
-    memcpy(&tally, words, count * sizeof *words);
+                      const int64_t *words, uint32_t count, wf_aggregate_sink sink) {
+    wf_aggregate aggregate = {0};
+    memcpy(&aggregate, words, count * sizeof *words);
     if (offsets.data)
         return sink.take(sink.context, position,
                          wf_offset_at(offsets, position + 1) - wf_offset_at(offsets, position),
-                         &tally);
+                         &aggregate);
     uint64_t output = 0;
     for (uint32_t d = groups->rank; d--; position /= groups->dimension[d].extent)
         output += position % groups->dimension[d].extent * groups->dimension[d].index_stride;
-    return sink.take(sink.context, output, groups->task.count, &tally);
+    return sink.take(sink.context, output, groups->task.count, &aggregate);
 }
 
-wf_status wf_gpu_tally_groups(wf_workspace *workspace, const wf_groups *groups, wf_operand offsets,
-                              wf_stream *stream, wf_tally_sink sink) {
+wf_status wf_gpu_aggregate_groups(wf_workspace *workspace, const wf_groups *groups,
+                                  wf_operand offsets, wf_stream *stream, wf_aggregate_sink sink) {
     wf_group_kernel exact;
     char *staging;
     wf_status status = wf_find_group_kernel(workspace->device, groups, true, &exact);
@@ -93,7 +105,7 @@ wf_status wf_gpu_tally_groups(wf_workspace *workspace, const wf_groups *groups, 
     if (status) return status;
     wf_group_job job;
     describe(workspace, groups, &job);
-    job.tallies = (int64_t *)staging;
+    job.aggregates = (int64_t *)staging;
     const uint64_t bytes = exact.slot_words * sizeof(int64_t);
     const uint64_t at_once = wf_smaller(WF_STAGING_BYTES / bytes, groups->outputs);
     int64_t *words = malloc(at_once * bytes);

@@ -1,14 +1,14 @@
 #include "gpu/plan.h"
 
-#include "base/integers.h"
-#include "base/types.h"
+#include "core/integers.h"
+#include "core/types.h"
 #include "gpu/kernels/job.h"
 
-#define DECLARE_IMAGE(constant, name, bytes) extern const wf_image wf_image_sum_##name;
+#define DECLARE_IMAGE(constant, name, ...) extern const wf_image wf_image_sum_##name;
 WF_ELEMENT_TYPES(DECLARE_IMAGE)
 
-#define IMAGE(constant, name, bytes) [constant] = &wf_image_sum_##name,
-static const wf_image *const images[WF_ELEMENT_TYPE_END] = {WF_ELEMENT_TYPES(IMAGE)};
+#define IMAGE(constant, name, ...) [constant] = &wf_image_sum_##name,
+static const wf_image *const images[WF_TYPE_END] = {WF_ELEMENT_TYPES(IMAGE)};
 
 #define FAMILY(NAME)                                                                               \
     {                                                                                              \

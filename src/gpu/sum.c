@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "gpu/workspace.h"
 
 /* Watching the mailbox sees a short kernel's answer microseconds before the driver does. This many
@@ -33,7 +33,7 @@ static bool watch_mailbox(const uint64_t *mailbox, uint32_t words) {
 }
 
 wf_status wf_gpu_sum(wf_workspace *workspace, const void *data, uint64_t count, wf_type type,
-                     wf_stream *stream, wf_total *total) {
+                     wf_stream *stream, wf_superaccumulator *total) {
     const wf_plan *plan;
     wf_status status = wf_workspace_plan(workspace, wf_type_stored(type), &plan);
     if (status) return status;
@@ -55,6 +55,6 @@ wf_status wf_gpu_sum(wf_workspace *workspace, const void *data, uint64_t count, 
     for (uint32_t i = 0; i < plan->family->digits; i++)
         total->digit[plan->family->first_digit + i] +=
             (int64_t)mailbox[WF_SPECIAL_KINDS + i] >> WF_ARRIVAL_BITS;
-    wf_total_settle(total);
+    wf_superaccumulator_carry(total);
     return WF_OK;
 }

@@ -4,20 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/status.h"
-#include "base/types.h"
-#include "gpu/kernels/tally_job.h"
+#include "core/status.h"
+#include "core/types.h"
+#include "gpu/kernels/aggregate_job.h"
 #include "map/map.h"
 
-#define DECLARE_IMAGES(constant, name, bytes)                                                      \
-    extern const wf_image wf_image_tally_##name##_1, wf_image_tally_##name##_2;
+#define DECLARE_IMAGES(constant, name, ...)                                                        \
+    extern const wf_image wf_image_aggregate_##name##_1, wf_image_aggregate_##name##_2;
 WF_ELEMENT_TYPES(DECLARE_IMAGES)
 DECLARE_IMAGES(0, strided, 0)
 
-#define IMAGES(constant, name, bytes)                                                              \
-    [constant] = {&wf_image_tally_##name##_1, &wf_image_tally_##name##_2},
-static const wf_image *const images[WF_ELEMENT_TYPE_END][2] = {IMAGES(0, strided, 0)
-                                                                   WF_ELEMENT_TYPES(IMAGES)};
+#define IMAGES(constant, name, ...)                                                                \
+    [constant] = {&wf_image_aggregate_##name##_1, &wf_image_aggregate_##name##_2},
+static const wf_image *const images[WF_TYPE_END][2] = {IMAGES(0, strided, 0)
+                                                           WF_ELEMENT_TYPES(IMAGES)};
 
 extern const wf_file wf_files_kernels[];
 
@@ -45,8 +45,8 @@ static wf_status compile(wf_device *device, wf_variant variant, wf_kernel **kern
         snprintf(definitions, sizeof definitions, "#define OPERANDS %u\n#define STRIDED 1\n",
                  variant.operands);
     }
-    return wf_mapped_kernel(device, variant.map, variant.map_type, definitions, "tally.cu",
-                            "wf_tally_kernel", kernel);
+    return wf_mapped_kernel(device, variant.map, variant.map_type, definitions, "aggregate.cu",
+                            "wf_aggregate_kernel", kernel);
 }
 
 wf_status wf_variant_fit(wf_device *device, wf_variant variant, wf_fit *fit) {
@@ -54,8 +54,8 @@ wf_status wf_variant_fit(wf_device *device, wf_variant variant, wf_fit *fit) {
     const wf_status status =
         variant.map ? compile(device, variant, &kernel)
                     : wf_image_kernel(device, images[variant.type][variant.operands - 1],
-                                      "wf_tally_kernel", &kernel);
+                                      "wf_aggregate_kernel", &kernel);
     return status ? status
-                  : wf_fit_kernel(device, kernel, WF_TALLY_THREADS, WF_TALLY_TABLE_BYTES,
-                                  WF_MAX_TALLY_BLOCKS, fit);
+                  : wf_fit_kernel(device, kernel, WF_AGGREGATE_THREADS, WF_AGGREGATE_TABLE_BYTES,
+                                  WF_MAX_AGGREGATE_BLOCKS, fit);
 }

@@ -1,4 +1,5 @@
-/* The compilations of the tally kernel: embedded ones for each type, and generated ones for maps.
+/* The compilations of the aggregate kernel: embedded ones for each type, and generated ones for
+ * maps.
  */
 #ifndef WF_GPU_VARIANT_H
 #define WF_GPU_VARIANT_H

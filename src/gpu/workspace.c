@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/status.h"
+#include "core/status.h"
 
 /* Idle workspaces. Slots are exchanged rather than locked, so a fork can't leave them stuck. */
 enum { IDLE_SLOTS = 32 };
@@ -96,8 +96,8 @@ wf_status wf_workspace_meeting(wf_workspace *workspace, wf_stream *stream) {
     return wf_fill_async(workspace->device, meeting->tickets, 0, ticket_bytes, stream);
 }
 
-wf_answer wf_workspace_answer(wf_workspace *workspace, wf_question question, void *result) {
-    return (wf_answer){question, result, &workspace->scratch->sum.status, WF_ERROR_OVERFLOW,
+wf_answer wf_workspace_answer(wf_workspace *workspace, wf_result_spec spec, void *result) {
+    return (wf_answer){spec, result, &workspace->scratch->sum.status, WF_ERROR_OVERFLOW,
                        WF_ERROR_EMPTY};
 }
 

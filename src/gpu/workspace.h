@@ -2,22 +2,22 @@
 #ifndef WF_GPU_WORKSPACE_H
 #define WF_GPU_WORKSPACE_H
 
-#include "base/types.h"
+#include "core/types.h"
 #include "gpu/kernels/groups/job.h"
 #include "gpu/plan.h"
 
 /* In device memory. All zeros at first. */
 typedef struct wf_scratch {
     wf_sum_scratch sum; /* which has the status word */
-    wf_tally_scratch tally;
-    wf_tally unrounded; /* between an asynchronous call's two kernels */
+    wf_aggregate_scratch aggregate;
+    wf_aggregate unrounded; /* between an asynchronous call's two kernels */
     wf_group_flags group_flags;
 } wf_scratch;
 
 /* In pinned memory, where a blocking call's kernel leaves its result. */
 typedef union wf_mailbox {
     uint64_t word[WF_MAX_WORDS];
-    wf_tally tally;
+    wf_aggregate aggregate;
 } wf_mailbox;
 
 /* Device memory where the parts of long groups meet. */
@@ -30,7 +30,7 @@ typedef struct wf_meeting {
 struct wf_workspace {
     wf_device *device;
     wf_scratch *scratch;
-    wf_plan sum_plans[WF_ELEMENT_TYPE_END];
+    wf_plan sum_plans[WF_TYPE_END];
     wf_meeting meeting;    /* a borrowed workspace has none until it needs one */
     wf_stream *own_stream; /* on which a caller's workspace was cleared */
     /* Only in borrowed workspaces: */
@@ -51,7 +51,7 @@ wf_status wf_workspace_staging(wf_workspace *workspace, char **staging);
 wf_status wf_workspace_meeting(wf_workspace *workspace, wf_stream *stream);
 
 /* An answer whose failures go to the status word. */
-wf_answer wf_workspace_answer(wf_workspace *workspace, wf_question question, void *result);
+wf_answer wf_workspace_answer(wf_workspace *workspace, wf_result_spec spec, void *result);
 
 /* A workspace that is ready for work on `stream`. */
 wf_status wf_workspace_borrow(wf_device *device, wf_stream *stream, wf_workspace **workspace);

@@ -1,4 +1,4 @@
-#include "base/status.h"
+#include "core/status.h"
 #include "ladder/rungs.h"
 
 /* The caller's structs may be of another release. Their own `size` is no guide to the step between

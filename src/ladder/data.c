@@ -1,5 +1,5 @@
 /* The ladder's values, and their true sum by integer arithmetic that no rung shares. */
-#include "base/integers.h"
+#include "core/integers.h"
 #include "ladder/rungs.h"
 
 enum { VALUES_BETWEEN_REPORTS = 1 << 22 };

@@ -1,5 +1,5 @@
 /* The host's side of the teaching kernels. */
-#include "base/integers.h"
+#include "core/integers.h"
 #include "ladder/rungs.h"
 #include "runtime/runtime.h"
 

@@ -1,7 +1,7 @@
 /* The ladder's options: their defaults and their limits. */
 #include <inttypes.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "ladder/rungs.h"
 
 enum { KNOWN_FLAGS = WF_LADDER_RANGE | WF_LADDER_PINNED | WF_LADDER_KEEP_CACHE };

@@ -1,7 +1,7 @@
 /* Climbs the ladder once, or once for each point of a sweep. */
 #include <string.h>
 
-#include "base/integers.h"
+#include "core/integers.h"
 #include "ladder/rungs.h"
 
 enum { FIRST_SWEPT_COUNT = 1024, VALUES_PER_COPY = 1 << 26 };

@@ -1,6 +1,6 @@
 #include "ladder/rungs.h"
 
-#include "base/status.h"
+#include "core/status.h"
 
 /* From sources.S. */
 extern const char wf_ladder_source_add_up[], wf_ladder_source_one_thread[],

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "ladder/rungs.h"
 
 /* The filler is this many times the L2 cache, which does not drop strictly the oldest line. */

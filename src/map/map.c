@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "map/tree.h"
 
 static void note_inputs(wf_map *map, const wf_map_step *step) {

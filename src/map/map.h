@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/buffer.h"
+#include "core/buffer.h"
 #include "warpfold.h"
 
 typedef enum wf_map_op {

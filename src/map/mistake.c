@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/status.h"
+#include "core/status.h"
 
 /* The most that a message quotes of the text before a mistake, and of the mistake itself. */
 enum { CONTEXT = 24, LONGEST_WORD = 24 };

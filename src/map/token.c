@@ -47,7 +47,7 @@ static bool spells(const wf_map_token *token, const char *word) {
 }
 
 /* The C library rounds correctly, but by the caller's mode, which on x86-64 it reads from the x87
- * unit: base/float_mode.h would not do. */
+ * unit: os/float_mode.h would not do. */
 static bool round_literal(const char *digits, wf_map_value *value) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) return false;

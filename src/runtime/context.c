@@ -1,7 +1,7 @@
 /* Making a device's primary context current, and the lock of what is done only once. */
 #include <pthread.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "runtime/cuda/loader.h"
 #include "runtime/device.h"
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/status.h"
+#include "core/status.h"
+#include "emulator/emu.h"
 #include "runtime/cuda/loader.h"
-#include "runtime/emu/emu.h"
 #include "runtime/facts.h"
 
 enum { FIRST_EMULATOR_SLOT = WF_MAX_GPUS, CPU_SLOT = FIRST_EMULATOR_SLOT + WF_EMU_DEVICES };

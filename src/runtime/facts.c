@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/machine.h"
-#include "base/pool.h"
-#include "base/status.h"
-#include "base/tier.h"
+#include "core/status.h"
+#include "os/machine.h"
+#include "os/pool.h"
+#include "os/tier.h"
 #include "runtime/failure.h"
 
 /* Compute capabilities are written as 10 * major + minor. */

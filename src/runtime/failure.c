@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/status.h"
+#include "core/status.h"
 
 static const char *advice(cu_result error) {
     if (error == CU_CONTEXT_DESTROYED)

@@ -1,6 +1,6 @@
 /* Finding out whose memory a pointer is in. */
-#include "base/machine.h"
-#include "base/status.h"
+#include "core/status.h"
+#include "os/machine.h"
 #include "runtime/cuda/loader.h"
 #include "runtime/device.h"
 

@@ -1,7 +1,7 @@
 /* Device and pinned memory: allocating, copying and filling. */
 #include <inttypes.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "runtime/device.h"
 
 typedef enum memory_kind { DEVICE_MEMORY, PINNED_MEMORY } memory_kind;

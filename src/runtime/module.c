@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "runtime/cuda/nvrtc.h"
 
 void wf_module_destroy(wf_module *module) {

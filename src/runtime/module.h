@@ -3,8 +3,8 @@
 #ifndef WF_RUNTIME_MODULE_H
 #define WF_RUNTIME_MODULE_H
 
-#include "runtime/compile/code.h"
 #include "runtime/device.h"
+#include "runtime/jit/code.h"
 
 struct wf_kernel {
     wf_kernel *next;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/status.h"
+#include "core/status.h"
 #include "runtime/module.h"
 
 static const char *next_text(const char *text) {

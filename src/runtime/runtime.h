@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "runtime/driver.h"
 
 /* An open device's description. */

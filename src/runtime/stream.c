@@ -1,5 +1,5 @@
 /* Streams, the graphs that capture them, and events. */
-#include "base/status.h"
+#include "core/status.h"
 #include "runtime/device.h"
 
 /* Leaves the scope, and gives the status of the driver call made in it. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "samples/normal.h"
 
 /* Types of one or two bytes have at most this many values, so their later elements are picked
@@ -16,7 +16,7 @@ typedef struct layout {
     bool is_signed;
 } layout;
 
-static const layout layouts[WF_ELEMENT_TYPE_END] = {
+static const layout layouts[WF_TYPE_END] = {
     [WF_I8] = {8, 0, true},    [WF_I16] = {16, 0, true},  [WF_I32] = {32, 0, true},
     [WF_I64] = {64, 0, true},  [WF_U8] = {8, 0, false},   [WF_U16] = {16, 0, false},
     [WF_U32] = {32, 0, false}, [WF_U64] = {64, 0, false}, [WF_F16] = {16, 10, true},

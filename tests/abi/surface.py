@@ -24,8 +24,8 @@ def output_of(*command: object) -> str:
 
 
 def exports(library: Path) -> list[str]:
-    """Less those of src/reduce/private.h, which are not for programs."""
-    private = FUNCTION.findall(" ".join((ROOT / "src/reduce/private.h").read_text().split()))
+    """Less those of src/api/private.h, which are not for programs."""
+    private = FUNCTION.findall(" ".join((ROOT / "src/api/private.h").read_text().split()))
     lines = output_of("nm", "--dynamic", "--defined-only", library).splitlines()
     return sorted({line.split()[-1] for line in lines} - {name for _, name in private})
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Each line's result is wrong if the compiler takes one of fast math's liberties.
 PROBE = r"""
 #include <stdio.h>
-#include "exact/freestanding.h"
+#include "core/freestanding.h"
 int main(void) {
     volatile double inputs[] = {1, 0x1p-60, 0, 1 + 0x1p-30, 5, 0x1p-1022};
     const double one = inputs[0], tiny = inputs[1], zero = inputs[2], near = inputs[3];

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 
 wf_array table_of(const void *data, wf_type type, uint64_t groups, uint64_t length, bool columns) {
     return (wf_array){data,
@@ -104,21 +104,22 @@ static wf_task group_task(const grouped *input, uint64_t group, uint32_t parts) 
 }
 
 typedef struct received {
-    wf_tally tally;
+    wf_aggregate aggregate;
     uint64_t length;
     uint32_t parts;
     atomic_int times;
 } received;
 
-static bool receive(void *context, uint64_t output, uint64_t length, const wf_tally *tally) {
+static bool receive(void *context, uint64_t output, uint64_t length,
+                    const wf_aggregate *aggregate) {
     received *slot = (received *)context + output;
-    wf_tally_merge(&slot->tally, tally, slot->parts);
+    wf_aggregate_merge(&slot->aggregate, aggregate, slot->parts);
     slot->length = length;
     slot->times++;
     return true;
 }
 
-void check_tallies(const grouped *input, uint32_t parts) {
+void check_aggregates(const grouped *input, uint32_t parts) {
     const wf_task whole = task_for(input, &input->x, &input->y, input->options.mask, parts);
     wf_groups groups = {whole, count_groups(input), .offsets = offsets_of(input)};
     if (!input->offsets.data) {
@@ -128,14 +129,14 @@ void check_tallies(const grouped *input, uint32_t parts) {
     }
     received *slots = test_calloc(groups.outputs, sizeof *slots);
     for (uint64_t i = 0; i < groups.outputs; i++) slots[i].parts = parts;
-    assert_ok(
-        wf_cpu_tally_groups(&groups, input->options.threads, (wf_tally_sink){receive, slots}));
+    assert_ok(wf_cpu_aggregate_groups(&groups, input->options.threads,
+                                      (wf_aggregate_sink){receive, slots}));
     for (uint64_t i = 0; i < groups.outputs; i++) {
         const wf_task task = group_task(input, i, parts);
-        const wf_tally expected = cpu_tally(&task, 1);
+        const wf_aggregate expected = cpu_aggregate(&task, 1);
         assert_int_equal(slots[i].times, 1);
         assert_int_equal(slots[i].length, task.count);
-        if (memcmp(&slots[i].tally, &expected, sizeof expected) != 0)
+        if (memcmp(&slots[i].aggregate, &expected, sizeof expected) != 0)
             fail_msg("parts %u of %s, group %" PRIu64 " of %" PRIu64 ", of length %" PRIu64, parts,
                      wf_type_name(input->x.type), i, groups.outputs, task.count);
     }

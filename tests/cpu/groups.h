@@ -20,7 +20,7 @@ void check_results(const grouped *input, wf_op op, wf_type result_type);
 /* The same for every operation, into f64 and one other type that the data allows. */
 void check_operations(const grouped *input);
 
-/* Every tally is that of wf_cpu_reduce, and is handed over once. There is no map. */
-void check_tallies(const grouped *input, uint32_t parts);
+/* Every aggregate is that of wf_cpu_reduce, and is handed over once. There is no map. */
+void check_aggregates(const grouped *input, uint32_t parts);
 
 #endif

@@ -27,19 +27,19 @@ void add_mask(wf_task *task, const wf_array *mask) {
     for (uint32_t i = 0; i < mask->rank; i++) task->dimension[i].stride[WF_MASK] = mask->strides[i];
 }
 
-wf_tally cpu_tally(const wf_task *task, uint32_t threads) {
-    static const wf_tally empty;
-    wf_tally tally = empty;
-    assert_ok(wf_cpu_reduce(task, threads, &tally));
-    wf_tally named_and_settled = empty;
-    wf_tally_merge(&named_and_settled, &tally, task->parts);
-    assert_memory_equal(&tally, &named_and_settled, sizeof tally);
-    return tally;
+wf_aggregate cpu_aggregate(const wf_task *task, uint32_t threads) {
+    static const wf_aggregate empty;
+    wf_aggregate aggregate = empty;
+    assert_ok(wf_cpu_reduce(task, threads, &aggregate));
+    wf_aggregate named_and_settled = empty;
+    wf_aggregate_merge(&named_and_settled, &aggregate, task->parts);
+    assert_memory_equal(&aggregate, &named_and_settled, sizeof aggregate);
+    return aggregate;
 }
 
 static void check_task(const wf_task *task, uint32_t threads, const truth *known) {
-    const wf_tally tally = cpu_tally(task, threads);
-    if (!tally_matches(&tally, task->parts, known))
+    const wf_aggregate aggregate = cpu_aggregate(task, threads);
+    if (!aggregate_matches(&aggregate, task->parts, known))
         fail_msg("parts %u of %" PRIu64 " %s in %u dimensions, with y of type %d, skip_nan %d",
                  task->parts, task->count, wf_type_name(task->operand[WF_X].type), task->rank,
                  task->operand[WF_Y].type, task->skip_nan);

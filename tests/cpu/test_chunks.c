@@ -1,5 +1,5 @@
-#include "base/pool.h"
 #include "cpu/chunks.h"
+#include "os/pool.h"
 #include "support/test.h"
 
 static void check_cover(uint64_t count, uint64_t item_bytes, uint32_t threads) {

@@ -1,7 +1,7 @@
 /* An estimate's bound must cover its true error, even one too small to change most results. */
 #include <math.h>
 
-#include "cpu/estimate.h"
+#include "cpu/vector_double_double.h"
 #include "support/test.h"
 
 /* Sums and products are exact in this precision, and a quotient's or root's error is negligible. */
@@ -17,7 +17,7 @@ static double random_part(wf_random *random, int exponent) {
 }
 
 /* It is positive, and its true value is off by its `error`, to either side. */
-static estimate random_estimate(wf_random *random, mpfr_t value) {
+static wf_dd random_estimate(wf_random *random, mpfr_t value) {
     const int exponent = wf_random_between(random, -20, 20);
     const double sign = wf_random_below(random, 2) ? 1 : -1, high = random_part(random, exponent);
     const double low = sign * random_part(random, exponent - wf_random_between(random, 54, 70));
@@ -25,19 +25,19 @@ static estimate random_estimate(wf_random *random, mpfr_t value) {
     mpfr_set_d(value, high, MPFR_RNDN);
     mpfr_add_d(value, value, low, MPFR_RNDN);
     mpfr_add_d(value, value, wf_random_below(random, 2) ? error : -error, MPFR_RNDN);
-    return (estimate){spread(high), spread(low), spread(error)};
+    return (wf_dd){wf_real_of(high), wf_real_of(low), wf_real_of(error)};
 }
 
-static estimate apply(operation chosen, wf_random *random, mpfr_t value, mpfr_t other) {
-    const estimate a = random_estimate(random, value), b = random_estimate(random, other);
+static wf_dd apply(operation chosen, wf_random *random, mpfr_t value, mpfr_t other) {
+    const wf_dd a = random_estimate(random, value), b = random_estimate(random, other);
     const double divisor = ceil(random_part(random, wf_random_between(random, 1, 53)));
     switch (chosen) {
-    case ADD: mpfr_add(value, value, other, MPFR_RNDN); return estimate_add(a, b);
-    case MULTIPLY: mpfr_mul(value, value, other, MPFR_RNDN); return estimate_multiply(a, b);
+    case ADD: mpfr_add(value, value, other, MPFR_RNDN); return wf_dd_add(a, b);
+    case MULTIPLY: mpfr_mul(value, value, other, MPFR_RNDN); return wf_dd_multiply(a, b);
     case DIVIDE:
         mpfr_div_d(value, value, divisor, MPFR_RNDN);
-        return estimate_divide(a, spread(divisor));
-    default: mpfr_sqrt(value, value, MPFR_RNDN); return estimate_root(a);
+        return wf_dd_divide(a, wf_real_of(divisor));
+    default: mpfr_sqrt(value, value, MPFR_RNDN); return wf_dd_root(a);
     }
 }
 
@@ -48,7 +48,7 @@ static void every_bound_covers_its_error(void **state) {
     mpfr_inits2(PRECISION, value, other, (mpfr_ptr)NULL);
     for (operation chosen = ADD; chosen <= ROOT; chosen++)
         for (int trial = 0; trial < TRIALS; trial++) {
-            const estimate result = apply(chosen, &random, value, other);
+            const wf_dd result = apply(chosen, &random, value, other);
             mpfr_sub_d(value, value, result.high[0], MPFR_RNDN);
             mpfr_sub_d(value, value, result.low[0], MPFR_RNDN);
             const double error = fabs(mpfr_get_d(value, MPFR_RNDA));

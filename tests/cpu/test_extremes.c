@@ -1,7 +1,7 @@
 /* Extremes and their indices, in consecutive elements and in views of every layout. */
 #include <math.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/kernels.h"
 #include "cpu/tasks.h"
 
@@ -29,7 +29,7 @@ static void check_every_position(wf_type type, double background, double winner,
         const size_t again = at + draw(count - at);
         wf_sample_store(x, at, type, winner);
         wf_sample_store(x, again, type, winner);
-        assert_int_equal(cpu_tally(&task, 1).extreme[which].index, at);
+        assert_int_equal(cpu_aggregate(&task, 1).extreme[which].index, at);
         if (at % 97 == 0 || at == count - 1) check_statistics(x, count, type);
         wf_sample_store(x, at, type, background);
         wf_sample_store(x, again, type, background);

@@ -1,7 +1,7 @@
 /* Every way to lay out and share out groups. */
 #include <math.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/batch.h"
 #include "cpu/groups.h"
 #include "support/guarded.h"
@@ -23,9 +23,9 @@ static grouped table(wf_type type, uint64_t groups, uint64_t length, bool column
 
 static void check_all(const grouped *input) {
     check_operations(input);
-    check_tallies(input, ALL_PARTS);
-    check_tallies(input, WF_PART_SUM);
-    check_tallies(input, WF_PART_DOT);
+    check_aggregates(input, ALL_PARTS);
+    check_aggregates(input, WF_PART_SUM);
+    check_aggregates(input, WF_PART_DOT);
 }
 
 static void rows_and_columns_of_every_type(void **state) {
@@ -146,7 +146,7 @@ static void threads_share_many_groups_or_a_few_long_ones(void **state) {
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         inputs[i].options.threads = 3;
         for (size_t k = 0; k < COUNT_OF(ops); k++) check_results(&inputs[i], ops[k], WF_F64);
-        check_tallies(&inputs[i], ALL_PARTS);
+        check_aggregates(&inputs[i], ALL_PARTS);
     }
 }
 

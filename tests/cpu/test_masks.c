@@ -1,7 +1,7 @@
 /* A masked task against the oracle, which is given only the elements that are kept. */
 #include <math.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/tasks.h"
 
 enum { LONGEST = 4500 };
@@ -36,8 +36,8 @@ static void check_masked(wf_type type, size_t count, wf_type mask_type, size_t s
         const uint32_t all = task.parts;
         for (task.parts = dot ? all : 0; task.parts <= all; task.parts++) {
             if (task.parts & ~all) continue;
-            const wf_tally tally = cpu_tally(&task, 1);
-            assert_tally(&tally, task.parts, &known);
+            const wf_aggregate aggregate = cpu_aggregate(&task, 1);
+            assert_aggregate(&aggregate, task.parts, &known);
         }
         truth_clear(&known);
     }

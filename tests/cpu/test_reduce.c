@@ -125,7 +125,7 @@ static void long_integers_stay_exact_around_the_reach_of_doubles(void **state) {
 }
 
 /* Carries and borrows run through every digit as the sign changes. */
-static void scalars_add_to_a_tally_that_stays_settled(void **state) {
+static void scalars_add_to_a_aggregate_that_stays_settled(void **state) {
     use_tier(state);
     enum { COUNT = 400 };
     wf_sample_fill(x, COUNT, WF_F64, WF_SAMPLE_ANY, 8);
@@ -133,8 +133,8 @@ static void scalars_add_to_a_tally_that_stays_settled(void **state) {
     const wf_array first = {x, WF_F64, 1, {COUNT}, {1}}, second = {y, WF_F64, 1, {COUNT}, {1}};
     for (int dot = 0; dot < 2; dot++) {
         wf_task task = task_of(&first, dot ? &second : NULL, NULL);
-        const wf_tally whole = cpu_tally(&task, 1);
-        wf_tally pieces = {0};
+        const wf_aggregate whole = cpu_aggregate(&task, 1);
+        wf_aggregate pieces = {0};
         task.count = task.dimension[0].extent = 1;
         for (task.origin = 0; task.origin < COUNT; task.origin++) {
             task.operand[WF_X].data = x + task.origin * sizeof(double);
@@ -148,9 +148,9 @@ static void scalars_add_to_a_tally_that_stays_settled(void **state) {
 static void check_thread_counts(const wf_array *first, const wf_array *second) {
     check_views(first, second, NULL, 3);
     const wf_task task = task_of(first, second, NULL);
-    const wf_tally alone = cpu_tally(&task, 1);
+    const wf_aggregate alone = cpu_aggregate(&task, 1);
     for (uint32_t threads = 0; threads <= 5; threads++) {
-        const wf_tally shared = cpu_tally(&task, threads);
+        const wf_aggregate shared = cpu_aggregate(&task, threads);
         assert_memory_equal(&shared, &alone, sizeof alone);
     }
 }
@@ -199,19 +199,19 @@ static void a_map_is_applied_before_the_statistics(void **state) {
         task.map_type = mapped.type;
         task.scalars[0] = 3;
         task.skip_nan = plain.skip_nan = variant & 4;
-        const wf_tally got = cpu_tally(&task, 1), expected = cpu_tally(&plain, 1);
+        const wf_aggregate got = cpu_aggregate(&task, 1), expected = cpu_aggregate(&plain, 1);
         assert_memory_equal(&got, &expected, sizeof got);
     }
     wf_map_destroy(map);
 }
 
-static void *reduce_both(void *tallies) {
+static void *reduce_both(void *aggregates) {
     const wf_array first = {x, WF_F64, 1, {3000}, {2}}, second = {y, WF_F64, 1, {3000}, {2}};
     const wf_task statistics = task_of(&first, NULL, NULL), dot = task_of(&first, &second, NULL);
-    wf_tally *tally = tallies;
-    const bool done = wf_cpu_reduce(&statistics, 1, &tally[0]) == WF_OK &&
-                      wf_cpu_reduce(&dot, 1, &tally[1]) == WF_OK;
-    return done ? tallies : NULL;
+    wf_aggregate *aggregate = aggregates;
+    const bool done = wf_cpu_reduce(&statistics, 1, &aggregate[0]) == WF_OK &&
+                      wf_cpu_reduce(&dot, 1, &aggregate[1]) == WF_OK;
+    return done ? aggregates : NULL;
 }
 
 #ifdef __SANITIZE_ADDRESS__ /* which pads every vector in a frame, and shares no slots */
@@ -231,7 +231,7 @@ static void the_hardest_data_needs_little_stack(void **state) {
     pthread_attr_init(&attributes);
     assert_int_equal(pthread_attr_setstacksize(&attributes, least > small ? least : small), 0);
     pthread_t thread;
-    wf_tally got[2] = {{0}}, expected[2] = {{0}};
+    wf_aggregate got[2] = {{0}}, expected[2] = {{0}};
     assert_int_equal(pthread_create(&thread, &attributes, reduce_both, got), 0);
     void *done;
     pthread_join(thread, &done);
@@ -249,7 +249,7 @@ int main(void) {
         ON_EVERY_TIER(the_largest_integers_never_wrap),
         ON_EVERY_TIER(the_dot_product_of_any_two_types_is_exact),
         ON_EVERY_TIER(long_integers_stay_exact_around_the_reach_of_doubles),
-        ON_EVERY_TIER(scalars_add_to_a_tally_that_stays_settled),
+        ON_EVERY_TIER(scalars_add_to_a_aggregate_that_stays_settled),
         ON_EVERY_TIER(threads_change_nothing),
         ON_EVERY_TIER(a_map_is_applied_before_the_statistics),
         ON_EVERY_TIER(the_hardest_data_needs_little_stack),

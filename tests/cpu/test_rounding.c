@@ -2,10 +2,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/hostile_mode.h"
-#include "base/types.h"
+#include "core/hostile_mode.h"
+#include "core/types.h"
 #include "cpu/groups.h"
-#include "exact/format.h"
 
 enum { GROUPS = 61, LONGEST = 768 };
 
@@ -71,7 +70,7 @@ static void ties_and_near_ties_of_sums_and_means(void **state) {
                     plant_tie(&random, &input, group, result_type, i & 2 ? (double)length : 1);
                 check_results(&input, i & 2 ? WF_MEAN : WF_SUM, result_type);
                 check_results(&input, WF_DOT, result_type);
-                if (result_type == type) check_tallies(&input, WF_PART_SUM);
+                if (result_type == type) check_aggregates(&input, WF_PART_SUM);
             }
 }
 
@@ -117,7 +116,7 @@ static void a_tie_of_a_double_root_is_decided_by_the_least_square(void **state) 
 }
 
 /* In group g, one element is 2^-g of the rest, so some groups just fit a double or a pair of them,
- * and the next ones just don't. A tally shows any bit that is lost. */
+ * and the next ones just don't. An aggregate shows any bit that is lost. */
 static void sums_and_products_at_the_edge_of_exactness(void **state) {
     use_tier(state);
     static const uint64_t lengths[] = {2, 5, 16, 64, 300};
@@ -133,7 +132,7 @@ static void sums_and_products_at_the_edge_of_exactness(void **state) {
                 wf_sample_store(x, at, type, ldexp(value, i ? 0 : -(int)group));
                 wf_sample_store(y, at, type, 1 + wf_random_unit(&random));
             }
-        check_tallies(&input, WF_PART_SUM);
+        check_aggregates(&input, WF_PART_SUM);
         check_results(&input, WF_SUM, WF_F64);
         check_results(&input, WF_VAR, WF_F64);
         check_results(&input, WF_DOT, WF_F64);
@@ -160,7 +159,7 @@ static void zeros_special_values_and_the_ends_of_the_range(void **state) {
             }
         }
         check_operations(&input);
-        check_tallies(&input, WF_PART_SUM);
+        check_aggregates(&input, WF_PART_SUM);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
 #include "cpu/tiers.h"
@@ -23,7 +23,7 @@ static void every_short_length_at_every_alignment(void **state) {
             oracle sum;
             oracle_init(&sum);
             for (size_t count = 0; count <= 200; count++) {
-                const wf_total total = cpu_total(buffer + offset, count, type, 0);
+                const wf_superaccumulator total = cpu_total(buffer + offset, count, type, 0);
                 assert_total(&total, &sum);
                 oracle_add(&sum, buffer + offset + count * size, 1, type);
             }
@@ -46,7 +46,7 @@ static void check_tile_edges(wf_type type, wf_sample_kind kind) {
         for (size_t i = 0; i < COUNT_OF(lengths); i++) {
             oracle_add(&sum, data + added, (lengths[i] - added) / size, type);
             added = lengths[i];
-            const wf_total total = cpu_total(data, added / size, type, 1);
+            const wf_superaccumulator total = cpu_total(data, added / size, type, 1);
             if (!total_matches(&total, &sum))
                 fail_msg("%zu bytes of %s %s", added, wf_sample_kind_name(kind),
                          wf_type_name(type));
@@ -90,7 +90,7 @@ static void check_repeating(size_t period, size_t bytes, wf_type type, uint32_t 
     oracle_init(&sum);
     oracle_add_repeated(&sum, buffer, period / size, type, bytes / period);
     oracle_add(&sum, buffer, bytes % period / size, type);
-    const wf_total total = cpu_total(buffer, bytes / size, type, threads);
+    const wf_superaccumulator total = cpu_total(buffer, bytes / size, type, threads);
     if (!total_matches(&total, &sum))
         fail_msg("%zu bytes of %s on %u threads", bytes, wf_type_name(type), threads);
     oracle_clear(&sum);
@@ -134,7 +134,7 @@ static void any_number_of_threads_around_every_chunk_edge(void **state) {
 
 static void sums_add_to_what_the_total_holds(void **state) {
     use_tier(state);
-    wf_total total = {0};
+    wf_superaccumulator total = {0};
     oracle sum;
     oracle_init(&sum);
     for (wf_type type = WF_I8; type <= WF_F64; type++) {
@@ -152,8 +152,8 @@ static void sums_add_to_what_the_total_holds(void **state) {
 static void an_unknown_tier_fails_and_leaves_the_total_alone(void **state) {
     (void)state;
     const int32_t one = 1;
-    const wf_total empty = {0};
-    wf_total total = empty;
+    const wf_superaccumulator empty = {0};
+    wf_superaccumulator total = empty;
     setenv("WARPFOLD_CPU", "sse9", 1);
     assert_fails(wf_cpu_sum(&one, 1, WF_I32, 1, &total), WF_ERROR_ARGUMENT, "sse9");
     assert_memory_equal(&total, &empty, sizeof total);
@@ -176,7 +176,7 @@ static void more_than_2_to_the_32_elements(void **state) {
     oracle sum;
     oracle_init(&sum);
     oracle_add_repeated(&sum, buffer, period, WF_U8, times);
-    const wf_total total = cpu_total(data, period * times, WF_U8, 0);
+    const wf_superaccumulator total = cpu_total(data, period * times, WF_U8, 0);
     assert_total(&total, &sum);
     oracle_clear(&sum);
     munmap(data, period * times);

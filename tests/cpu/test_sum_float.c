@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/hostile_mode.h"
-#include "base/inexact.h"
+#include "core/hostile_mode.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
+#include "cpu/inexact.h"
 #include "cpu/tiers.h"
 #include "cpu/window.h"
 
@@ -86,7 +86,7 @@ static void full_tiles_at_the_edges_of_a_guessed_window(void **state) {
                 oracle_init(&sum);
                 oracle_add_scaled(&sum, TILE, 0);
                 oracle_add_repeated(&sum, second, 1, shape->type, TILE);
-                const wf_total total = cpu_total(buffer, 2 * TILE, shape->type, 1);
+                const wf_superaccumulator total = cpu_total(buffer, 2 * TILE, shape->type, 1);
                 assert_total(&total, &sum);
                 oracle_clear(&sum);
             }
@@ -216,7 +216,7 @@ static void the_hardest_data_needs_little_stack(void **state) {
     pthread_attr_init(&attributes);
     assert_int_equal(pthread_attr_setstacksize(&attributes, least > small ? least : small), 0);
     pthread_t thread;
-    wf_total total = {0};
+    wf_superaccumulator total = {0};
     assert_int_equal(pthread_create(&thread, &attributes, sum_buffer, &total), 0);
     void *done;
     pthread_join(thread, &done);
@@ -238,7 +238,7 @@ static void the_callers_floating_point_mode_plays_no_part(void **state) {
         oracle_init(&sum);
         oracle_add_repeated(&sum, buffer, TILE, shape->type, times);
         for (int rounding = 0; rounding < ROUNDING_MODES; rounding++) {
-            wf_total total = {0};
+            wf_superaccumulator total = {0};
             const raw_mode usual = get_raw_mode(), hostile = set_hostile_mode(rounding);
             const wf_status status =
                 wf_cpu_sum(buffer, times * TILE, shape->type, 1 + rounding % 2, &total);

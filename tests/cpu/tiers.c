@@ -14,15 +14,15 @@ void use_tier(void **state) {
         skip_because("this processor can't run the %s kernels", name);
 }
 
-wf_total cpu_total(const void *data, uint64_t count, wf_type type, uint32_t threads) {
-    wf_total total = {0};
+wf_superaccumulator cpu_total(const void *data, uint64_t count, wf_type type, uint32_t threads) {
+    wf_superaccumulator total = {0};
     assert_ok(wf_cpu_sum(data, count, type, threads, &total));
-    for (int i = 0; i + 1 < WF_TOTAL_DIGITS; i++) assert_in_range(total.digit[i], 0, WF_DIGIT_MASK);
+    for (int i = 0; i + 1 < WF_SUM_DIGITS; i++) assert_in_range(total.digit[i], 0, WF_DIGIT_MASK);
     return total;
 }
 
 void check_sum(const void *data, uint64_t count, wf_type type) {
-    const wf_total total = cpu_total(data, count, type, 1);
+    const wf_superaccumulator total = cpu_total(data, count, type, 1);
     if (!total_matches_array(&total, data, count, type))
         fail_msg("%llu elements of %s at %p", (unsigned long long)count, wf_type_name(type), data);
 }

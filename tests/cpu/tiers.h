@@ -2,7 +2,7 @@
 #ifndef WF_TESTS_CPU_TIERS_H
 #define WF_TESTS_CPU_TIERS_H
 
-#include "base/tier.h"
+#include "os/tier.h"
 #include "support/test.h"
 
 /* Entries for a cmocka test list. Such a test begins with use_tier(state). */
@@ -19,7 +19,7 @@
 void use_tier(void **state);
 
 /* Sums into an empty total, and checks that this succeeds and leaves it settled. */
-wf_total cpu_total(const void *data, uint64_t count, wf_type type, uint32_t threads);
+wf_superaccumulator cpu_total(const void *data, uint64_t count, wf_type type, uint32_t threads);
 
 /* Checks one thread's sum against the oracle. */
 void check_sum(const void *data, uint64_t count, wf_type type);

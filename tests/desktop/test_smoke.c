@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "embedded.h"
+#include "emulator/emu.h"
 #include "runtime/cuda/nvrtc.h"
-#include "runtime/emu/emu.h"
 #include "smoke.h"
 #include "support/scratch.h"
 #include "support/test.h"

@@ -31,7 +31,7 @@ class States(Example):
         digits = re.findall(r"^(?:[0-9a-f]{2} (?!bytes) *)+", self.block.text, re.M)
         shown = bytes.fromhex("".join(digits)).hex(" ")
         self.assertEqual(Path("saved").read_bytes().hex(" "), shown)
-        self.assertEqual((ROOT / "tests/exact/version1" / name).read_bytes().hex(" "), shown)
+        self.assertEqual((ROOT / "tests/state/version1" / name).read_bytes().hex(" "), shown)
 
     def test_floats(self):
         self.write(npy([1.5, -4, 3], "f64"))

@@ -3,16 +3,4 @@ warpfold_test(round test_round.c)
 
 add_library(warpfold_test_states STATIC states.c)
 target_link_libraries(warpfold_test_states PUBLIC warpfold_test_support)
-foreach(topic finish saved state words)
-  warpfold_test(${topic} test_${topic}.c LIBRARIES warpfold_test_states)
-endforeach()
-
-warpfold_test(parcel test_parcel.c LIBRARIES warpfold_test_ledger)
-
-# The files of each released version of the format are built into their test.
-set(version1 ${CMAKE_CURRENT_SOURCE_DIR}/version1)
-file(GLOB version1_files CONFIGURE_DEPENDS ${version1}/*.wfs)
-warpfold_test(version1 test_version1.c version1/files.S
-  LIBRARIES warpfold_test_ledger warpfold_test_states)
-set_source_files_properties(version1/files.S PROPERTIES
-  COMPILE_DEFINITIONS FOLDER="${version1}" OBJECT_DEPENDS "${version1_files}")
+warpfold_test(finish test_finish.c LIBRARIES warpfold_test_states)

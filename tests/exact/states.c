@@ -1,6 +1,6 @@
 #include "exact/states.h"
 
-#include "base/types.h"
+#include "core/types.h"
 #include "exact/finish.h"
 
 static void add_term(int64_t *digit, int position, uint64_t magnitude, bool negative) {
@@ -9,8 +9,8 @@ static void add_term(int64_t *digit, int position, uint64_t magnitude, bool nega
     wf_digits_add(digit, sign * (int64_t)(magnitude >> 1), position + 1);
 }
 
-static wf_tally tally_of(oracle_element x, oracle_element y, bool is_dot) {
-    wf_tally one = {.count = 1};
+static wf_aggregate aggregate_of(oracle_element x, oracle_element y, bool is_dot) {
+    wf_aggregate one = {.count = 1};
     const bool negative = x.negative != y.negative;
     wf_extreme extreme = wf_finite_extreme(x.negative && !x.is_nan, x.magnitude, x.exponent, 0);
     if (x.is_nan || x.is_infinite) {
@@ -19,7 +19,7 @@ static wf_tally tally_of(oracle_element x, oracle_element y, bool is_dot) {
         one.sum.special[x.is_nan ? WF_NAN : WF_POSITIVE_INFINITY + x.negative] = 1;
     }
     one.extreme[WF_LEAST] = one.extreme[WF_GREATEST] = extreme;
-    add_term(one.sum.digit, x.exponent - WF_TOTAL_LOW_EXPONENT, x.magnitude, x.negative);
+    add_term(one.sum.digit, x.exponent - WF_SUM_LOW_EXPONENT, x.magnitude, x.negative);
     const unsigned __int128 product = (unsigned __int128)x.magnitude * y.magnitude;
     const int position = x.exponent + y.exponent - WF_PRODUCT_LOW_EXPONENT;
     add_term(one.product, position, (uint64_t)product, negative);
@@ -36,11 +36,11 @@ wf_state state_of(uint32_t operations, const void *data, uint64_t count, wf_type
     const uint64_t size = wf_type_size(type);
     for (uint64_t i = 0; i < count; i++) {
         const char *bytes = data;
-        wf_tally one =
-            tally_of(oracle_decode(bytes + i * size, type),
-                     oracle_decode(bytes + (is_dot ? count - 1 - i : i) * size, type), is_dot);
+        wf_aggregate one =
+            aggregate_of(oracle_decode(bytes + i * size, type),
+                         oracle_decode(bytes + (is_dot ? count - 1 - i : i) * size, type), is_dot);
         one.extreme[WF_LEAST].index = one.extreme[WF_GREATEST].index = i;
-        wf_tally_merge(&state.tally, &one, wf_parts_for(operations));
+        wf_aggregate_merge(&state.aggregate, &one, wf_parts_for(operations));
     }
     return state;
 }
@@ -56,24 +56,18 @@ void assert_same_state(const wf_state *state, const wf_state *other) {
     assert_memory_equal(&first, &second, sizeof first);
 }
 
-static wf_format format_of(wf_type type) {
-    static const int precisions[WF_I256 + 1] = {
-        [WF_F16] = 11, [WF_BF16] = 8, [WF_F32] = 24, [WF_F64] = 53};
-    return (wf_format){(int32_t)wf_type_size(type), precisions[type],
-                       type < WF_U8 || type > WF_U64};
-}
-
-void assert_finishes(const wf_tally *tally, const truth *known, wf_op op, uint64_t ddof) {
+void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op, uint64_t ddof) {
     static const wf_status statuses[] = {[WF_FINISHED] = WF_OK,
                                          [WF_FINISH_OVERFLOW] = WF_ERROR_OVERFLOW,
                                          [WF_FINISH_EMPTY] = WF_ERROR_EMPTY};
     for (wf_type type = WF_I8; type <= WF_I256; type++) {
         if (!truth_allows(known, op, type)) continue;
-        wf_tally copy = *tally;
-        wf_finish_room room;
+        wf_aggregate copy = *aggregate;
+        wf_finish_scratch room;
         for (size_t i = 0; i < COUNT_OF(room.digit); i++) room.digit[i] = -77;
         wf_result_bits bits = {{0}};
-        const int end = wf_finish(&copy, (wf_question){op, format_of(type), ddof}, &room, &bits);
+        const wf_result_spec spec = wf_spec_for(op, type, ddof);
+        const int end = wf_finish(&copy, &spec, &room, &bits);
         assert_answer(statuses[end], &bits, type, known, op, ddof);
     }
 }
@@ -82,5 +76,5 @@ void assert_state_is(const wf_state *state, const truth *known) {
     assert_int_equal(state->floating != 0, known->floating);
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
         if (state->operations & WF_KEEP(op))
-            assert_finishes(&state->tally, known, op, known->count % 3);
+            assert_finishes(&state->aggregate, known, op, known->count % 3);
 }

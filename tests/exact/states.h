@@ -2,8 +2,8 @@
 #ifndef WF_TESTS_EXACT_STATES_H
 #define WF_TESTS_EXACT_STATES_H
 
-#include "exact/saved.h"
-#include "exact/state.h"
+#include "state/saved.h"
+#include "state/state.h"
 #include "support/test.h"
 
 /* With WF_DOT, the array is multiplied by itself backwards. */
@@ -18,8 +18,8 @@ saved save(const wf_state *state);
 /* They save as the same bytes. */
 void assert_same_state(const wf_state *state, const wf_state *other);
 
-/* wf_finish on a copy of the tally, for each result type that the operation can have. */
-void assert_finishes(const wf_tally *tally, const truth *known, wf_op op, uint64_t ddof);
+/* wf_finish on a copy of the aggregate, for each result type that the operation can have. */
+void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op, uint64_t ddof);
 /* The same for every operation that the state keeps. */
 void assert_state_is(const wf_state *state, const truth *known);
 

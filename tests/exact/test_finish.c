@@ -33,11 +33,11 @@ static void set_digits(int64_t *digit, int count, int low_exponent, const mpfr_t
 }
 
 static void assert_from_sums(const truth *known, wf_op op, uint64_t ddof, wf_random *random) {
-    wf_tally tally = {.count = (int64_t)known->count};
-    set_digits(tally.sum.digit, WF_TOTAL_DIGITS, WF_TOTAL_LOW_EXPONENT, known->sum.finite, random);
-    set_digits(tally.product, WF_PRODUCT_DIGITS, WF_PRODUCT_LOW_EXPONENT, known->products.finite,
-               random);
-    assert_finishes(&tally, known, op, ddof);
+    wf_aggregate aggregate = {.count = (int64_t)known->count};
+    set_digits(aggregate.sum.digit, WF_SUM_DIGITS, WF_SUM_LOW_EXPONENT, known->sum.finite, random);
+    set_digits(aggregate.product, WF_PRODUCT_DIGITS, WF_PRODUCT_LOW_EXPONENT,
+               known->products.finite, random);
+    assert_finishes(&aggregate, known, op, ddof);
 }
 
 /* Of any length up to `bits`, and often all ones or a power of two. */
@@ -78,7 +78,7 @@ static void means_round_at_and_beside_every_kind_of_boundary(void **state) {
         known.count = random_word(&random, 63);
         choose_boundary(known.sum.finite, &random);
         mpfr_mul_ui(known.sum.finite, known.sum.finite, known.count, MPFR_RNDN);
-        nudge(&known.sum, WF_TOTAL_LOW_EXPONENT, &random);
+        nudge(&known.sum, WF_SUM_LOW_EXPONENT, &random);
         if (trial % 2) mpfr_neg(known.sum.finite, known.sum.finite, MPFR_RNDN);
         assert_from_sums(&known, WF_MEAN, 0, &random);
         assert_from_sums(&known, WF_SUM, 0, &random);
@@ -128,17 +128,17 @@ static void the_highest_digit_in_use_may_be_unsettled(void **state) {
     for (int bits = WF_DIGIT_BITS - 1; bits < 62; bits++)
         for (int sign = -1; sign <= 1; sign += 2) {
             const int64_t value = sign * ((INT64_C(1) << bits) + 1);
-            wf_tally tally = {.count = 3};
+            wf_aggregate aggregate = {.count = 3};
             truth known;
             truth_init(&known);
             known.count = 3;
-            tally.sum.digit[1 - WF_TOTAL_LOW_EXPONENT / WF_DIGIT_BITS] = value;
-            tally.product[1 - WF_PRODUCT_LOW_EXPONENT / WF_DIGIT_BITS] = value;
+            aggregate.sum.digit[1 - WF_SUM_LOW_EXPONENT / WF_DIGIT_BITS] = value;
+            aggregate.product[1 - WF_PRODUCT_LOW_EXPONENT / WF_DIGIT_BITS] = value;
             oracle_add_scaled(&known.sum, value, WF_DIGIT_BITS);
             oracle_add_scaled(&known.products, value, WF_DIGIT_BITS);
-            assert_finishes(&tally, &known, WF_SUM, 0);
-            assert_finishes(&tally, &known, WF_MEAN, 0);
-            assert_finishes(&tally, &known, WF_DOT, 0);
+            assert_finishes(&aggregate, &known, WF_SUM, 0);
+            assert_finishes(&aggregate, &known, WF_MEAN, 0);
+            assert_finishes(&aggregate, &known, WF_DOT, 0);
             truth_clear(&known);
         }
 }
@@ -177,11 +177,11 @@ static void assert_array_finishes(const void *data, uint64_t count, wf_type type
     truth_init(&known);
     truth_add_vector(&known, data, count, type);
     const wf_state all = state_of(WF_KEEP_STATS, data, count, type);
-    assert_tally(&all.tally, wf_parts_for(WF_KEEP_STATS), &known);
+    assert_aggregate(&all.aggregate, wf_parts_for(WF_KEEP_STATS), &known);
     assert_state_is(&all, &known);
     const uint64_t ddofs[] = {0, count - 1, count, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(ddofs); i++)
-        assert_finishes(&all.tally, &known, WF_STD, ddofs[i]);
+        assert_finishes(&all.aggregate, &known, WF_STD, ddofs[i]);
     truth_clear(&known);
 }
 
@@ -219,23 +219,23 @@ static void counts_and_indices_of_any_length_fit_or_overflow(void **state) {
         truth_init(&known);
         known.count = random_word(&random, 63);
         known.index[WF_GREATEST] = random_word(&random, 64);
-        wf_tally tally = {.count = (int64_t)known.count};
-        tally.extreme[WF_GREATEST] = wf_finite_extreme(false, 1, 0, known.index[WF_GREATEST]);
-        assert_finishes(&tally, &known, WF_COUNT, 0);
-        assert_finishes(&tally, &known, WF_ARGMAX, 0);
+        wf_aggregate aggregate = {.count = (int64_t)known.count};
+        aggregate.extreme[WF_GREATEST] = wf_finite_extreme(false, 1, 0, known.index[WF_GREATEST]);
+        assert_finishes(&aggregate, &known, WF_COUNT, 0);
+        assert_finishes(&aggregate, &known, WF_ARGMAX, 0);
         truth_clear(&known);
     }
 }
 
 static void sums_that_no_data_has_give_a_variance_of_nan(void **state) {
     (void)state;
-    for (int digit = 0; digit < WF_TOTAL_DIGITS; digit++) {
-        wf_tally tally = {.count = 2, .product = {digit % 2}};
-        tally.sum.digit[digit] = 3;
-        wf_finish_room room;
+    for (int digit = 0; digit < WF_SUM_DIGITS; digit++) {
+        wf_aggregate aggregate = {.count = 2, .product = {digit % 2}};
+        aggregate.sum.digit[digit] = 3;
+        wf_finish_scratch room;
         wf_result_bits bits = {{0}};
-        assert_int_equal(wf_finish(&tally, (wf_question){WF_OP_STD, {8, 53, 1}, 0}, &room, &bits),
-                         WF_FINISHED);
+        const wf_result_spec spec = wf_spec_for(WF_STD, WF_F64, 0);
+        assert_int_equal(wf_finish(&aggregate, &spec, &room, &bits), WF_FINISHED);
         assert_bits(&bits, &(double){NAN}, WF_F64);
     }
 }

@@ -21,16 +21,16 @@ static const result_type integers[] = {{WF_I8, {1, 0, 1}, 0, 0},    {WF_I16, {2,
                                        {WF_U8, {1, 0, 0}, 0, 0},    {WF_U16, {2, 0, 0}, 0, 0},
                                        {WF_U32, {4, 0, 0}, 0, 0},   {WF_U64, {8, 0, 0}, 0, 0}};
 
-static void check_stretch(const wf_total *total, int first, int end, const result_type *target,
-                          const oracle *sum) {
+static void check_stretch(const wf_superaccumulator *total, int first, int end,
+                          const result_type *target, const oracle *sum) {
     /* The stretch lies between nonzero digits, so that reading beyond it changes the result. */
-    int64_t digit[WF_TOTAL_DIGITS + 2];
+    int64_t digit[WF_SUM_DIGITS + 2];
     memset(digit, 0x55, sizeof digit);
     memcpy(digit + 1, total->digit + first, (size_t)(end - first) * sizeof digit[0]);
     wf_result_bits result = {{0}};
     oracle_result expected;
     const bool fits =
-        wf_round_sum(digit + 1, end - first, WF_TOTAL_LOW_EXPONENT + WF_DIGIT_BITS * first,
+        wf_round_sum(digit + 1, end - first, WF_SUM_LOW_EXPONENT + WF_DIGIT_BITS * first,
                      total->special, target->format, &result);
     assert_int_equal(fits, oracle_round(sum, target->type, &expected));
     if (fits && !result_matches(&result, target->type, sum))
@@ -38,12 +38,12 @@ static void check_stretch(const wf_total *total, int first, int end, const resul
 }
 
 /* Rounds all the digits, and the shortest stretch allowed: the nonzero ones and a zero on top. */
-static void check_total(const wf_total *total, const result_type *target) {
+static void check_total(const wf_superaccumulator *total, const result_type *target) {
     oracle sum;
     oracle_init(&sum);
     oracle_add_total(&sum, total);
-    check_stretch(total, 0, WF_TOTAL_DIGITS, target, &sum);
-    int first = 0, end = WF_TOTAL_DIGITS;
+    check_stretch(total, 0, WF_SUM_DIGITS, target, &sum);
+    int first = 0, end = WF_SUM_DIGITS;
     while (end > 1 && !total->digit[end - 1] && !total->digit[end - 2]) end--;
     while (first + 1 < end && !total->digit[first]) first++;
     check_stretch(total, first, end, target, &sum);
@@ -54,9 +54,9 @@ static void check_total(const wf_total *total, const result_type *target) {
 static void check_terms(int64_t value, int exponent, int nudge, int nudge_exponent,
                         const result_type *target) {
     for (int64_t sign = -1; sign <= 1; sign += 2) {
-        wf_total total = {0};
-        wf_total_add(&total, sign * value, exponent);
-        wf_total_add(&total, sign * nudge, nudge_exponent);
+        wf_superaccumulator total = {0};
+        wf_superaccumulator_add(&total, sign * value, exponent);
+        wf_superaccumulator_add(&total, sign * nudge, nudge_exponent);
         check_total(&total, target);
     }
 }
@@ -64,7 +64,7 @@ static void check_terms(int64_t value, int exponent, int nudge, int nudge_expone
 /* Checks the midpoint above significand * 2^exponent, and the nearest numbers on either side. */
 static void check_tie(int64_t significand, int exponent, const result_type *target) {
     for (int nudge = -1; nudge <= 1; nudge++)
-        check_terms(2 * significand + 1, exponent - 1, nudge, WF_TOTAL_LOW_EXPONENT, target);
+        check_terms(2 * significand + 1, exponent - 1, nudge, WF_SUM_LOW_EXPONENT, target);
 }
 
 /* The last exponent is the overflow edge: the midpoint above the largest finite value. */
@@ -111,10 +111,10 @@ static void subnormals_round_once(void **state) {
 static void powers_of_two_and_their_neighbours_round_from_underflow_to_overflow(void **state) {
     (void)state;
     for (const result_type *target = floats; target < floats + COUNT_OF(floats); target++) {
-        for (int exponent = WF_TOTAL_LOW_EXPONENT; exponent < 1088; exponent++) {
+        for (int exponent = WF_SUM_LOW_EXPONENT; exponent < 1088; exponent++) {
             const int shift = exponent > 1024 ? 40 : 0;
             for (int nudge = -1; nudge <= 1; nudge++)
-                check_terms(INT64_C(1) << shift, exponent - shift, nudge, WF_TOTAL_LOW_EXPONENT,
+                check_terms(INT64_C(1) << shift, exponent - shift, nudge, WF_SUM_LOW_EXPONENT,
                             target);
         }
     }
@@ -127,11 +127,11 @@ static void random_sums_round_as_mpfr_does(void **state) {
         const result_type *target = &floats[trial % COUNT_OF(floats)];
         const int low = target->least_exponent - 14;
         const int top = wf_random_between(&random, low, target->greatest_exponent);
-        wf_total total = {0};
+        wf_superaccumulator total = {0};
         for (int terms = wf_random_between(&random, 1, 4); terms > 0; terms--) {
             const int dropped = wf_random_between(&random, 0, 63);
             const int64_t value = (int64_t)wf_random_bits(&random) >> dropped;
-            wf_total_add(&total, value, wf_random_between(&random, low, top));
+            wf_superaccumulator_add(&total, value, wf_random_between(&random, low, top));
         }
         check_total(&total, target);
     }
@@ -139,13 +139,13 @@ static void random_sums_round_as_mpfr_does(void **state) {
 
 static void the_fullest_digit_carries_into_the_zero_above_it(void **state) {
     (void)state;
-    for (int index = 0; index + 1 < WF_TOTAL_DIGITS; index++) {
+    for (int index = 0; index + 1 < WF_SUM_DIGITS; index++) {
         for (int negative = 0; negative <= 1; negative++) {
-            const int64_t fullest = WF_DIGIT_MASK * (WF_ADDITIONS_BETWEEN_SETTLING + 1LL);
-            wf_total total = {0};
+            const int64_t fullest = WF_DIGIT_MASK * (WF_ADDITIONS_BETWEEN_CARRIES + 1LL);
+            wf_superaccumulator total = {0};
             total.digit[index] = negative ? -fullest : fullest;
             for (size_t i = 0; i < COUNT_OF(floats); i++) check_total(&total, &floats[i]);
-            if (WF_TOTAL_LOW_EXPONENT + WF_DIGIT_BITS * index < 0) continue;
+            if (WF_SUM_LOW_EXPONENT + WF_DIGIT_BITS * index < 0) continue;
             for (size_t i = 0; i < COUNT_OF(integers); i++) check_total(&total, &integers[i]);
         }
     }
@@ -156,11 +156,11 @@ static void nans_and_infinities_override_the_digits(void **state) {
     for (const result_type *target = floats; target < floats + COUNT_OF(floats); target++) {
         for (int present = 0; present < 1 << WF_SPECIAL_KINDS; present++) {
             for (int value = -1; value <= 1; value++) {
-                wf_total total = {0};
+                wf_superaccumulator total = {0};
                 /* Counts whose low words are zero. */
                 for (int kind = 0; kind < WF_SPECIAL_KINDS; kind++)
                     total.special[kind] = (int64_t)(present >> kind & 1) << 32;
-                wf_total_add(&total, value, 1030);
+                wf_superaccumulator_add(&total, value, 1030);
                 check_total(&total, target);
             }
         }
@@ -188,9 +188,9 @@ static void random_integers_come_out_in_twos_complement(void **state) {
     wf_random random = {4};
     for (int trial = 0; trial < 20000; trial++) {
         const result_type *target = &integers[trial % COUNT_OF(integers)];
-        wf_total total = {0};
+        wf_superaccumulator total = {0};
         for (int exponent = 0; exponent < 8 * target->format.bytes; exponent += 8)
-            wf_total_add(&total, wf_random_between(&random, -200, 200), exponent);
+            wf_superaccumulator_add(&total, wf_random_between(&random, -200, 200), exponent);
         check_total(&total, target);
     }
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/process.h"
+#include "os/process.h"
 #include "support/scratch.h"
 #include "support/test.h"
 

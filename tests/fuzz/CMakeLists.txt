@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(warpfold_fuzz C)
 
-set(MAIN_BUILD "" CACHE PATH "A build folder in which warpfold_formats has been built")
+set(MAIN_BUILD "" CACHE PATH "A build folder in which warpfold_io has been built")
 get_filename_component(root ../.. ABSOLUTE)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -27,12 +27,12 @@ endfunction()
 
 set(readers archive array crc decode detect entry error inflate input npy npz reader safetensors
   source zip zip_name)
-list(TRANSFORM readers REPLACE ".+" "formats/\\0.c")
+list(TRANSFORM readers REPLACE ".+" "io/\\0.c")
 parsers(file_parsers ${readers})
-parsers(map_parsers map/*.c base/buffer.c)
-parsers(state_parsers exact/*.c reduce/accumulator.c reduce/combining.c reduce/decimal.c)
-parsers(state_file_parsers formats/state_file.c)
-parsers(text_parsers formats/text/*.c formats/error.c)
+parsers(map_parsers map/*.c core/buffer.c)
+parsers(state_parsers exact/*.c api/accumulator.c api/combining.c api/decimal.c)
+parsers(state_file_parsers io/state_file.c)
+parsers(text_parsers io/csv/*.c io/error.c)
 add_library(support STATIC support.c)
 
 enable_testing()
@@ -46,7 +46,7 @@ foreach(source ${targets})
   endif()
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE ${objects} support
-    ${MAIN_BUILD}/src/formats/libwarpfold_formats.a ${MAIN_BUILD}/libwarpfold.a
+    ${MAIN_BUILD}/src/io/libwarpfold_io.a ${MAIN_BUILD}/libwarpfold.a
     warpfold_format_libraries m ${CMAKE_DL_LIBS})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -BS -m tests.fuzz.run
     --build ${PROJECT_BINARY_DIR} --brief ${name} WORKING_DIRECTORY ${root})

@@ -1,9 +1,9 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/buffer.h"
-#include "formats/source.h"
+#include "core/buffer.h"
 #include "fuzz/support.h"
+#include "io/source.h"
 
 static void add_member(wf_buffer *file, const uint8_t *data, size_t size) {
     z_stream stream = {.next_in = (Bytef *)data, .avail_in = (uInt)size};

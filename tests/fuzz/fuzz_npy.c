@@ -1,5 +1,5 @@
-#include "formats/npy.h"
 #include "fuzz/support.h"
+#include "io/npy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     read_both_ways(data, size, size % 2 ? WF_BF16 : 0);

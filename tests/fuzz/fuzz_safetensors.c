@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "base/buffer.h"
+#include "core/buffer.h"
 #include "fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exact/saved.h"
 #include "fuzz/support.h"
+#include "state/saved.h"
 
 typedef struct saved {
     uint8_t *bytes;

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exact/saved.h"
-#include "formats/state_file.h"
 #include "fuzz/support.h"
+#include "io/state_file.h"
+#include "state/saved.h"
 
 static void load_and_save(const uint8_t *data, size_t size) {
     wf_state_set set;

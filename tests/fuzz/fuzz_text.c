@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
-#include "base/integers.h"
-#include "formats/detect.h"
-#include "formats/text/table.h"
+#include "core/buffer.h"
+#include "core/integers.h"
 #include "fuzz/support.h"
+#include "io/csv/table.h"
+#include "io/detect.h"
 
 enum { MOST_COLUMNS = 6, OPTION_BYTES = 4, PULLED_ROWS = 5 };
 

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.formats.builders import Tensor, safetensors, zipped
+from tests.io.builders import Tensor, safetensors, zipped
 
 
 def array(descr: str, shape: tuple[int, ...], size: int, version: int = 1) -> bytes:

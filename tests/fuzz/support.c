@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "formats/archive.h"
-#include "formats/crc.h"
-#include "formats/input.h"
+#include "io/archive.h"
+#include "io/crc.h"
+#include "io/input.h"
 
 enum { PIPE_BYTES = 1 << 20 };
 

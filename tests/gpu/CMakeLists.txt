@@ -2,7 +2,7 @@ warpfold_test(gpu_capture test_capture.c)
 warpfold_test(gpu_groups test_groups.c)
 warpfold_test(gpu_plan test_plan.c)
 warpfold_test(gpu_sum test_sum.c)
-warpfold_test(gpu_tally test_tally.c)
+warpfold_test(gpu_aggregate test_aggregate.c)
 
 if(WARPFOLD_HAVE_NVCC)
   find_package(CUDAToolkit QUIET)

@@ -1,5 +1,5 @@
 /* No call may harm a CUDA graph that is being captured. test_cuda_runtime.c has real graphs. */
-#include "runtime/emu/emu.h"
+#include "emulator/emu.h"
 #include "runtime/runtime.h"
 #include "support/test.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "gpu/workspace.h"
 #include "support/test.h"
 

@@ -1,14 +1,14 @@
 /* Launch plans, on small GPUs and large ones. */
-#include "base/types.h"
+#include "core/types.h"
+#include "emulator/emu.h"
 #include "gpu/workspace.h"
 #include "runtime/device.h"
-#include "runtime/emu/emu.h"
 #include "support/test.h"
 
 static void every_launch_is_within_the_devices_limits(void **state) {
     wf_device *device = device_under_test(state);
     const wf_device_info *facts = wf_device_facts(device);
-    for (wf_type type = WF_I8; type < WF_ELEMENT_TYPE_END; type++) {
+    for (wf_type type = WF_I8; type; type = wf_next_element_type(type)) {
         wf_plan plan;
         assert_ok(wf_plan_sum(device, type, &plan));
         wf_launch launch = {0};

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "gpu/gpu.h"
 #include "gpu/workspace.h"
 #include "support/test.h"
@@ -22,7 +22,7 @@ static uint64_t tile_elements(const wf_plan *plan) {
 static void assert_exact(wf_device *device, const char *resident, const char *host, uint64_t first,
                          uint64_t count, wf_type type) {
     const uint64_t offset = first * wf_type_size(type);
-    wf_total total = {0};
+    wf_superaccumulator total = {0};
     wf_workspace *workspace;
     assert_ok(wf_workspace_borrow(device, NULL, &workspace));
     assert_ok(wf_gpu_sum(workspace, resident + offset, count, type, NULL, &total));
@@ -47,7 +47,7 @@ static char *new_sample(uint64_t count, wf_type type, wf_sample_kind kind) {
 
 static void every_misalignment_and_ragged_end_is_summed(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type type = WF_I8; type < WF_ELEMENT_TYPE_END; type++) {
+    for (wf_type type = WF_I8; type; type = wf_next_element_type(type)) {
         const wf_plan plan = plan_for(device, type);
         const uint64_t line = WF_BODY_ALIGNMENT / plan.element_bytes, tile = tile_elements(&plan);
         const uint64_t room = tile + 4 * line;
@@ -84,7 +84,7 @@ static void lengths_around_tiles_blocks_and_grids_are_summed(void **state) {
 
 static void every_kind_of_data_is_summed_over_several_rounds(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type type = WF_I8; type < WF_ELEMENT_TYPE_END; type++)
+    for (wf_type type = WF_I8; type; type = wf_next_element_type(type))
         for (int kind = 0; kind < WF_SAMPLE_KINDS; kind++) {
             const uint64_t count = (1U << 20) / wf_type_size(type) + 77;
             char *host = new_sample(count, type, (wf_sample_kind)kind);

@@ -53,7 +53,7 @@ header() {
 
 exports() {
     sed -n 's/^WF_API [^(]*\(\<wf_[a-z0-9_]*\)(.*/\1/p' "$prefix"/include/warpfold.h \
-        "$prefix"/include/warpfold_ladder.h "$(dirname "$0")/../../src/reduce/private.h" |
+        "$prefix"/include/warpfold_ladder.h "$(dirname "$0")/../../src/api/private.h" |
         sort >declared
     nm --dynamic --defined-only "$libraries/libwarpfold.so" | awk '{print $3}' | sort >exported
     test -s declared

@@ -1,9 +1,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/hostile_mode.h"
+#include "core/hostile_mode.h"
+#include "emulator/emu.h"
 #include "ladder/session.h"
-#include "runtime/emu/emu.h"
 #include "support/test.h"
 
 typedef struct record {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/hostile_mode.h"
+#include "core/hostile_mode.h"
 #include "map/expression.h"
 #include "map/map.h"
 

@@ -5,7 +5,7 @@
 #include <nvrtc.h>
 #include <type_traits>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "support/framework.h"
 #include "warpfold.h"
 

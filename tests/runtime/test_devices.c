@@ -1,7 +1,7 @@
 /* Listing, opening and describing the devices of this machine. */
 #include <string.h>
 
-#include "base/pool.h"
+#include "os/pool.h"
 #include "runtime/runtime.h"
 #include "support/test.h"
 

@@ -1,8 +1,8 @@
 /* Every driver call of a first use fails in turn, each time in a new process. */
 #include <sys/mman.h>
 
+#include "emulator/emu.h"
 #include "runtime/child.h"
-#include "runtime/emu/emu.h"
 #include "runtime/runtime.h"
 #include "support/test.h"
 

@@ -1,7 +1,7 @@
 /* Finding and launching kernels. */
 #include <pthread.h>
 
-#include "runtime/emu/emu.h"
+#include "emulator/emu.h"
 #include "runtime/runtime.h"
 #include "support/test.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/compile/translate.h"
+#include "runtime/jit/translate.h"
 #include "support/test.h"
 
 static char *translated(wf_translation kind, const char *source, size_t bytes) {

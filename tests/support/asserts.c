@@ -43,7 +43,7 @@ bool result_matches(const void *result, wf_type result_type, const oracle *sum) 
     return false;
 }
 
-bool total_matches(const wf_total *total, const oracle *sum) {
+bool total_matches(const wf_superaccumulator *total, const oracle *sum) {
     oracle got;
     oracle_init(&got);
     oracle_add_total(&got, total);
@@ -73,7 +73,8 @@ bool sum_matches(const void *result, wf_type result_type, const void *data, uint
     return conclude(result_matches(result, result_type, &sum), &sum, count, type);
 }
 
-bool total_matches_array(const wf_total *total, const void *data, uint64_t count, wf_type type) {
+bool total_matches_array(const wf_superaccumulator *total, const void *data, uint64_t count,
+                         wf_type type) {
     oracle sum;
     oracle_init(&sum);
     oracle_add(&sum, data, count, type);

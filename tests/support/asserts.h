@@ -21,9 +21,10 @@ bool result_matches(const void *result, wf_type result_type, const oracle *sum);
 bool sum_matches(const void *result, wf_type result_type, const void *data, uint64_t count,
                  wf_type type);
 /* The total, settled or not, has exactly the oracle's value and counts of NaNs and infinities. */
-bool total_matches(const wf_total *total, const oracle *sum);
+bool total_matches(const wf_superaccumulator *total, const oracle *sum);
 /* The same for the sum of one array. */
-bool total_matches_array(const wf_total *total, const void *data, uint64_t count, wf_type type);
+bool total_matches_array(const wf_superaccumulator *total, const void *data, uint64_t count,
+                         wf_type type);
 
 #define assert_ok(call) assert_true(status_matches(call, WF_OK, NULL))
 #define assert_fails(call, status, words) assert_true(status_matches(call, status, words))

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 #include "support/framework.h"
 
 /* Enough for every bit from 2^-2300 to 2^2300; each addition checks that it lost none. */
@@ -143,13 +143,13 @@ void oracle_add_scaled(oracle *sum, int64_t value, int exponent) {
     oracle_add_term(sum, value, exponent, 1);
 }
 
-void oracle_add_total(oracle *sum, const wf_total *total) {
+void oracle_add_total(oracle *sum, const wf_superaccumulator *total) {
     sum->nans += total->special[WF_NAN];
     sum->positive_infinities += total->special[WF_POSITIVE_INFINITY];
     sum->negative_infinities += total->special[WF_NEGATIVE_INFINITY];
-    for (int i = 0; i < WF_TOTAL_DIGITS; i++)
+    for (int i = 0; i < WF_SUM_DIGITS; i++)
         if (total->digit[i])
-            oracle_add_scaled(sum, total->digit[i], WF_TOTAL_LOW_EXPONENT + WF_DIGIT_BITS * i);
+            oracle_add_scaled(sum, total->digit[i], WF_SUM_LOW_EXPONENT + WF_DIGIT_BITS * i);
 }
 
 /* ---- Rounding -------------------------------------------------------------------------------- */

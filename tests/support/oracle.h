@@ -7,7 +7,7 @@
 
 #include <mpfr.h>
 
-#include "exact/total.h"
+#include "exact/superaccumulator.h"
 #include "warpfold.h"
 
 #ifdef __cplusplus
@@ -47,7 +47,7 @@ void oracle_add_scaled(oracle *sum, int64_t value, int exponent);
 /* The same for a wider value, `times` times over. */
 void oracle_add_term(oracle *sum, __int128 value, int exponent, uint64_t times);
 /* Adds what a total stands for; it need not be settled. */
-void oracle_add_total(oracle *sum, const wf_total *total);
+void oracle_add_total(oracle *sum, const wf_superaccumulator *total);
 
 /* Rounds once, by the library's rules. Returns false if an integer type can't hold the sum. */
 bool oracle_round(const oracle *sum, wf_type result_type, oracle_result *result);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/process.h"
+#include "os/process.h"
 #include "runtime/cuda/nvrtc_loader.h"
 #include "support/asserts.h"
 

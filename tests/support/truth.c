@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/types.h"
+#include "core/types.h"
 
 enum {
     /* Terms are gathered by exponent, so that MPFR sees few: from 2^-2148 to 2^(1942 + 64). */

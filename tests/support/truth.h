@@ -3,14 +3,14 @@
  *     truth expected;
  *     truth_init(&expected);
  *     truth_add(&expected, &x, NULL, &options);
- *     assert_tally(&tally, WF_PART_SUM | WF_PART_SQUARES, &expected);
+ *     assert_aggregate(&aggregate, WF_PART_SUM | WF_PART_SQUARES, &expected);
  *     assert_answer(status, &result, WF_F64, &expected, WF_VAR, 1);
  *     truth_clear(&expected);
  */
 #ifndef WF_TESTS_SUPPORT_TRUTH_H
 #define WF_TESTS_SUPPORT_TRUTH_H
 
-#include "exact/tally.h"
+#include "exact/aggregate.h"
 #include "support/framework.h"
 #include "support/oracle.h"
 
@@ -51,11 +51,12 @@ bool answer_matches(wf_status status, const void *result, wf_type result_type, c
                     wf_op op, uint64_t ddof);
 /* The count and the given parts, settled or not, are exactly right. So are the indices, which a
  * placement of all zeros makes 0. */
-bool tally_matches(const wf_tally *tally, uint32_t parts, const truth *known);
+bool aggregate_matches(const wf_aggregate *aggregate, uint32_t parts, const truth *known);
 
 #define assert_answer(status, result, result_type, known, op, ddof)                                \
     assert_true(answer_matches(status, result, result_type, known, op, ddof))
-#define assert_tally(tally, parts, known) assert_true(tally_matches(tally, parts, known))
+#define assert_aggregate(aggregate, parts, known)                                                  \
+    assert_true(aggregate_matches(aggregate, parts, known))
 
 #ifdef __cplusplus
 }

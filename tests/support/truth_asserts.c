@@ -1,4 +1,4 @@
-/* Comparing results and tallies with the truth. */
+/* Comparing results and aggregates with the truth. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -70,18 +70,18 @@ static bool extreme_matches(const wf_extreme *extreme, const truth *known, int w
            count_matches("the index", extreme->index, known->index[which]);
 }
 
-bool tally_matches(const wf_tally *tally, uint32_t parts, const truth *known) {
-    bool same = count_matches("the count", tally->count, known->count);
+bool aggregate_matches(const wf_aggregate *aggregate, uint32_t parts, const truth *known) {
+    bool same = count_matches("the count", aggregate->count, known->count);
     if (parts & ~WF_PART_EXTREMES)
-        same &= specials_match(tally->sum.special,
+        same &= specials_match(aggregate->sum.special,
                                parts & WF_PART_DOT ? &known->products : &known->sum);
     if (parts & WF_PART_SUM)
-        same &= digits_match("the sum", tally->sum.digit, WF_TOTAL_DIGITS, WF_TOTAL_LOW_EXPONENT,
+        same &= digits_match("the sum", aggregate->sum.digit, WF_SUM_DIGITS, WF_SUM_LOW_EXPONENT,
                              &known->sum);
     if (parts & (WF_PART_SQUARES | WF_PART_DOT))
-        same &= digits_match("the products", tally->product, WF_PRODUCT_DIGITS,
+        same &= digits_match("the products", aggregate->product, WF_PRODUCT_DIGITS,
                              WF_PRODUCT_LOW_EXPONENT, &known->products);
     for (int which = WF_LEAST; which <= WF_GREATEST && (parts & WF_PART_EXTREMES); which++)
-        same &= extreme_matches(&tally->extreme[which], known, which);
+        same &= extreme_matches(&aggregate->extreme[which], known, which);
     return same;
 }

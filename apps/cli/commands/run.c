@@ -9,7 +9,7 @@
 
 #include "commands.h"
 #include "device.h"
-#include "runtime/cudart/program.h"
+#include "emulator/cudart/program.h"
 #include "text.h"
 
 typedef struct job {

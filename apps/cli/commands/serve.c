@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "commands.h"
+#include "os/files.h"
 
 static outcome run_serve(const settings *chosen) {
     char self[PATH_MAX];

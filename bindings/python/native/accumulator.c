@@ -1,7 +1,7 @@
 /* Accumulators, as capsules. The caller keeps two threads from using one at a time. */
 #include "native.h"
 
-#include "reduce/decimal.h"
+#include "api/decimal.h"
 
 #define CAPSULE "warpfold.accumulator"
 

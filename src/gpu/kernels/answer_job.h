@@ -6,7 +6,7 @@
 
 /* Where a result goes, and where a failure to give one is recorded. */
 typedef struct wf_answer {
-    wf_question question;
+    wf_result_spec spec;
     void *result;
     int32_t *status;
     int32_t overflow_status, empty_status;

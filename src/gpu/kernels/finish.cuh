@@ -65,7 +65,7 @@ DEVICE void deliver_rounded(int64_t *words, int first_digit, int digits, const w
     if (lane_index() != 0) return;
     /* A word has 52 bits, so one more digit takes all its carries. */
     const int count = max(min(highest + 2, digits) - lowest, 1);
-    const int exponent = WF_TOTAL_LOW_EXPONENT + WF_DIGIT_BITS * (first_digit + lowest);
+    const int exponent = WF_SUM_LOW_EXPONENT + WF_DIGIT_BITS * (first_digit + lowest);
     wf_result_bits bits = {};
     if (wf_round_sum(digit + lowest, count, exponent, words, job->format, &bits))
         store_result(job->result, &bits, job->format.bytes);

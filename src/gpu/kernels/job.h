@@ -19,7 +19,7 @@ enum { WF_ARRIVAL_BITS = 12, WF_MAX_BLOCKS = (1 << WF_ARRIVAL_BITS) - 1 };
 
 /* The words are the special counts, then the stretch of a total's digits that the type can reach.
  */
-enum { WF_MAX_WORDS = WF_SPECIAL_KINDS + WF_TOTAL_DIGITS };
+enum { WF_MAX_WORDS = WF_SPECIAL_KINDS + WF_SUM_DIGITS };
 
 /* The three families of kernels. ROWS: 8-byte cells of shared memory a thread. LOADS: vectors a
  * thread in each tile. THREADS: the largest block. FIRST_DIGIT, DIGITS: that stretch of digits,

@@ -2,8 +2,8 @@
 #ifndef WF_GPU_KERNELS_PLACE_CUH
 #define WF_GPU_KERNELS_PLACE_CUH
 
+#include "gpu/kernels/aggregate_job.h"
 #include "gpu/kernels/intrinsics.cuh"
-#include "gpu/kernels/tally_job.h"
 
 struct place {
     int64_t offset[WF_JOB_MASK + 1]; /* in bytes */

@@ -14,13 +14,13 @@ DEVICE void store_result(void *result, const wf_result_bits *bits, int bytes) {
         if (8 * i + 8 <= bytes) ((uint64_t *)result)[i] = bits->word[i];
 }
 
-/* Overwrites the tally. */
-DEVICE void give_answer(wf_tally *tally, wf_finish_room *room, const wf_answer *answer,
+/* Overwrites the aggregate. */
+DEVICE void give_answer(wf_aggregate *aggregate, wf_finish_scratch *room, const wf_answer *answer,
                         void *result) {
     wf_result_bits bits = {};
-    const int outcome = wf_finish(tally, answer->question, room, &bits);
+    const int outcome = wf_finish(aggregate, &answer->spec, room, &bits);
     if (outcome == WF_FINISHED)
-        store_result(result, &bits, answer->question.format.bytes);
+        store_result(result, &bits, answer->spec.format.bytes);
     else
         atomicCAS(answer->status, 0,
                   outcome == WF_FINISH_EMPTY ? answer->empty_status : answer->overflow_status);

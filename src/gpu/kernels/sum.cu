@@ -1,7 +1,7 @@
 /* The exact sum, in one launch; compiled once for each element type.
  *
  * The family included below says how one thread sums: start_sum, add_vectors, settle (makes room
- * for ADDITIONS_BETWEEN_SETTLING more elements), store_rows and row_value. Its result is a column
+ * for ADDITIONS_BETWEEN_CARRIES more elements), store_rows and row_value. Its result is a column
  * of the block's table, in which row r counts units of 2^(LOW_EXPONENT + r * ROW_BITS). */
 #include "gpu/kernels/element.cuh"
 #include "gpu/kernels/finish.cuh"
@@ -19,7 +19,7 @@ enum {
     /* A tile is what one warp loads at once. */
     TILE_VECTORS = LOADS * WF_WARP,
     /* Two tiles' worth is kept for the ragged parts: at most LOADS vectors and five elements. */
-    TILES_BETWEEN_SETTLING = ADDITIONS_BETWEEN_SETTLING / (LOADS * PER_VECTOR) - 2
+    TILES_BETWEEN_CARRIES = ADDITIONS_BETWEEN_CARRIES / (LOADS * PER_VECTOR) - 2
 };
 
 DEVICE void load_tile(uint4 *vectors, const uint4 *body, uint64_t tile) {
@@ -36,7 +36,7 @@ DEVICE void add_tiles(thread_sum *sum, const uint4 *body, uint64_t tiles) {
     if (tile >= tiles) return;
     uint4 current[LOADS], next[LOADS];
     load_tile(current, body, tile);
-    for (int room = TILES_BETWEEN_SETTLING; (tile += stride) < tiles;) {
+    for (int room = TILES_BETWEEN_CARRIES; (tile += stride) < tiles;) {
         if (LOADS_AHEAD) {
             load_tile(next, body, tile);
             __syncwarp(); /* keeps the compiler from moving those loads down to their use */
@@ -47,7 +47,7 @@ DEVICE void add_tiles(thread_sum *sum, const uint4 *body, uint64_t tiles) {
         for (int i = 0; i < LOADS; i++) current[i] = next[i];
         if (--room) continue;
         settle(sum);
-        room = TILES_BETWEEN_SETTLING;
+        room = TILES_BETWEEN_CARRIES;
     }
     add_vectors(sum, current, LOADS);
 }
@@ -91,7 +91,7 @@ DEVICE void merge_row(int row, int64_t *digit) {
         high += value >> WF_DIGIT_BITS;
     }
     if (!__any_sync(ALL_LANES, low || high)) return;
-    const int position = LOW_EXPONENT + ROW_BITS * row - WF_TOTAL_LOW_EXPONENT;
+    const int position = LOW_EXPONENT + ROW_BITS * row - WF_SUM_LOW_EXPONENT;
     const wf_digit_parts below = wf_digits_cut(warp_sum(low), position);
     const wf_digit_parts above = wf_digits_cut(warp_sum(high), position);
     const unsigned lane = lane_index();

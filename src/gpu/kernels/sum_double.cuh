@@ -17,7 +17,7 @@ enum {
     DIGITS = WF_DOUBLE_DIGITS,
     LOW_EXPONENT = -1074,
     ROW_BITS = 52,
-    ADDITIONS_BETWEEN_SETTLING = (1 << 11) - 2,
+    ADDITIONS_BETWEEN_CARRIES = (1 << 11) - 2,
     /* In the upper half of a double. */
     MAGNITUDE_MASK = 0x7fffffff,
     INFINITY_MAGNITUDE = 0x7ff00000

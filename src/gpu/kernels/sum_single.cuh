@@ -18,7 +18,7 @@ enum {
     LOW_EXPONENT = -150,
     ROW_BITS = 16,
     /* One less than 2^14: what settling leaves in a row counts as an addition. */
-    ADDITIONS_BETWEEN_SETTLING = (1 << 14) - 1
+    ADDITIONS_BETWEEN_CARRIES = (1 << 14) - 1
 };
 
 struct thread_sum {

@@ -16,8 +16,8 @@
 #define STRIDED 0
 #endif
 
+#include "gpu/kernels/aggregate_job.h"
 #include "gpu/kernels/element.cuh"
-#include "gpu/kernels/tally_job.h"
 
 #define IS_DOT (OPERANDS == 2 && !MAP_BITS)
 #define IS_INTEGER (!MAP_BITS && (ELEMENT_KIND == KIND_i || ELEMENT_KIND == KIND_u))

@@ -1,4 +1,4 @@
-/* A tally's digits in shared memory, which any number of warps add to at once.
+/* An aggregate's digits in shared memory, which any number of warps add to at once.
  *
  * There are COLUMNS copies, and a lane keeps to one, so with 32 no two lanes meet in a bank. Each
  * copy is two unsigned numbers, for the positive and the negative terms, in 32-bit cells: the only
@@ -7,19 +7,19 @@
 #ifndef WF_GPU_KERNELS_WIDE_TABLE_CUH
 #define WF_GPU_KERNELS_WIDE_TABLE_CUH
 
+#include "gpu/kernels/aggregate_job.h"
 #include "gpu/kernels/number.cuh"
 #include "gpu/kernels/specials.cuh"
-#include "gpu/kernels/tally_job.h"
 
 #ifndef COLUMNS
 #define COLUMNS 32
 #endif
 
 enum {
-    TABLE_CELLS = 2 * WF_TALLY_ROWS * COLUMNS,
+    TABLE_CELLS = 2 * WF_AGGREGATE_ROWS * COLUMNS,
     /* The places of 2^0, where the sum's rows come first. */
-    SUM_PLACE = -WF_TOTAL_LOW_EXPONENT,
-    PRODUCT_PLACE = WF_TOTAL_DIGITS * WF_DIGIT_BITS - WF_PRODUCT_LOW_EXPONENT
+    SUM_PLACE = -WF_SUM_LOW_EXPONENT,
+    PRODUCT_PLACE = WF_SUM_DIGITS * WF_DIGIT_BITS - WF_PRODUCT_LOW_EXPONENT
 };
 
 /* A thread's way into the table, and what it counts for itself. */
@@ -44,7 +44,7 @@ DEVICE void deposit(depositor *to, const term *terms, int count, int length) {
 #pragma unroll
     for (int t = 0; t < count; t++)
         cell[t] = to->column +
-                  ((terms[t].negative ? WF_TALLY_ROWS : 0) + (terms[t].place >> 5)) * COLUMNS;
+                  ((terms[t].negative ? WF_AGGREGATE_ROWS : 0) + (terms[t].place >> 5)) * COLUMNS;
 #pragma unroll
     for (int k = 0; k <= length; k++)
 #pragma unroll
@@ -98,7 +98,7 @@ DEVICE void deposit_products(depositor *to, const number *x, const number *y, in
     deposit(to, terms, count, (2 * bits + 31) / 32);
 }
 
-/* Adds any elements to the parts of a tally. `y` is x, unless they make a dot. */
+/* Adds any elements to the parts of an aggregate. `y` is x, unless they make a dot. */
 DEVICE void deposit_elements(depositor *to, const number *x, const number *y, int count, int bits,
                              uint32_t parts) {
     bool any_special = false;
@@ -123,7 +123,7 @@ DEVICE int64_t table_digit(const uint32_t *table, int row) {
 #pragma unroll 8
     for (int k = 0; k < COLUMNS; k++) {
         const uint32_t *cell = table + row * COLUMNS + (k + threadIdx.x) % COLUMNS;
-        digit += (int64_t)cell[0] - cell[WF_TALLY_ROWS * COLUMNS];
+        digit += (int64_t)cell[0] - cell[WF_AGGREGATE_ROWS * COLUMNS];
     }
     return digit;
 }

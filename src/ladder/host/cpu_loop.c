@@ -1,5 +1,5 @@
 /* Rung 2: the loop that anyone would write, on one CPU thread. */
-#include "base/integers.h"
+#include "core/integers.h"
 #include "ladder/rungs.h"
 
 /* The loop can be cancelled between slices. A slice's sum is below 2^24 * 2^35, so it can't wrap.

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/integers.h"
-#include "base/status.h"
+#include "core/integers.h"
+#include "core/status.h"
 #include "runtime/failure.h"
 
 static const char library_name[] = "libcuda.so.1";

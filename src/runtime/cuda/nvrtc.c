@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cache.h"
-#include "base/status.h"
-#include "runtime/compile/source.h"
+#include "core/cache.h"
+#include "core/status.h"
 #include "runtime/cuda/nvrtc_loader.h"
+#include "runtime/jit/source.h"
 
 extern const wf_file wf_files_nvrtc[];
 

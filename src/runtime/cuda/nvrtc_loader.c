@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/process.h"
-#include "base/status.h"
+#include "core/status.h"
+#include "os/process.h"
 #include "runtime/driver.h"
 
 enum {

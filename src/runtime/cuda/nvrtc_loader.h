@@ -3,7 +3,7 @@
 #ifndef WF_RUNTIME_CUDA_NVRTC_LOADER_H
 #define WF_RUNTIME_CUDA_NVRTC_LOADER_H
 
-#include "base/files.h"
+#include "os/files.h"
 
 typedef int rtc_result;
 typedef struct rtc_program rtc_program;

@@ -6,8 +6,8 @@
 #ifndef WF_GPU_KERNELS_GROUPS_JOB_H
 #define WF_GPU_KERNELS_GROUPS_JOB_H
 
+#include "gpu/kernels/aggregate_job.h"
 #include "gpu/kernels/answer_job.h"
-#include "gpu/kernels/tally_job.h"
 
 #define WF_GROUP_VALUES(bytes) ((bytes) == 8 ? 8 : 16)
 
@@ -15,9 +15,9 @@ enum {
     WF_QUICK_THREADS = 256,
     WF_QUICK_SLOT_WORDS = 8,
     WF_LONGEST_SHORT_ROW = 512, /* in bytes */
-    /* A tally with neither products nor extremes is cut short after its sum. */
-    WF_SHORT_TALLY_WORDS = WF_COUNTER_WORDS + WF_TOTAL_DIGITS,
-    WF_WHOLE_TALLY_WORDS = sizeof(wf_tally) / sizeof(int64_t),
+    /* An aggregate with neither products nor extremes is cut short after its sum. */
+    WF_SHORT_AGGREGATE_WORDS = WF_COUNTER_WORDS + WF_SUM_DIGITS,
+    WF_WHOLE_AGGREGATE_WORDS = sizeof(wf_aggregate) / sizeof(int64_t),
     /* In cutting segments into chunks of equal work, each counts as this many more elements. */
     WF_SEGMENT_COST = 32,
     WF_LEAST_CHUNK = 2048
@@ -30,9 +30,9 @@ typedef struct wf_group_flags {
     uint32_t ticket;
 } wf_group_flags;
 
-/* An exact kernel's thread has a tally and a wf_finish_room in shared memory. An odd length keeps
- * the same digit of neighbouring lanes in different banks. */
-#define WF_EXACT_THREAD_WORDS(tally_words) (((tally_words) + WF_QUOTIENT_ROOM) | 1)
+/* An exact kernel's thread has an aggregate and a wf_finish_scratch in shared memory. An odd length
+ * keeps the same digit of neighbouring lanes in different banks. */
+#define WF_EXACT_THREAD_WORDS(aggregate_words) (((aggregate_words) + WF_QUOTIENT_SCRATCH) | 1)
 
 typedef struct wf_group_job {
     wf_strided_source within; /* the first group; with segments, the whole vector */
@@ -41,12 +41,12 @@ typedef struct wf_group_job {
     wf_format offset_format;
     uint64_t first, outputs; /* the groups of this launch, in the order of `between` */
 
-    uint32_t parts_of_tally, skip_nan, indices_rise;
+    uint32_t parts_of_aggregate, skip_nan, indices_rise;
     uint64_t origin;
     wf_job_scalars scalars;
 
     wf_answer answer;
-    int64_t *tallies; /* unless NULL, every group's tally goes here, and none is rounded */
+    int64_t *aggregates; /* unless NULL, every group's aggregate goes here, and none is rounded */
     wf_group_flags *flags;
     int32_t refusal_status;
 

@@ -28,7 +28,7 @@ DEVICE bool deliver(state *mine, const wf_group_job *job, uint64_t, uint64_t out
     wf_result_bits bits = {};
     const bool is_sure = decide_result(mine, job, &bits);
     if (!is_sure) bits.word[0] = REDO_MARK;
-    store_result(result_of(job, output), &bits, job->answer.question.format.bytes);
+    store_result(result_of(job, output), &bits, job->answer.spec.format.bytes);
     return is_sure;
 }
 

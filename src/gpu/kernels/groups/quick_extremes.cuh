@@ -9,13 +9,11 @@ DEVICE state start_state(const wf_group_job *) {
 }
 
 DEVICE int which_extreme(const wf_group_job *job) {
-    const int op = job->answer.question.op;
-    return op == WF_OP_MIN || op == WF_OP_ARGMIN ? WF_LEAST : WF_GREATEST;
+    return job->answer.spec.formula.which;
 }
 
 DEVICE bool wants_index(const wf_group_job *job) {
-    const int op = job->answer.question.op;
-    return op == WF_OP_ARGMIN || op == WF_OP_ARGMAX;
+    return job->answer.spec.formula.kind == WF_KIND_INDEX;
 }
 
 DEVICE void merge(state *mine, const state *other, const wf_group_job *) {
@@ -64,19 +62,22 @@ DEVICE void merge_partner(state *mine, int distance, const wf_group_job *job) {
 }
 
 DEVICE bool decide_result(const state *mine, const wf_group_job *job, wf_result_bits *bits) {
-    const wf_question *question = &job->answer.question;
+    const wf_result_spec *spec = &job->answer.spec;
     if (mine->index == NO_INDEX) return false;
     const bool is_index = wants_index(job);
     const value_kind kind = kind_of(&job->within, 0);
     const value best = value_of_key(mine->key, kind, which_extreme(job));
-    enclosure result = {as_double(best), 0, 0};
+    wf_dd result = {as_double(best), 0, 0};
     if (is_index || kind != FLOATING)
-        result = enclose_integer(is_index ? job->origin + mine->index : best, kind == SIGNED);
-    else if (!is_finite(result.head))
-        return decide_special(is_nan(best, kind), result.head < 0, question->format, bits);
-    const bool is_sure = decide(result, question->format, bits);
+        result = wf_dd_from_integer(is_index ? job->origin + mine->index : best, kind == SIGNED);
+    else if (!wf_is_finite(result.head))
+        return wf_finish_special(is_nan(best, kind) ? WF_NAN
+                                 : result.head < 0  ? WF_NEGATIVE_INFINITY
+                                                    : WF_POSITIVE_INFINITY,
+                                 spec->format, bits) == WF_FINISHED;
+    const bool is_sure = decide(result, spec->format, bits);
     /* An element keeps the sign of its zero. */
     if (!is_index && kind == FLOATING && best == VALUE_SIGN)
-        bits->word[0] = wf_sign_bit(question->format, true);
+        bits->word[0] = wf_sign_bit(spec->format, true);
     return is_sure;
 }

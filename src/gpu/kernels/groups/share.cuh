@@ -18,7 +18,7 @@ struct share {
 #define REDO_MARK (~(uint64_t)0)
 
 DEVICE void *result_of(const wf_group_job *job, uint64_t output) {
-    return (char *)job->answer.result + output * job->answer.question.format.bytes;
+    return (char *)job->answer.result + output * job->answer.spec.format.bytes;
 }
 
 /* Every lane takes part. */

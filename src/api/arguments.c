@@ -1,0 +1,139 @@
+#include "api/arguments.h"
+
+#include <inttypes.h>
+
+#include "core/integers.h"
+#include "core/status.h"
+#include "core/types.h"
+#include "gpu/workspace.h"
+#include "os/machine.h"
+
+wf_status wf_check_options(const wf_options *given, wf_options *options) {
+    const wf_status status =
+        wf_read_sized(options, sizeof *options, given, WF_END_OF(wf_options, stream), "wf_options");
+    if (status) return status;
+    /* No version has such a size, which would cut a pointer in two. */
+    if (options->size % _Alignof(wf_options))
+        return wf_fail(WF_ERROR_ARGUMENT, "wf_options.size is %u: set it to sizeof(wf_options)",
+                       options->size);
+    if (!(options->flags & ~(uint32_t)WF_SKIP_NAN)) return WF_OK;
+    return wf_fail(WF_ERROR_ARGUMENT, "wf_options.flags is 0x%x, which has an unknown flag",
+                   options->flags);
+}
+
+wf_status wf_check_async_options(const wf_options *given, const wf_workspace *workspace,
+                                 wf_options *options) {
+    if (!workspace) return wf_fail(WF_ERROR_ARGUMENT, "the workspace is NULL");
+    const wf_status status = wf_check_options(given, options);
+    if (status) return status;
+    if (options->device && options->device != workspace->device)
+        return wf_fail(
+            WF_ERROR_ARGUMENT, "the options name the device %s, but the workspace is on %s",
+            wf_device_facts(options->device)->id, wf_device_facts(workspace->device)->id);
+    options->device = workspace->device;
+    return WF_OK;
+}
+
+wf_status wf_check_op(wf_op op) {
+    return wf_op_name(op) ? WF_OK : wf_fail(WF_ERROR_ARGUMENT, "%d is not an operation", op);
+}
+
+wf_status wf_check_element_type(wf_type type) {
+    if (wf_type_is_element(wf_type_stored(type))) return WF_OK;
+    if (wf_type_name(type))
+        return wf_fail(WF_ERROR_ARGUMENT, "%s is a result type, not an element type",
+                       wf_type_name(type));
+    return wf_fail(WF_ERROR_ARGUMENT, "%d is not an element type", type);
+}
+
+/* Returns false if there are 2^63 or more. */
+static bool count_elements(const wf_array *array, uint64_t *count) {
+    bool overflowed = false;
+    *count = 1;
+    for (uint32_t d = 0; d < array->rank; d++) {
+        overflowed |= __builtin_mul_overflow(*count, array->shape[d], count);
+        if (!array->shape[d]) return true;
+    }
+    return !overflowed && *count <= INT64_MAX;
+}
+
+/* Returns false if it is 2^63 bytes or more, or wraps around the address space. */
+static bool find_reach(const wf_array *array, wf_reach *reach) {
+    const uint64_t size = wf_type_size(array->type);
+    uint64_t below = 0, bytes = size;
+    for (uint32_t d = 0; d < array->rank; d++) {
+        uint64_t span;
+        if (__builtin_mul_overflow(array->shape[d] - 1, wf_magnitude(array->strides[d]), &span) ||
+            __builtin_mul_overflow(span, size, &span) ||
+            __builtin_add_overflow(bytes, span, &bytes))
+            return false;
+        if (array->strides[d] < 0) below += span;
+    }
+    const uintptr_t first = (uintptr_t)array->data;
+    if (bytes > PTRDIFF_MAX || below > first || bytes - below > UINTPTR_MAX - first) return false;
+    *reach = (wf_reach){(const char *)array->data - below, bytes, below};
+    return true;
+}
+
+wf_status wf_check_array(const wf_array *array, const char *what, uint64_t *count,
+                         wf_reach *reach) {
+    const wf_status status = wf_check_element_type(array->type);
+    if (status) return status;
+    if (array->rank > WF_MAX_RANK)
+        return wf_fail(WF_ERROR_ARGUMENT, "the %s has rank %u, and the limit is %d", what,
+                       array->rank, WF_MAX_RANK);
+    *reach = (wf_reach){0};
+    const bool countable = count_elements(array, count);
+    if (countable && !*count) return WF_OK;
+    if (!array->data)
+        return wf_fail(WF_ERROR_ARGUMENT, "the %s is NULL, but its count is not 0", what);
+    const uint32_t size = wf_type_size(array->type);
+    if ((uintptr_t)array->data & (size - 1))
+        return wf_fail(WF_ERROR_ARGUMENT, "the %s at %p is not aligned to the %u bytes of an %s",
+                       what, array->data, size, wf_type_name(array->type));
+    if (countable && find_reach(array, reach)) return WF_OK;
+    return wf_fail(WF_ERROR_ARGUMENT,
+                   "the count or the strides of the %s, of %s, do not fit in the address space",
+                   what, wf_type_name(array->type));
+}
+
+/* Negative strides can lead out of device memory, to an address that passes for the host's. */
+static wf_status check_host_start(wf_reach reach, const char *what) {
+    wf_location first;
+    const wf_status status = wf_locate(reach.start + reach.below, &first);
+    if (status || !first.device) return status;
+    return wf_fail(WF_ERROR_ARGUMENT,
+                   "the %s reaches %" PRIu64 " bytes back, to before the start of its allocation",
+                   what, reach.below);
+}
+
+wf_status wf_check_location(wf_reach reach, const char *what, wf_location *location) {
+    wf_status status = wf_locate(reach.start, location);
+    if (!status && reach.below && !location->device) status = check_host_start(reach, what);
+    if (status || reach.bytes <= location->extent) return status;
+    return wf_fail(WF_ERROR_ARGUMENT,
+                   "the %s needs %" PRIu64 " bytes, but its allocation ends after %" PRIu64, what,
+                   reach.bytes, location->extent);
+}
+
+wf_status wf_check_addressable(wf_reach reach, const char *what, const wf_options *options) {
+    wf_location location;
+    wf_status status = wf_check_location(reach, what, &location);
+    if (status) return status;
+    wf_device *device = options->device;
+    const wf_device *owner = location.device ? location.device : location.pinned_by;
+    const bool same_driver = owner && wf_device_facts(owner)->kind == wf_device_facts(device)->kind;
+    if (same_driver && location.pinned_by) return wf_check_mapped(device, reach.start, what);
+    if (owner == device || (same_driver && location.managed)) return WF_OK;
+    /* What a graph allocates has an address during capture, but no memory that a driver knows. */
+    if (!owner && !wf_machine_can_read(reach.start)) {
+        bool captured;
+        status = wf_stream_is_captured(device, options->stream, &captured);
+        if (status || captured) return status;
+    }
+    return wf_fail(WF_ERROR_ARGUMENT,
+                   "the %s is in %s memory, but an asynchronous call on %s needs that device's "
+                   "memory or pinned memory",
+                   what, owner ? wf_device_facts(owner)->id : "pageable host",
+                   wf_device_facts(device)->id);
+}

@@ -1,0 +1,280 @@
+/* Each word has lists of the accesses since the last barrier, and each thread a vector clock: for
+ * every other thread, the time up to which that one's accesses are ordered before its own. Time
+ * never goes back, so a barrier has nothing to clear. */
+#include "emulator/checker/races.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORD = 4, SHARED_WORDS = 1 << 16, GLOBAL_WORDS = 1 << 14, ATOMIC_CLOCKS = 509 };
+_Static_assert(WF_EMU_MAX_SHARED / WORD < SHARED_WORDS, "words of one region never collide");
+
+typedef struct record {
+    uint64_t time;
+    const void *place;
+    uint32_t next; /* an index, with 0 for none */
+    uint16_t thread;
+    uint8_t bytes; /* a mask */
+    uint8_t kind;
+} record;
+
+enum { WRITES, READS, ATOMICS, LISTS };
+
+typedef struct cell {
+    uintptr_t address;
+    uint64_t phase;
+    uint32_t lists[LISTS];
+    bool flag;
+} cell;
+
+typedef struct vector_clock {
+    uint64_t widened; /* the phase in which it last learned of threads in other warps */
+    uint64_t of[WF_EMU_MAX_THREADS];
+} vector_clock;
+
+/* Two writes that race unless the second leaves these bytes as they are. */
+typedef struct suspect {
+    uintptr_t word;
+    unsigned char before[WORD];
+    record earlier, later;
+} suspect;
+
+struct wf_emu_races {
+    uint64_t now, phase; /* the second is the time of the last barrier */
+    record *records;
+    uint32_t used, capacity, spare;
+    unsigned suspects;
+    suspect suspect[16];
+    cell dynamic_cells[SHARED_WORDS], static_cells[SHARED_WORDS], global_cells[GLOBAL_WORDS];
+    vector_clock threads[WF_EMU_MAX_THREADS];
+    /* Addresses that collide here get more order than they should, never less. */
+    vector_clock atomics[ATOMIC_CLOCKS];
+};
+
+wf_emu_races *wf_emu_races_create(void) {
+    return calloc(1, sizeof(wf_emu_races));
+}
+
+void wf_emu_races_destroy(wf_emu_races *races) {
+    if (!races) return;
+    free(races->records);
+    free(races);
+}
+
+/* ---- Order ---- */
+
+uint64_t wf_emu_races_tick(wf_emu_races *races) {
+    return ++races->now;
+}
+
+void wf_emu_races_forget(wf_emu_races *races) {
+    races->phase = wf_emu_races_tick(races);
+    races->used = 1;
+    races->spare = 0;
+}
+
+static void raise_to(uint64_t *times, const uint64_t *others, unsigned from, unsigned to) {
+    for (unsigned i = from; i < to; i++) times[i] = times[i] > others[i] ? times[i] : others[i];
+}
+
+void wf_emu_races_join(wf_emu_worker *worker, unsigned first, uint32_t lanes) {
+    wf_emu_races *races = worker->watch->races;
+    vector_clock *clocks = &races->threads[first], *all = &clocks[__builtin_ctz(lanes)];
+    bool wide = false;
+    for (uint32_t rest = lanes; rest; rest &= rest - 1)
+        wide |= clocks[__builtin_ctz(rest)].widened == races->phase;
+    unsigned from = wide ? 0 : first, to = wide ? worker->threads : first + WF_EMU_WARP_SIZE;
+    for (uint32_t rest = lanes; rest; rest &= rest - 1) {
+        unsigned lane = (unsigned)__builtin_ctz(rest);
+        raise_to(all->of, clocks[lane].of, from, to);
+        all->of[first + lane] = races->now;
+        if (wide) clocks[lane].widened = races->phase;
+    }
+    for (uint32_t rest = lanes & (lanes - 1); rest; rest &= rest - 1)
+        memcpy(clocks[__builtin_ctz(rest)].of + from, all->of + from,
+               (to - from) * sizeof *all->of);
+}
+
+void wf_emu_races_share(wf_emu_races *races, unsigned first, uint32_t lanes, uint64_t time) {
+    uint64_t times[WF_EMU_WARP_SIZE];
+    for (unsigned lane = 0; lane < WF_EMU_WARP_SIZE; lane++)
+        times[lane] = lanes >> lane & 1 ? time : 0;
+    for (; lanes; lanes &= lanes - 1)
+        raise_to(races->threads[first + (unsigned)__builtin_ctz(lanes)].of + first, times, 0,
+                 WF_EMU_WARP_SIZE);
+}
+
+/* An atomic both acquires and releases. */
+static void synchronize(wf_emu_worker *worker, unsigned thread, uintptr_t address) {
+    wf_emu_races *races = worker->watch->races;
+    vector_clock *own = &races->threads[thread];
+    vector_clock *place = &races->atomics[address / WORD % ATOMIC_CLOCKS];
+    own->of[thread] = races->now;
+    own->widened = races->phase;
+    raise_to(own->of, place->of, 0, worker->threads);
+    memcpy(place->of, own->of, worker->threads * sizeof *own->of);
+}
+
+/* ---- Reports ---- */
+
+static bool in_one_warp(const record *a, const record *b) {
+    return a->thread / WF_EMU_WARP_SIZE == b->thread / WF_EMU_WARP_SIZE;
+}
+
+static bool is_in(wf_emu_span span, uintptr_t word) {
+    return word + WORD > span.start && word < span.end;
+}
+
+static bool is_shared(const wf_emu_worker *worker, uintptr_t word) {
+    return is_in(worker->block.static_shared, word) || is_in(wf_emu_dynamic_span(worker), word);
+}
+
+static const char *remedy(const record *earlier, const record *later) {
+    if (!in_one_warp(earlier, later)) return "put __syncthreads() between them, or use atomics";
+    if ((earlier->kind | later->kind) & WF_EMU_VOLATILE) return WF_EMU_LOCKSTEP_ADVICE;
+    return "put __syncthreads() or __syncwarp() between them, or use atomics";
+}
+
+static _Noreturn void fail_race(wf_emu_worker *worker, uintptr_t word, const record *earlier,
+                                const record *later) {
+    char here[WF_EMU_PLACE_BYTES], there[WF_EMU_PLACE_BYTES], cause[WF_EMU_MESSAGE_BYTES];
+    wf_emu_name_place(later->place, here);
+    wf_emu_name_place(earlier->place, there);
+    wf_emu_xyz other = worker->tasks[earlier->thread].thread.index;
+    (void)snprintf(cause, sizeof cause,
+                   "%s %s memory at %s, in a race with thread (%u, %u, %u), which %s it at %s; %s",
+                   wf_emu_verb(later->kind), is_shared(worker, word) ? "shared" : "global", here,
+                   other.x, other.y, other.z, wf_emu_verb(earlier->kind), there,
+                   remedy(earlier, later));
+    wf_emu_blame(worker, &worker->tasks[later->thread], CU_LAUNCH_FAILED, cause);
+}
+
+void wf_emu_races_settle(wf_emu_worker *worker) {
+    wf_emu_races *races = worker->watch->races;
+    while (races->suspects > 0) {
+        const suspect *write = &races->suspect[--races->suspects];
+        for (unsigned i = 0; i < WORD; i++)
+            if ((write->earlier.bytes & write->later.bytes) >> i & 1 &&
+                ((const unsigned char *)write->word)[i] != write->before[i])
+                fail_race(worker, write->word, &write->earlier, &write->later);
+    }
+}
+
+/* ---- Accesses ---- */
+
+static cell *cell_of(wf_emu_worker *worker, uintptr_t word) {
+    wf_emu_races *races = worker->watch->races;
+    cell *found = &races->global_cells[word / WORD % GLOBAL_WORDS];
+    if (is_in(wf_emu_dynamic_span(worker), word))
+        found = &races->dynamic_cells[word / WORD % SHARED_WORDS];
+    else if (is_in(worker->block.static_shared, word))
+        found = &races->static_cells[word / WORD % SHARED_WORDS];
+    if (found->phase != races->phase || found->address != word)
+        *found = (cell){.address = word, .phase = races->phase};
+    return found;
+}
+
+/* Without the checker, only a reliance on lockstep matters. */
+static bool matters(const wf_emu_worker *worker, uintptr_t word, const record *a, const record *b) {
+    if (worker->watch->checking && is_shared(worker, word)) return true;
+    return in_one_warp(a, b) && (a->kind | b->kind) & WF_EMU_VOLATILE;
+}
+
+static void compare(wf_emu_worker *worker, const cell *word, int list, const record *later) {
+    wf_emu_races *races = worker->watch->races;
+    const uint64_t *known = races->threads[later->thread].of;
+    for (uint32_t i = word->lists[list]; i; i = races->records[i].next) {
+        const record *earlier = &races->records[i];
+        if (!(earlier->bytes & later->bytes) || earlier->thread == later->thread ||
+            earlier->time <= known[earlier->thread] ||
+            !((earlier->kind | later->kind) & WF_EMU_WRITE) ||
+            (word->flag && earlier->kind & later->kind & WF_EMU_VOLATILE) ||
+            !matters(worker, word->address, earlier, later))
+            continue;
+        if (list != WRITES || (later->kind & ~WF_EMU_VOLATILE) != WF_EMU_WRITE)
+            fail_race(worker, word->address, earlier, later);
+        if (races->suspects == sizeof races->suspect / sizeof *races->suspect) continue;
+        suspect *write = &races->suspect[races->suspects++];
+        *write = (suspect){.word = word->address, .earlier = *earlier, .later = *later};
+        memcpy(write->before, (const void *)word->address, WORD);
+    }
+}
+
+/* Takes the access's bytes out of the records that it replaces: all of a list, or its thread's.
+ * A warp runs until it must wait, so the latter are near the front. */
+static void supersede(wf_emu_races *races, uint32_t *link, const record *later, bool all) {
+    while (*link) {
+        uint32_t index = *link;
+        record *earlier = &races->records[index];
+        if (!all && !in_one_warp(earlier, later)) return;
+        if (all || (earlier->thread == later->thread && earlier->kind == later->kind))
+            earlier->bytes &= (uint8_t)~later->bytes;
+        if (earlier->bytes) {
+            link = &earlier->next;
+            continue;
+        }
+        *link = earlier->next;
+        earlier->next = races->spare;
+        races->spare = index;
+    }
+}
+
+static uint32_t new_record(wf_emu_worker *worker) {
+    wf_emu_races *races = worker->watch->races;
+    uint32_t index = races->spare;
+    if (index) {
+        races->spare = races->records[index].next;
+        return index;
+    }
+    if (races->used >= races->capacity) {
+        uint32_t wanted = 2 * races->capacity + 4096;
+        record *larger =
+            wanted > races->capacity ? realloc(races->records, wanted * sizeof *larger) : NULL;
+        if (!larger) wf_emu_fail(worker, CU_OUT_OF_MEMORY, "left no memory to check it with");
+        races->records = larger;
+        races->capacity = wanted;
+    }
+    return races->used++;
+}
+
+static void record_word(wf_emu_worker *worker, cell *word, record access, bool signals) {
+    wf_emu_races *races = worker->watch->races;
+    int list = signals ? ATOMICS : access.kind & WF_EMU_WRITE ? WRITES : READS;
+    for (int other = 0; other < LISTS; other++) {
+        if (other != list || list == WRITES) compare(worker, word, other, &access);
+        if (other == list || list == WRITES)
+            supersede(races, &word->lists[other], &access, list == WRITES);
+    }
+    access.next = word->lists[list];
+    word->lists[list] = new_record(worker);
+    races->records[word->lists[list]] = access;
+}
+
+void wf_emu_races_mark_flag(wf_emu_worker *worker, const wf_emu_access *access) {
+    uintptr_t end = access->address + access->bytes;
+    for (uintptr_t word = access->address / WORD * WORD; word < end; word += WORD)
+        cell_of(worker, word)->flag = true;
+}
+
+void wf_emu_races_record(wf_emu_worker *worker, const wf_emu_access *access, uint64_t time) {
+    /* A copy announces its write and then its read, before it makes either. */
+    if (access->kind != WF_EMU_READ) wf_emu_races_settle(worker);
+    unsigned thread = wf_emu_number(worker, wf_emu_running(worker));
+    uintptr_t start = access->address, end = start + access->bytes, first = start / WORD * WORD;
+    bool signals = access->kind & WF_EMU_ATOMIC ||
+                   (access->kind & WF_EMU_VOLATILE && cell_of(worker, first)->flag);
+    if (signals) synchronize(worker, thread, start);
+    if (signals && !is_shared(worker, first)) return;
+    for (uintptr_t word = first; word < end; word += WORD) {
+        unsigned bytes = (1U << WORD) - 1;
+        if (word < start) bytes &= bytes << (start - word);
+        if (end - word < WORD) bytes &= (1U << (end - word)) - 1;
+        record mine = {.time = time,
+                       .place = access->place,
+                       .thread = (uint16_t)thread,
+                       .bytes = (uint8_t)bytes,
+                       .kind = (uint8_t)access->kind};
+        record_word(worker, cell_of(worker, word), mine, signals);
+    }
+}

@@ -1,0 +1,211 @@
+/* The memory that the runtime knows: what it has allocated, and what the program has shown it. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator/cudart/state.h"
+#include "emulator/pages.h"
+
+enum { PITCH_STEP = 512 };
+
+typedef enum origin {
+    UNKNOWN = 0,
+    DEVICE = 1,
+    MANAGED = 2,
+    PINNED = 4,
+    REGISTERED = 8,
+    SYMBOL = 16
+} origin;
+
+typedef struct region {
+    uintptr_t start;
+    size_t bytes;
+    origin kind;
+} region;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static void *regions; /* a tsearch tree; none overlap */
+static size_t device_bytes;
+
+/* Regions that overlap are equal. */
+static int compare(const void *left, const void *right) {
+    const region *a = left, *b = right;
+    if (a->start < b->start) return b->start - a->start < a->bytes ? 0 : -1;
+    return a->start - b->start < b->bytes ? 0 : 1;
+}
+
+static region find(const void *start, size_t bytes) {
+    const region wanted = {(uintptr_t)start, bytes, UNKNOWN};
+    pthread_mutex_lock(&mutex);
+    region **node = tfind(&wanted, &regions, compare);
+    const region found = node ? **node : (region){0};
+    pthread_mutex_unlock(&mutex);
+    return found;
+}
+
+/* False if it overlaps another, or for want of memory. */
+static bool remember(region known) {
+    region *copy = malloc(sizeof *copy);
+    if (!copy) return false;
+    *copy = known;
+    pthread_mutex_lock(&mutex);
+    region **node = tsearch(copy, &regions, compare);
+    const bool added = node && *node == copy;
+    if (added && known.kind & (DEVICE | MANAGED)) device_bytes += known.bytes;
+    pthread_mutex_unlock(&mutex);
+    if (!added) free(copy);
+    return added; /* NOLINT(clang-analyzer-unix.Malloc): the tree has it */
+}
+
+static void give_back(const region *known) {
+    if (known->kind & (DEVICE | MANAGED)) wf_cudart_driver()->free(known->start);
+    if (known->kind == PINNED) wf_cudart_driver()->free_host((void *)known->start);
+}
+
+static void discard(void *known) {
+    give_back(known);
+    free(known);
+}
+
+static cudaError_t release(void *pointer, unsigned kinds, cudaError_t if_unknown) {
+    const cudaError_t error = cudaDeviceSynchronize();
+    if (error || !pointer) return error;
+    const region wanted = {(uintptr_t)pointer, 1, UNKNOWN};
+    pthread_mutex_lock(&mutex);
+    region **node = tfind(&wanted, &regions, compare);
+    region *found = node && (*node)->start == wanted.start && (*node)->kind & kinds ? *node : NULL;
+    if (found) tdelete(found, &regions, compare);
+    if (found && found->kind & (DEVICE | MANAGED)) device_bytes -= found->bytes;
+    pthread_mutex_unlock(&mutex);
+    if (!found) return wf_cuda_record(if_unknown);
+    discard(found);
+    return cudaSuccess;
+}
+
+void wf_cudart_free_all(void) {
+    pthread_mutex_lock(&mutex);
+    tdestroy(regions, discard);
+    regions = NULL;
+    device_bytes = 0;
+    pthread_mutex_unlock(&mutex);
+}
+
+bool wf_cudart_knows(const void *start) {
+    return find(start, 1).kind != UNKNOWN;
+}
+
+bool wf_cudart_holds(const void *start, size_t bytes) {
+    const region found = find(start, 1);
+    return found.kind != UNKNOWN && bytes <= found.bytes - ((uintptr_t)start - found.start);
+}
+
+static cudaError_t allocate(void **pointer, size_t bytes, origin kind, unsigned flags) {
+    if (!pointer) return wf_cuda_record(cudaErrorInvalidValue);
+    *pointer = NULL;
+    if (bytes == 0) return cudaDeviceSynchronize();
+    const wf_driver *driver = wf_cudart_driver();
+    cu_pointer on_device = 0;
+    void *on_host = NULL;
+    const cu_result error = kind == PINNED ? driver->alloc_host(&on_host, bytes, flags)
+                                           : driver->alloc(&on_device, bytes);
+    if (error) return wf_cuda_record(error);
+    const region made = {kind == PINNED ? (uintptr_t)on_host : on_device, bytes, kind};
+    if (!remember(made)) {
+        give_back(&made);
+        return wf_cuda_record(cudaErrorMemoryAllocation);
+    }
+    *pointer = (void *)made.start;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **pointer, size_t bytes) {
+    return allocate(pointer, bytes, DEVICE, 0);
+}
+
+/* CUDA doesn't promise zeros, but its fresh pages have them and many programs count on that. */
+cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
+    if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
+        return wf_cuda_record(cudaErrorInvalidValue);
+    const cudaError_t error = allocate(pointer, bytes, MANAGED, 0);
+    if (!error && pointer && *pointer)
+        memset(*pointer, 0, bytes < WF_EMU_POISONED_BYTES ? bytes : WF_EMU_POISONED_BYTES);
+    return error;
+}
+
+cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
+    if (!pitch) return wf_cuda_record(cudaErrorInvalidValue);
+    size_t bytes;
+    *pitch = wf_emu_round_up(width, PITCH_STEP);
+    if (*pitch < width || __builtin_mul_overflow(*pitch, height, &bytes))
+        return wf_cuda_record(cudaErrorMemoryAllocation);
+    return cudaMalloc(pointer, bytes);
+}
+
+cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned flags) {
+    return allocate(pointer, bytes, PINNED, flags);
+}
+
+cudaError_t cudaFree(void *pointer) {
+    return release(pointer, DEVICE | MANAGED, cudaErrorInvalidValue);
+}
+
+cudaError_t cudaFreeHost(void *pointer) {
+    return release(pointer, PINNED, cudaErrorInvalidValue);
+}
+
+cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags) {
+    if (!pointer || !bytes || flags > 0xf) return wf_cuda_record(cudaErrorInvalidValue);
+    if (find(pointer, bytes).kind) return wf_cuda_record(cudaErrorHostMemoryAlreadyRegistered);
+    bool added = remember((region){(uintptr_t)pointer, bytes, REGISTERED});
+    if (added && wf_cudart_checking)
+        added = wf_emu_register((wf_emu_object){pointer, bytes, WF_EMU_LENT_MEMORY, 0});
+    return wf_cuda_record(added ? cudaSuccess : cudaErrorMemoryAllocation);
+}
+
+cudaError_t cudaHostUnregister(void *pointer) {
+    wf_emu_unregister((uintptr_t)pointer, WF_EMU_LENT_MEMORY, &(wf_emu_object){0});
+    return release(pointer, REGISTERED, cudaErrorHostMemoryNotRegistered);
+}
+
+cudaError_t cudaHostGetDevicePointer(void **on_device, void *on_host, unsigned flags) {
+    if (!on_device || flags || !(find(on_host, 1).kind & (PINNED | REGISTERED)))
+        return wf_cuda_record(cudaErrorInvalidValue);
+    *on_device = on_host;
+    return cudaSuccess;
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
+                                     const void *pointer) {
+    if (!attributes) return wf_cuda_record(cudaErrorInvalidValue);
+    const origin kind = find(pointer, 1).kind;
+    *attributes = (struct cudaPointerAttributes){
+        .type = kind == UNKNOWN            ? cudaMemoryTypeUnregistered
+                : kind == MANAGED          ? cudaMemoryTypeManaged
+                : kind & (DEVICE | SYMBOL) ? cudaMemoryTypeDevice
+                                           : cudaMemoryTypeHost,
+        .devicePointer = kind == UNKNOWN ? NULL : (void *)pointer,
+        .hostPointer = kind & (DEVICE | SYMBOL) ? NULL : (void *)pointer};
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
+    const size_t memory = wf_emu_models[wf_cudart_device].memory;
+    if (total) *total = memory;
+    pthread_mutex_lock(&mutex);
+    if (available) *available = memory - device_bytes;
+    pthread_mutex_unlock(&mutex);
+    return cudaDeviceSynchronize();
+}
+
+cudaError_t wf_cuda_symbol(const void *variable, size_t size, size_t offset, size_t bytes) {
+    if (!wf_cudart_knows(variable)) {
+        /* The usual mistake, &variable, makes a temporary, which is in no loaded file. */
+        Dl_info file;
+        if (!dladdr(variable, &file)) return wf_cuda_record(cudaErrorInvalidSymbol);
+        remember((region){(uintptr_t)variable, size, SYMBOL});
+    }
+    return wf_cuda_record(offset <= size && bytes <= size - offset ? cudaSuccess
+                                                                   : cudaErrorInvalidValue);
+}

@@ -1,0 +1,119 @@
+/* All that compiled kernels and the emulator know of each other. It is data and function pointers,
+ * so a module needs no symbol from the library. */
+#ifndef WF_EMULATOR_DEVICE_INTERFACE_H
+#define WF_EMULATOR_DEVICE_INTERFACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { WF_EMU_WARP_SIZE = 32, WF_EMU_MAX_THREADS = 1024, WF_EMU_MAX_WARPS = 32 };
+
+/* The byte of undefined values: repeated, it is a large number in every type. */
+enum { WF_EMU_POISON = 0x7b };
+
+typedef struct wf_emu_xyz {
+    unsigned x, y, z;
+} wf_emu_xyz;
+
+typedef enum wf_emu_warp_operation {
+    WF_EMU_SYNC,
+    WF_EMU_SHUFFLE,
+    WF_EMU_ADD,
+    WF_EMU_MIN, /* unsigned, as is the next */
+    WF_EMU_MAX,
+    WF_EMU_AND,
+    WF_EMU_OR,
+    WF_EMU_XOR
+} wf_emu_warp_operation;
+
+typedef enum wf_emu_fault { WF_EMU_TRAP, WF_EMU_MISALIGNED, WF_EMU_ASSERT } wf_emu_fault;
+
+/* How closely a module is watched. An instrumented build defines WF_EMU_WATCH as one of these. */
+typedef enum wf_emu_watching { WF_EMU_FREE, WF_EMU_LOCKSTEP, WF_EMU_CHECK } wf_emu_watching;
+
+/* The bits of an access's kind. */
+enum {
+    WF_EMU_READ = 0,
+    WF_EMU_WRITE = 1,
+    WF_EMU_VOLATILE = 2,
+    WF_EMU_ATOMIC = 4,
+    WF_EMU_FENCE = 8,
+    WF_EMU_ALLOCATE = 16, /* from the heap */
+    WF_EMU_RELEASE = 32
+};
+
+typedef struct wf_emu_span {
+    uintptr_t start, end;
+} wf_emu_span;
+
+typedef struct wf_emu_thread {
+    uint64_t value;  /* a warp operation's operand, then its result; or which barrier this is */
+    unsigned source; /* the lane that a shuffle reads */
+    unsigned lane;
+    wf_emu_xyz index;
+} wf_emu_thread;
+
+typedef struct wf_emu_block wf_emu_block;
+
+/* Told of an access before it is made. Gives the block if other threads may have run meanwhile. */
+typedef const wf_emu_block *wf_emu_observer(uintptr_t address, size_t bytes, unsigned kind,
+                                            const void *place);
+
+/* Each acts for the running thread, and may run others before it returns. Results are left in
+ * memory, so that a service can end by jumping straight into the next thread. */
+typedef struct wf_emu_services {
+    void (*barrier)(wf_emu_block *block, unsigned vote);
+    void (*warp)(wf_emu_block *block, wf_emu_warp_operation operation, unsigned mask);
+    /* The result is the mask of the lanes that get to the same `place` without waiting. */
+    void (*converge)(wf_emu_block *block, unsigned place);
+    void (*yield)(wf_emu_block *block);
+    void (*fault)(wf_emu_block *block, wf_emu_fault fault); /* doesn't return */
+    /* For instrumented code, which may also call them outside a kernel. */
+    wf_emu_observer *observe;
+    void (*trace)(void); /* in each basic block */
+} wf_emu_services;
+
+/* The block that one CPU thread is running. */
+struct wf_emu_block {
+    const wf_emu_services *services;
+    wf_emu_thread *thread; /* the running one */
+    unsigned votes;        /* at the last barrier */
+    wf_emu_xyz index, size, grid_size;
+    void *dynamic_shared;
+    void **arguments;
+    /* An instrumented module's begin_block sets these. */
+    wf_emu_watching watch;
+    wf_emu_span static_shared, built_ins;
+};
+
+typedef struct wf_emu_kernel {
+    const char *name;
+    void (*run_thread)(wf_emu_block *block);
+    unsigned max_threads;
+    unsigned parameters;
+} wf_emu_kernel;
+
+/* A __device__ or __constant__ variable. */
+typedef struct wf_emu_variable {
+    const char *name;
+    void *address;
+    size_t bytes;
+} wf_emu_variable;
+
+enum { WF_EMU_MODULE_MAGIC = 0x31756d65 };
+
+/* What the emulator's module_load takes. */
+typedef struct wf_emu_module {
+    uint32_t magic;
+    uint32_t kernel_count;
+    const wf_emu_kernel *kernels;
+    /* Called on the CPU thread that will run the block. */
+    void (*begin_block)(wf_emu_block *block);
+    /* The bytes of all its kernels' __shared__ variables together. */
+    size_t (*static_shared)(void);
+    /* They are device memory while it is loaded, so a module that has any is loaded only once. */
+    uint32_t variable_count;
+    const wf_emu_variable *variables;
+} wf_emu_module;
+
+#endif

@@ -1,0 +1,337 @@
+#include "io/csv/cell.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/utf8.h"
+
+typedef unsigned __int128 magnitude;
+
+enum { FOLDED_BYTES = 256 }; /* enough for a number of 80 full-width digits */
+
+/* A cell with the shape of a number, taken apart. */
+typedef struct parts {
+    wf_cell numeral; /* empty in "$ -" */
+    wf_unit unit;
+    bool has_sign, negative, in_brackets;
+    char folded[FOLDED_BYTES];
+} parts;
+
+static size_t trailing_space(const char *start, const char *end) {
+    if (start == end || (end[-1] > ' ' && end[-1] <= '~')) return 0;
+    for (size_t length = 3; length > 1; length--)
+        if (length <= (size_t)(end - start) && wf_match_space(end - length, end) == length)
+            return length;
+    /* After another high byte, 0xa0 is the end of a character, such as a-grave. */
+    if (end - start > 1 && (end[-1] & end[-2] & 0x80)) return 0;
+    return wf_match_space(end - 1, end);
+}
+
+static const char *pass_spaces(const char *at, const char *end) {
+    for (size_t length; (length = wf_match_space(at, end));) at += length;
+    return at;
+}
+
+wf_cell wf_trim(wf_cell cell) {
+    const char *end = cell.text + cell.size, *start = pass_spaces(cell.text, end);
+    for (size_t length; (length = trailing_space(start, end));) end -= length;
+    return (wf_cell){start, (size_t)(end - start), cell.is_quoted};
+}
+
+/* In any letter case, whatever the locale. `word` is in lower case. */
+static bool spells(const char *at, const char *end, const char *word) {
+    if ((size_t)(end - at) != strlen(word)) return false;
+    for (; at < end; at++, word++)
+        if (wf_to_lower(*at) != *word) return false;
+    return true;
+}
+
+/* ---- Signs and units ------------------------------------------------------------------------- */
+
+/* Gives the cell with ASCII in place of the full-width forms U+FF01 to U+FF5E and of the
+ * ideographic space, and with the usual yen sign. */
+static wf_cell fold_width(wf_cell cell, char *folded) {
+    const unsigned char *at = (const unsigned char *)cell.text, *end = at + cell.size;
+    unsigned bits = 0;
+    for (size_t i = 0; i < cell.size && cell.size <= FOLDED_BYTES; i++) bits |= at[i];
+    if (!(bits & 0x80)) return cell;
+    char *to = folded;
+    while (at < end) {
+        uint32_t code;
+        if (!wf_decode_utf8(at, (size_t)(end - at), &code)) code = 0;
+        if (code == 0xffe5) {
+            to = mempcpy(to, "¥", strlen("¥"));
+        } else if (code == 0x3000 || (code >= 0xff01 && code <= 0xff5e)) {
+            *to++ = (char)(code == 0x3000 ? ' ' : code - 0xff01 + '!');
+        } else {
+            *to++ = (char)*at++;
+            continue;
+        }
+        at += 3;
+    }
+    return wf_trim((wf_cell){folded, (size_t)(to - folded), cell.is_quoted});
+}
+
+/* Takes a sign or a bracket, and a currency, in either order. */
+static const char *take_front(const char *at, const char *end, parts *found) {
+    while (at < end && !wf_is_digit(*at)) {
+        size_t length = wf_match_minus(at, end);
+        if (!found->has_sign && (length || *at == '+' || *at == '(')) {
+            found->has_sign = true;
+            found->negative = *at != '+';
+            found->in_brackets = *at == '(';
+            at += length ? length : 1;
+            /* Apart from its number, a dash is more likely a bullet. */
+            const char *next = pass_spaces(at, end);
+            if (found->in_brackets || found->unit.kind || (next < end && !wf_is_digit(*next)))
+                at = next;
+        } else if (!found->unit.kind && (length = wf_take_currency(at, end, &found->unit))) {
+            at = pass_spaces(at + length, end);
+        } else {
+            break;
+        }
+    }
+    return at;
+}
+
+/* Takes a closing bracket or a trailing minus, on either side of any unit. */
+static bool take_back(const char *at, const char *end, parts *found) {
+    if (found->in_brackets) {
+        at = pass_spaces(at, end);
+        if (at == end || (*at != ')' && end[-1] != ')')) return false;
+        if (*at == ')')
+            at++;
+        else
+            end--;
+    } else if (!found->has_sign && at < end) {
+        const size_t minus = wf_match_minus(at, end);
+        const size_t last = !minus && end[-1] == '-' && end - at > 1 && end[-2] != ' ';
+        found->negative = minus || last;
+        at += minus;
+        end -= last;
+    }
+    const wf_cell rest = wf_trim((wf_cell){at, (size_t)(end - at), false});
+    return rest.size == 0 ||
+           (!found->unit.kind && wf_read_unit(rest.text, rest.text + rest.size, &found->unit));
+}
+
+static bool take_apart(wf_cell cell, parts *found) {
+    found->unit = (wf_unit){0};
+    found->has_sign = found->negative = found->in_brackets = false;
+    cell = fold_width(cell, found->folded);
+    const char *end = cell.text + cell.size, *start = take_front(cell.text, end, found);
+    const char *stop = wf_find_numeral_end(start, end);
+    found->numeral = (wf_cell){start, (size_t)(stop - start), false};
+    if (stop == start)
+        return start == end && found->unit.kind && found->negative && !found->in_brackets;
+    /* "12,-" is twelve with no cents as often as it is minus twelve, and "1. Place" is a rank. */
+    if (stop < end && !wf_is_digit(stop[-1])) return false;
+    /* A remark in brackets, such as "(3 rows)", is no debit. */
+    return take_back(stop, end, found) && !(found->in_brackets && found->unit.kind == WF_UNIT_WORD);
+}
+
+static bool read_non_finite(wf_cell cell, wf_number *number) {
+    const char *start = cell.text, *end = start + cell.size;
+    const size_t minus = wf_match_minus(start, end);
+    start += minus ? minus : start < end && *start == '+';
+    if (spells(start, end, "nan"))
+        *number = (wf_number){.kind = WF_NUMBER_NAN};
+    else if (spells(start, end, "inf") || spells(start, end, "infinity"))
+        *number = (wf_number){.kind = WF_NUMBER_INFINITY, .negative = minus != 0};
+    else
+        return false;
+    return true;
+}
+
+/* ---- Decimal and thousands marks ------------------------------------------------------------- */
+
+static bool is_numeral_with(wf_cell numeral, char decimal, char thousands) {
+    wf_number number;
+    return wf_read_numeral(numeral, decimal, thousands, &number) != WF_CELL_WORD;
+}
+
+bool wf_is_number_with(wf_cell cell, char decimal, char thousands) {
+    parts found;
+    wf_number number;
+    return read_non_finite(cell, &number) ||
+           (take_apart(cell, &found) &&
+            (!found.numeral.size || is_numeral_with(found.numeral, decimal, thousands)));
+}
+
+char wf_find_thousands_mark(wf_cell cell, char decimal) {
+    parts found;
+    return take_apart(cell, &found) ? wf_numeral_thousands_mark(found.numeral, decimal) : '\0';
+}
+
+char wf_shown_decimal_mark(wf_cell cell) {
+    parts found;
+    if ((!wf_cell_has(cell, '.') && !wf_cell_has(cell, ',')) || !take_apart(cell, &found) ||
+        found.unit.kind == WF_UNIT_WORD || !found.numeral.size ||
+        !wf_is_digit(found.numeral.text[found.numeral.size - 1]))
+        return 0;
+    const bool fits_point = wf_numeral_thousands_mark(found.numeral, '.');
+    if (fits_point == (wf_numeral_thousands_mark(found.numeral, ',') != 0)) return 0;
+    size_t points = 0;
+    for (size_t i = 0; i < found.numeral.size; i++) points += found.numeral.text[i] == '.';
+    if (points == 3 && !wf_cell_has(found.numeral, ',')) return 0; /* 192.168.100.200 */
+    return fits_point ? '.' : ',';
+}
+
+static wf_cell_kind read_with_mark(const wf_notation *notation, wf_cell numeral, char mark,
+                                   wf_cell_value *value) {
+    const wf_mark_use use = mark == '.' ? notation->point : notation->comma;
+    if (use == WF_MARK_NEVER) return WF_CELL_WORD;
+    const wf_cell_kind kind = wf_read_numeral(numeral, mark, notation->thousands, &value->number);
+    if (use != WF_MARK_DOUBTED || kind != WF_CELL_NUMBER || !wf_cell_has(numeral, mark))
+        return kind;
+    if (is_numeral_with(numeral, mark == '.' ? ',' : '.', mark) && !wf_cell_has(numeral, 'e') &&
+        !wf_cell_has(numeral, 'E'))
+        return WF_CELL_UNCLEAR;
+    value->grouping = WF_REFUTES_GROUPING;
+    return kind;
+}
+
+/* For a numeral that is no number without a thousands mark, when none was stated. */
+static wf_cell_kind read_grouped(const wf_notation *notation, wf_cell numeral,
+                                 wf_cell_value *value) {
+    const char decimal = notation->comma == WF_MARK_DECIMAL ? ',' : '.';
+    const char mark = wf_numeral_thousands_mark(numeral, decimal);
+    if (!mark || (mark == ' ' && !notation->spaces_may_group && wf_cell_has(numeral, ' ')))
+        return WF_CELL_UNCLEAR;
+    if (mark == '.' || mark == ',') {
+        const bool is_proof =
+            wf_cell_has(numeral, decimal) ||
+            memchr(numeral.text, mark, numeral.size) != memrchr(numeral.text, mark, numeral.size);
+        if (!is_proof && (wf_cell_has(numeral, 'e') || wf_cell_has(numeral, 'E')))
+            return WF_CELL_UNCLEAR;
+        value->grouping =
+            is_proof || notation->decimal_is_stated ? WF_PROVES_GROUPING : WF_ASSUMES_GROUPING;
+    }
+    return wf_read_numeral(numeral, decimal, mark, &value->number);
+}
+
+static wf_cell_kind read_in_notation(const wf_notation *notation, wf_cell numeral,
+                                     wf_cell_value *value) {
+    wf_cell_kind kind = read_with_mark(notation, numeral, '.', value);
+    if (kind == WF_CELL_WORD) kind = read_with_mark(notation, numeral, ',', value);
+    if (kind != WF_CELL_WORD && kind != WF_CELL_UNCLEAR) return kind;
+    if (!wf_is_digit(numeral.text[numeral.size - 1])) return kind;
+    kind = notation->infers_thousands ? read_grouped(notation, numeral, value) : WF_CELL_UNCLEAR;
+    return kind != WF_CELL_UNCLEAR || wf_numeral_thousands_mark(numeral, '.') ||
+                   wf_numeral_thousands_mark(numeral, ',')
+               ? kind
+               : WF_CELL_WORD;
+}
+
+/* ---- Cells ----------------------------------------------------------------------------------- */
+
+/* Knows most words, dates and times at a glance. A currency has two or three letters. */
+static bool starts_as_word(wf_cell cell) {
+    const char *at = cell.text, *end = at + cell.size;
+    if (wf_is_letter(*at)) {
+        const int first = *at | 0x20, second = cell.size > 1 ? at[1] | 0x20 : 0;
+        if (first == 'n' ? second == 'a' || second == 'u' || second == '/'
+                         : first == 'i' && second == 'n')
+            return false;
+        if (wf_is_letter(end[-1]) || (*at >= 'a' && *at != 'k' && *at != 'z')) return true;
+        while (at < end && wf_is_letter(*at)) at++;
+        return at - cell.text > 3 || (at == cell.text + 1 && wf_is_digit(*at));
+    }
+    while (at < end && wf_is_digit(*at)) at++;
+    return at > cell.text && at + 1 < end &&
+           (*at == ':' || *at == '/' || (*at == '-' && wf_is_digit(at[1])));
+}
+
+bool wf_is_plain_word(const wf_notation *notation, wf_cell cell) {
+    return cell.size && !notation->missing_count && starts_as_word(cell);
+}
+
+static wf_cell_kind classify(const wf_notation *notation, wf_cell cell, wf_cell_value *value) {
+    parts found;
+    if (!cell.size || starts_as_word(cell)) return WF_CELL_WORD;
+    if (!take_apart(cell, &found))
+        return read_non_finite(cell, &value->number) ? WF_CELL_NUMBER : WF_CELL_WORD;
+    value->unit = found.unit;
+    value->number = (wf_number){.kind = WF_NUMBER_INTEGER};
+    if (!found.numeral.size) return WF_CELL_NUMBER;
+    const wf_cell_kind kind = read_in_notation(notation, found.numeral, value);
+    value->number.negative = found.negative;
+    if (kind == WF_CELL_NUMBER && value->number.exponent < 0 && notation->infers_thousands &&
+        !notation->decimal_is_stated) {
+        const bool may_be_group =
+            (found.unit.kind == WF_UNIT_CURRENCY || notation->doubts_fractions) &&
+            value->number.exponent == -3 &&
+            (is_numeral_with(found.numeral, '.', ',') && is_numeral_with(found.numeral, ',', '.'));
+        value->grouping |= may_be_group ? WF_ASSUMES_FRACTION : WF_PROVES_FRACTION;
+    }
+    return kind;
+}
+
+static bool is_missing_marker(const wf_notation *notation, wf_cell cell) {
+    const char *end = cell.text + cell.size;
+    for (size_t i = 0; i < notation->missing_count; i++)
+        if (strlen(notation->missing[i]) == cell.size &&
+            memcmp(notation->missing[i], cell.text, cell.size) == 0)
+            return true;
+    return cell.size == 0 || spells(cell.text, end, "na") || spells(cell.text, end, "n/a") ||
+           spells(cell.text, end, "null");
+}
+
+wf_cell_kind wf_read_cell(const wf_notation *notation, wf_cell cell, wf_cell_value *value) {
+    *value = (wf_cell_value){0};
+    cell = wf_trim(cell);
+    wf_cell_kind kind =
+        is_missing_marker(notation, cell) ? WF_CELL_MISSING : classify(notation, cell, value);
+    if (kind == WF_CELL_NUMBER && wf_is_missing_number(notation, &value->number))
+        kind = WF_CELL_MISSING;
+    if (kind != WF_CELL_NUMBER) value->number = (wf_number){.kind = WF_NUMBER_MISSING};
+    return kind;
+}
+
+bool wf_is_date(wf_cell cell) {
+    size_t digits = 0, marks = 0, letters = 0;
+    for (const char *at = cell.text; at < cell.text + cell.size; at++) {
+        digits += wf_is_digit(*at);
+        letters += wf_is_letter(*at);
+        marks += *at == '-' || *at == '/' || *at == '.' || *at == ':';
+    }
+    return digits >= 3 && wf_is_digit(cell.text[0]) && letters <= 3 &&
+           (marks >= 2 || wf_cell_has(cell, ':') ||
+            (marks && digits >= 6 && !wf_cell_has(cell, '.')));
+}
+
+/* One form for each value, so that -9999 matches -9999.00. */
+static wf_number in_lowest_terms(wf_number number) {
+    if (number.kind == WF_NUMBER_INFINITY || number.kind == WF_NUMBER_NAN) return number;
+    if (!number.low && !number.high) return (wf_number){.kind = WF_NUMBER_DECIMAL};
+    magnitude value = (magnitude)number.high << 64 | number.low;
+    for (; value >> 64 ? value % 10 == 0 : (uint64_t)value % 10 == 0; value /= 10)
+        number.exponent++;
+    return (wf_number){(uint64_t)value, (uint64_t)(value >> 64), number.exponent, WF_NUMBER_DECIMAL,
+                       number.negative};
+}
+
+bool wf_set_missing_numbers(wf_notation *notation) {
+    notation->missing_numbers = calloc(notation->missing_count + 1, sizeof(wf_number));
+    if (!notation->missing_numbers) return false;
+    for (size_t i = 0; i < notation->missing_count; i++) {
+        const wf_cell cell = {notation->missing[i], strlen(notation->missing[i]), false};
+        const wf_notation points = {.point = WF_MARK_DECIMAL};
+        wf_cell_value value = {0};
+        const bool is_number = (classify(notation, cell, &value) == WF_CELL_NUMBER &&
+                                value.grouping != WF_ASSUMES_GROUPING) ||
+                               classify(&points, cell, &value) == WF_CELL_NUMBER;
+        if (is_number && !value.unit.kind)
+            notation->missing_numbers[notation->missing_number_count++] =
+                in_lowest_terms(value.number);
+    }
+    return true;
+}
+
+bool wf_is_missing_number(const wf_notation *notation, const wf_number *number) {
+    if (notation->missing_number_count == 0) return false;
+    const wf_number lowest = in_lowest_terms(*number);
+    for (size_t i = 0; i < notation->missing_number_count; i++)
+        if (memcmp(&lowest, &notation->missing_numbers[i], sizeof lowest) == 0) return true;
+    return false;
+}

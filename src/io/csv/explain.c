@@ -1,0 +1,231 @@
+/* The checks of a table that has been read, and the messages for what is wrong with it. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "io/csv/encoding.h"
+#include "io/csv/findings.h"
+#include "io/csv/parse.h"
+#include "io/csv/plain.h"
+#include "io/csv/totals.h"
+
+enum { ADVICE_BYTES = 384, NAME_BYTES = 96 };
+
+static const char *spell_mark(char mark) {
+    return mark == ' ' ? "' '" : mark == '\'' ? "\"'\"" : mark == ',' ? "," : ".";
+}
+
+static void advise_on_marks(wf_cell cell, char *advice) {
+    char *at = stpcpy(advice, "is a number only if its marks are known; say so with ");
+    const char *joint = "";
+    for (const char *decimal = ".,"; *decimal; decimal++) {
+        const char thousands = wf_find_thousands_mark(cell, *decimal);
+        const bool has_decimal = memchr(cell.text, *decimal, cell.size);
+        if (wf_is_number_with(cell, *decimal, 0))
+            at += sprintf(at, "%s--decimal %c", joint, *decimal);
+        else if (thousands && has_decimal)
+            at += sprintf(at, "%s--thousands %s --decimal %c", joint, spell_mark(thousands),
+                          *decimal);
+        else if (thousands && !strstr(advice, "--thousands"))
+            at += sprintf(at, "%s--thousands %s", joint, spell_mark(thousands));
+        else
+            continue;
+        joint = " or ";
+    }
+    if (!*joint) (void)stpcpy(at, "--decimal and --thousands");
+}
+
+/* The 0 of #DIV/0! is no number. */
+static bool may_hold_number(const char *word) {
+    return strpbrk(word, "0123456789") && !(word[0] == '#' && word[strlen(word) - 1] == '!');
+}
+
+/* Leaving a word out is advised only where no number would go with it. */
+static void advise_on_word(const wf_table *table, const wf_table_example *word, char *advice) {
+    const wf_cell cell = {word->text, strlen(word->text), false};
+    char *at = stpcpy(advice, "is not a number; ");
+    const bool is_label = wf_is_total_label(cell);
+    /* Alone on its line, a label may belong to the number below it. */
+    if (is_label && wf_table_column_count(table) == 1 && !may_hold_number(word->text))
+        at = stpcpy(at, "remove it from the file, with any total that it labels");
+    else if (is_label && table->options.totals == WF_TOTALS_DETECT)
+        at = stpcpy(at, "if this row is one of totals, leave it out with --totals skip");
+    else if (may_hold_number(word->text))
+        at = stpcpy(at, "correct it in the file");
+    else
+        at = stpcpy(at, "leave it out with --missing or --skip-words");
+    if (word->line > 1 && word->line == table->wordy_line)
+        (void)sprintf(at, ", or if this line is the header, use --skip-lines %" PRIu64,
+                      word->line - 1);
+}
+
+static bool refuse_cell(const wf_table *table, uint32_t column, const wf_table_example *cell,
+                        const char *advice, wf_format_error *error) {
+    char name[NAME_BYTES];
+    const char *full_name = wf_table_column_name(table, column);
+    wf_copy_as_utf8(name, sizeof name, full_name, strlen(full_name));
+    const char *quote = table->has_header ? "\"" : "";
+    return wf_refuse(error, "line %" PRIu64 ", column %s%s%s: \"%s\" %s", cell->line, quote, name,
+                     quote, cell->text, advice);
+}
+
+static bool refuse_word(const wf_table *table, uint32_t column, const wf_table_example *word,
+                        wf_cell_kind kind, wf_format_error *error) {
+    char advice[ADVICE_BYTES];
+    const char separator = table->syntax.separator;
+    if (kind == WF_CELL_OUT_OF_RANGE) {
+        (void)sprintf(advice, "has an exponent beyond the limit of %d", WF_MAX_WRITTEN_EXPONENT);
+    } else if (kind == WF_CELL_TOO_LONG) {
+        (void)sprintf(advice,
+                      "is an integer of more than %d significant digits, which is the limit",
+                      WF_NUMBER_DIGITS);
+    } else if (kind == WF_CELL_UNCLEAR) {
+        advise_on_marks((wf_cell){word->text, strlen(word->text), false}, advice);
+        if (separator == WF_BLANKS || separator == WF_NO_SEPARATOR)
+            (void)stpcpy(advice + strlen(advice), " (or split it with --separator)");
+    } else {
+        advise_on_word(table, word, advice);
+    }
+    return refuse_cell(table, column, word, advice, error);
+}
+
+/* Refuses `cell` for differing from the column's first number with a unit. */
+static bool refuse_unit(const wf_table *table, const wf_table_column *column,
+                        const wf_table_example *cell, wf_format_error *error) {
+    char advice[ADVICE_BYTES];
+    const wf_table_example *first = &column->first_unit;
+    char *at = advice;
+    if (cell->line)
+        at += sprintf(at, "doesn't have the unit of \"%s\" on line %" PRIu64, first->text,
+                      first->line);
+    else
+        at = stpcpy(at, "has a unit that other numbers in its column lack");
+    (void)stpcpy(at, first->line == table->first_line && !table->has_header
+                         ? "; give them one unit, or if that is the header, use --header"
+                         : "; give them one unit, since none is converted");
+    if (column->with_unit == 1 && column->unit.kind == WF_UNIT_WORD &&
+        first->line == table->first_line)
+        (void)stpcpy(at + strlen(at), " (or if that is no number, name it with --missing)");
+    if (table->syntax.separator == WF_NO_SEPARATOR && strchr(first->text, ' '))
+        (void)stpcpy(at + strlen(at), " (or split them with --separator space)");
+    return refuse_cell(table, column->index, cell->line ? cell : first, advice, error);
+}
+
+bool wf_table_check_column(const wf_table *table, const wf_table_column *column,
+                           wf_format_error *error) {
+    if (column->words && !table->options.skip_words)
+        return refuse_word(table, column->index, &column->word, (wf_cell_kind)column->word_kind,
+                           error);
+    if (wf_has_differing_units(column))
+        return refuse_unit(table, column, &column->other_unit, error);
+    if (wf_lacks_some_units(column)) return refuse_unit(table, column, &column->no_unit, error);
+    return !wf_has_unproven_grouping(column) ||
+           refuse_word(table, column->index, &column->assumed_grouping, WF_CELL_UNCLEAR, error);
+}
+
+/* A single row of totals is skipped if it is the exact sum of the others, wherever it has a number.
+ */
+static bool check_totals(const wf_table *table, const wf_table_column *columns,
+                         wf_format_error *error) {
+    static const char advice[] = "say which with --totals skip or --totals count";
+    const wf_table_skipped *skipped = &table->skipped;
+    if (table->options.totals != WF_TOTALS_DETECT || skipped->totals == 0) return true;
+    const wf_table_example *first = skipped->labels;
+    if (skipped->totals > 1) {
+        char list[WF_TABLE_LABELS * (WF_TABLE_WORD_BYTES + 4)], *at = list;
+        for (int i = 0; i < WF_TABLE_LABELS - 1 && first[i].line; i++)
+            at += sprintf(at, "%s\"%s\"", i ? ", " : "", first[i].text);
+        return wf_refuse(error,
+                         "line %" PRIu64 ": %" PRIu64 " rows, labelled %s%s, could be totals or "
+                         "data; %s",
+                         first->line, skipped->totals, list,
+                         first[WF_TABLE_LABELS - 1].line ? " and in other ways" : "", advice);
+    }
+    /* "Total Wine" may well equal the one row above it, and "Balance transfer" all of them. */
+    const wf_cell label = {first->text, strlen(first->text), false};
+    if (wf_total_label_kind(label) != WF_BARE_LABEL &&
+        (skipped->rows_above_total < 2 || skipped->total_has_date ||
+         strcasestr(first->text, "balance")))
+        return wf_refuse(error, "line %" PRIu64 ": the row \"%s\" could be a total or data; %s",
+                         first->line, first->text, advice);
+    for (uint32_t c = 0; c < table->routes.count; c++) {
+        const wf_table_column *column = &columns[c];
+        const bool is_summed = !column->words || table->options.skip_words;
+        if (column->total.kind && is_summed &&
+            !wf_equals_sum(&column->total, table->sums[c] ? table->sums[c] : column->accumulator))
+            return wf_refuse(error,
+                             "line %" PRIu64
+                             ": the row \"%s\" could be a total or data, and is not "
+                             "the sum of the others; %s",
+                             first->line, first->text, advice);
+    }
+    return true;
+}
+
+bool wf_check_finished(const wf_table *table, const wf_table_column *columns,
+                       wf_format_error *error) {
+    if (!wf_source_check_unchanged(table->stream.source, error)) return false;
+    for (const wf_table_column *each = columns; each < columns + table->routes.count; each++) {
+        /* Among words, 1e999 is one more label. Among numbers it is an error, asked for or not. */
+        const bool is_past_limit = each->words && each->words == each->past_limit;
+        if ((each->required || is_past_limit) && !wf_table_check_column(table, each, error))
+            return false;
+    }
+    return check_totals(table, columns, error);
+}
+
+static void explain_row(const wf_table *table, const wf_fault *fault, char *cause) {
+    const uint32_t width = wf_table_column_count(table);
+    const char *settle = fault->cell.text[0] ? "--totals skip, --separator or --skip-lines"
+                                             : "--separator or --skip-lines";
+    switch (fault->kind) {
+    case WF_FAULT_QUOTE:
+        (void)stpcpy(cause, "a quote opens a cell and is not closed at its end; if quotes are "
+                            "ordinary characters in this file, use --quote none");
+        break;
+    case WF_FAULT_QUOTED_ROW:
+        (void)stpcpy(cause, "a quote opens a cell that swallows whole rows; say whether it is one "
+                            "cell with --quote '\"', or rows with --quote none");
+        break;
+    case WF_FAULT_COMMENTED_ROW:
+        (void)sprintf(cause,
+                      "the row \"%s\" could be data or a comment; say which with --comment none or "
+                      "--comment '#'",
+                      fault->cell.text);
+        break;
+    case WF_FAULT_SPLIT_CHARACTER:
+        (void)stpcpy(cause, "this is not UTF-8, and a separator here could be half of a character; "
+                            "name the encoding, such as CP932 or CP1252, with --encoding");
+        break;
+    case WF_FAULT_MANY_CELLS:
+        (void)sprintf(cause,
+                      "this row has more cells than the table's %" PRIu32 "; quote any cell that "
+                      "holds the separator, or correct the guess with %s",
+                      width, settle);
+        break;
+    case WF_FAULT_FEW_CELLS:
+        (void)sprintf(cause,
+                      "this row has fewer cells than the table's %" PRIu32
+                      ", and blanks don't show "
+                      "which are missing; write NA for them, or correct the guess with %s",
+                      width, settle);
+        break;
+    case WF_FAULT_LONG_ROW:
+        (void)sprintf(cause,
+                      "this row is longer than the limit of %d MiB, or has a quote that is not "
+                      "closed, which --quote none would ignore",
+                      WF_TABLE_MAX_ROW_BYTES >> 20);
+        break;
+    default: (void)stpcpy(cause, "out of memory");
+    }
+}
+
+void wf_explain_fault(const wf_table *table, const wf_fault *fault, wf_format_error *error) {
+    if (fault->kind == WF_FAULT_WORD) {
+        (void)refuse_word(table, fault->column, &fault->cell, fault->word_kind, error);
+        return;
+    }
+    char cause[ADVICE_BYTES];
+    explain_row(table, fault, cause);
+    wf_format_explain(error, "line %" PRIu64 ": %s", fault->cell.line, cause);
+}

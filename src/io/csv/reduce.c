@@ -1,0 +1,280 @@
+/* Reduces a table on all threads. They take turns to read a chunk of whole rows, and each reduces
+ * its chunk to a part. Parts join the total in the file's order, which settles indices, line
+ * numbers and the earliest error. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/accumulator.h"
+#include "core/integers.h"
+#include "io/csv/findings.h"
+#include "io/csv/parse.h"
+#include "os/pool.h"
+
+enum {
+    CHUNK_BYTES = 1 << 18,        /* stays in the cache between reading and parsing */
+    CHUNK_BYTES_A_COLUMN = 16384, /* or more, so that joining a part costs little beside it */
+    BATCH_ROWS = 2040,            /* not a power of two, at which columns would share cache sets */
+    BATCH_CELLS = 1 << 19,
+    PARTS_A_THREAD = 2, /* so that a thread needn't wait for a slower one */
+    MEMORY_BYTES = 128 << 20,
+};
+
+typedef struct part {
+    wf_table_column *columns;
+    wf_accumulator **sums; /* as the table's, but of all the chunks that this part has had */
+    uint64_t rows, lines;
+    wf_table_skipped skipped;
+    wf_fault fault; /* its line, like those of all findings, counts from the chunk's start */
+    bool failed;    /* for another cause than the text */
+    wf_format_error error;
+    bool is_done;
+} part;
+
+typedef struct job {
+    wf_table *table;
+    wf_table_column *columns;
+    uint32_t count;
+    wf_options options;
+    size_t chunk_bytes, batch_rows;
+    part *parts; /* chunk n has part n % part_count; a lone part has the caller's accumulators */
+    uint32_t part_count;
+
+    pthread_mutex_t reading; /* guards the stream and these two */
+    uint64_t chunks_read;
+    bool ended;
+
+    pthread_mutex_t joining; /* guards the caller's columns, each is_done, and the rest */
+    pthread_cond_t joined;
+    uint64_t chunks_joined, rows, lines;
+    bool failed;
+    wf_format_error *error;
+} job;
+
+static bool check(wf_status status, wf_format_error *error) {
+    return status == WF_OK || wf_refuse(error, "%s", wf_last_error());
+}
+
+static bool is_wanted(const job *job, const wf_table_column *column) {
+    return !column->words || job->table->options.skip_words;
+}
+
+/* Gives the part for the chunk, or NULL if there is no more to do. */
+static part *read_chunk(job *job, wf_text_chunk *chunk) {
+    pthread_mutex_lock(&job->reading);
+    pthread_mutex_lock(&job->joining);
+    while (!job->ended && !job->failed && job->chunks_read - job->chunks_joined == job->part_count)
+        pthread_cond_wait(&job->joined, &job->joining);
+    job->ended |= job->failed;
+    pthread_mutex_unlock(&job->joining);
+
+    part *part = job->ended ? NULL : &job->parts[job->chunks_read++ % job->part_count];
+    if (part) {
+        part->failed = !wf_text_read_rows(&job->table->stream, &job->table->syntax,
+                                          job->chunk_bytes, chunk, &part->error);
+        job->ended = part->failed || chunk->is_last;
+    }
+    pthread_mutex_unlock(&job->reading);
+    return part;
+}
+
+static bool add_cells(const job *job, part *part, uint32_t c, const wf_number *cells, size_t rows) {
+    wf_status status =
+        wf_accumulator_add_numbers(part->columns[c].accumulator, cells, NULL, rows, &job->options);
+    if (!status && part->sums[c])
+        status = wf_accumulator_add_numbers(part->sums[c], cells, NULL, rows, NULL);
+    return check(status, &part->error);
+}
+
+static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *cells, part *part) {
+    if (!cells) return wf_refuse(&part->error, "out of memory");
+    for (uint32_t c = 0; c < job->count; c++) {
+        wf_table_column *column = &part->columns[c];
+        *column = (wf_table_column){.index = column->index,
+                                    .required = column->required,
+                                    .accumulator = column->accumulator};
+        if (job->part_count > 1 &&
+            !check(wf_accumulator_reset(column->accumulator, NULL), &part->error))
+            return false;
+    }
+    wf_text_cursor cursor = {chunk->text, chunk->text + chunk->size, 1};
+    wf_batch_of_rows batch = {.cells = cells,
+                              .stride = job->batch_rows,
+                              .most = job->batch_rows,
+                              .columns = part->columns,
+                              .skipped = &part->skipped,
+                              .fault = &part->fault};
+    part->fault =
+        (wf_fault){chunk->is_too_long ? WF_FAULT_LONG_ROW : WF_FAULT_NONE, .cell.line = 1};
+    part->skipped = (wf_table_skipped){0};
+    while (cursor.at < cursor.end && !part->fault.kind) {
+        const size_t rows = wf_parse_rows(job->table, &cursor, &batch);
+        for (uint32_t c = 0; c < job->count; c++)
+            if (is_wanted(job, &part->columns[c]) &&
+                !add_cells(job, part, c, cells + c * job->batch_rows, rows))
+                return false;
+        batch.rows_before += rows;
+    }
+    part->rows = batch.rows_before;
+    part->lines = cursor.line - 1;
+    return true;
+}
+
+static bool join_column(job *job, wf_table_column *total, const wf_table_column *more) {
+    wf_join_columns(total, more, job->lines);
+    return job->part_count == 1 || !is_wanted(job, total) ||
+           check(wf_accumulator_append(total->accumulator, more->accumulator, NULL), job->error);
+}
+
+static bool join_part(job *job, part *part) {
+    if (part->failed) {
+        *job->error = part->error;
+        return false;
+    }
+    if (part->fault.kind) {
+        part->fault.cell.line += job->lines;
+        wf_explain_fault(job->table, &part->fault, job->error);
+        return false;
+    }
+    for (uint32_t c = 0; c < job->count; c++)
+        if (!join_column(job, &job->columns[c], &part->columns[c])) return false;
+    wf_join_skipped(&job->table->skipped, &part->skipped, job->lines, job->rows);
+    job->rows += part->rows;
+    job->lines += part->lines;
+    return true;
+}
+
+static void hand_in(job *job, part *done) {
+    pthread_mutex_lock(&job->joining);
+    done->is_done = true;
+    while (!job->failed) {
+        part *next = &job->parts[job->chunks_joined % job->part_count];
+        if (!next->is_done) break;
+        job->failed = !join_part(job, next);
+        if (job->failed) wf_source_interrupt(job->table->stream.source);
+        next->is_done = false;
+        job->chunks_joined++;
+    }
+    pthread_cond_signal(&job->joined);
+    pthread_mutex_unlock(&job->joining);
+}
+
+static size_t batch_bytes(const job *job) {
+    return job->batch_rows * wf_larger(job->count, 1) * sizeof(wf_number);
+}
+
+static void work(void *context, uint32_t worker) {
+    (void)worker;
+    job *job = context;
+    wf_text_chunk chunk = {0};
+    wf_number *cells = malloc(batch_bytes(job));
+    for (part *part; (part = read_chunk(job, &chunk));) {
+        if (!part->failed) part->failed = !reduce_chunk(job, &chunk, cells, part);
+        hand_in(job, part);
+    }
+    free(cells);
+    free(chunk.text);
+}
+
+/* As many as were asked for and fit in memory, should each meet the longest row. */
+static uint32_t count_threads(const job *job) {
+    const uint64_t part_bytes =
+        (uint64_t)job->count *
+        (sizeof(wf_table_column) + 2 * (sizeof(wf_accumulator) + sizeof(wf_decimal)));
+    const uint64_t each = WF_TABLE_MAX_ROW_BYTES + batch_bytes(job) + PARTS_A_THREAD * part_bytes;
+    const uint32_t asked = job->table->options.threads;
+    return (uint32_t)wf_larger(
+        1, wf_smaller(asked ? asked : wf_default_threads(), MEMORY_BYTES / each));
+}
+
+static bool create_parts(job *job) {
+    job->parts = calloc(job->part_count, sizeof *job->parts);
+    if (!job->parts) return wf_refuse(job->error, "out of memory");
+    for (part *part = job->parts; part < job->parts + job->part_count; part++) {
+        part->columns = calloc((size_t)job->count + 1, sizeof *part->columns);
+        if (!part->columns) return wf_refuse(job->error, "out of memory");
+        if (!wf_create_sums(job->table, job->columns, job->options.map, &part->sums, job->error))
+            return false;
+        for (uint32_t c = 0; c < job->count; c++) {
+            wf_table_column *column = &part->columns[c];
+            *column = job->columns[c];
+            if (job->part_count == 1) continue;
+            const uint32_t operations = wf_accumulator_operations(column->accumulator);
+            column->accumulator = NULL;
+            if (!check(wf_accumulator_create(operations, NULL, &column->accumulator), job->error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void destroy_parts(job *job) {
+    for (uint32_t p = 0; job->parts && p < job->part_count; p++) {
+        wf_table_column *columns = job->parts[p].columns;
+        for (uint32_t c = 0; columns && job->part_count > 1 && c < job->count; c++)
+            wf_accumulator_destroy(columns[c].accumulator);
+        free(columns);
+        wf_destroy_sums(job->table, job->parts[p].sums);
+    }
+    free(job->parts);
+}
+
+static bool gather_sums(const job *job) {
+    wf_table *table = job->table;
+    if (!wf_create_sums(table, job->columns, job->options.map, &table->sums, job->error))
+        return false;
+    for (const part *part = job->parts; part < job->parts + job->part_count; part++)
+        for (uint32_t c = 0; c < job->count; c++)
+            if (part->sums[c] &&
+                !check(wf_accumulator_merge(table->sums[c], part->sums[c], NULL), job->error))
+                return false;
+    return true;
+}
+
+/* A map makes a result floating, or is refused, even if the table has no rows. */
+static bool add_nothing(const job *job) {
+    const wf_number none = {0};
+    for (uint32_t c = 0; c < job->count; c++)
+        if (!check(wf_accumulator_add_numbers(job->columns[c].accumulator, &none, NULL, 0,
+                                              &job->options),
+                   job->error))
+            return false;
+    return true;
+}
+
+bool wf_table_reduce(wf_table *table, wf_table_column *columns, uint32_t count,
+                     const wf_options *options, uint64_t *rows, wf_format_error *error) {
+    job job = {.table = table,
+               .columns = columns,
+               .count = count,
+               .options = {.size = sizeof job.options},
+               .chunk_bytes = table->options.chunk_bytes,
+               .batch_rows = wf_smaller(BATCH_ROWS, BATCH_CELLS / ((size_t)count + 1) + 1),
+               .reading = PTHREAD_MUTEX_INITIALIZER,
+               .joining = PTHREAD_MUTEX_INITIALIZER,
+               .joined = PTHREAD_COND_INITIALIZER,
+               .lines = table->first_line - 1,
+               .error = error};
+    if (options) {
+        job.options.flags = options->flags;
+        job.options.map = options->map;
+        job.options.scalars = options->scalars;
+        job.options.scalar_count = options->scalar_count;
+    }
+    if (!job.chunk_bytes)
+        job.chunk_bytes = wf_larger(CHUNK_BYTES, (size_t)count * CHUNK_BYTES_A_COLUMN);
+    const uint32_t threads = count_threads(&job);
+    job.part_count = threads > 1 ? threads * PARTS_A_THREAD : 1;
+
+    const bool is_ready =
+        wf_route_columns(table, columns, count, error) && add_nothing(&job) && create_parts(&job);
+    if (is_ready) wf_pool_run(threads, work, &job);
+    if (is_ready && !job.failed && table->skipped.totals) job.failed = !gather_sums(&job);
+    destroy_parts(&job);
+    if (!is_ready) return false;
+    /* A file that is being cut or rewritten may well end in half a row: that is the true cause. */
+    if (job.failed) (void)wf_source_check_unchanged(table->stream.source, error);
+    if (job.failed || !wf_check_finished(table, columns, error)) return false;
+    *rows = job.rows;
+    return true;
+}

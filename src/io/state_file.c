@@ -1,0 +1,204 @@
+#include "io/state_file.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/detect.h"
+#include "io/replace.h"
+#include "io/source.h"
+#include "state/saved.h"
+
+enum {
+    PLAIN_VERSION = 1,
+    UNITS_VERSION = 2,                       /* only where some entry has a unit */
+    HEADER_BYTES = WF_SAVED_FRAME_BYTES + 4, /* the frame of any saved state, then the count */
+    ENTRY_BYTES = 16,                        /* the column's number, and two lengths */
+    STEP_BYTES = 1 << 20,
+};
+
+/* ---- Loading --------------------------------------------------------------------------------- */
+
+static uint64_t take_field(const uint8_t **at, size_t bytes) {
+    uint64_t field = 0;
+    memcpy(&field, *at, bytes);
+    *at += bytes;
+    return le64toh(field);
+}
+
+static bool damaged(wf_format_error *error, const char *how) {
+    return wf_refuse(error, "the saved states are damaged: %s", how);
+}
+
+static bool make_room(wf_state_set *set, size_t count, wf_format_error *error) {
+    set->items = calloc(count, sizeof *set->items);
+    if (!set->items) return wf_refuse(error, "out of memory");
+    set->count = count;
+    return true;
+}
+
+static bool has_units(const wf_state_set *set) {
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].unit.kind) return true;
+    return false;
+}
+
+static bool check_frame(const uint8_t *bytes, size_t size, bool *with_units,
+                        wf_format_error *error) {
+    if (size < HEADER_BYTES + WF_SAVED_CHECKSUM_BYTES)
+        return wf_refuse(error, "the saved states are cut short");
+    const size_t checked = size - WF_SAVED_CHECKSUM_BYTES;
+    const uint8_t *at = bytes + WF_SAVED_MAGIC_BYTES, *end = bytes + checked;
+    const uint64_t version = take_field(&at, 4), whole = take_field(&at, 8);
+    if (whole != size)
+        return wf_refuse(error, "the saved states %s: there are %zu bytes, not %" PRIu64,
+                         whole > size ? "are cut short" : "have trailing bytes", size, whole);
+    if (take_field(&end, WF_SAVED_CHECKSUM_BYTES) != wf_crc32(bytes, checked))
+        return damaged(error, "the checksum is wrong");
+    if (version > UNITS_VERSION)
+        return wf_refuse(error, "the saved states are from a newer release");
+    *with_units = version == UNITS_VERSION;
+    return version != 0 || damaged(error, "the version is 0");
+}
+
+static bool load_unit(const uint8_t **at, const uint8_t *end, wf_unit *unit,
+                      wf_format_error *error) {
+    static const char zeros[sizeof unit->text];
+    if ((size_t)(end - *at) < sizeof *unit) return damaged(error, "an entry passes the end");
+    memcpy(unit, *at, sizeof *unit);
+    *at += sizeof *unit;
+    const size_t length = strnlen(unit->text, sizeof unit->text - 1);
+    return (memcmp(unit->text + length, zeros, sizeof unit->text - length) == 0 &&
+            unit->kind <= WF_UNIT_WORD && (length == 0) == (unit->kind == WF_UNIT_NONE)) ||
+           damaged(error, "a unit is impossible");
+}
+
+static bool load_entry(const uint8_t **at, const uint8_t *end, bool with_unit, wf_named_state *item,
+                       wf_format_error *error) {
+    if (end - *at < ENTRY_BYTES) return damaged(error, "an entry passes the end");
+    item->number = (uint32_t)take_field(at, 4);
+    const uint64_t name_bytes = take_field(at, 4), state_bytes = take_field(at, 8);
+    const uint64_t left = (uint64_t)(end - *at);
+    if (name_bytes > left || state_bytes > left - name_bytes)
+        return damaged(error, "an entry passes the end");
+    const uint8_t *name = *at;
+    *at += name_bytes + state_bytes;
+    if (with_unit && !load_unit(at, end, &item->unit, error)) return false;
+    if (name_bytes == 0 && item->number == 0 && !item->unit.kind)
+        return damaged(error, "an entry has neither a name nor a number");
+    if (name_bytes > 0) {
+        if (memchr(name, 0, name_bytes) != name + name_bytes - 1)
+            return damaged(error, "a name doesn't end where it should");
+        item->name = (const char *)name;
+    }
+    item->bytes = name + name_bytes;
+    item->size = state_bytes;
+    return true;
+}
+
+static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set,
+                           wf_format_error *error) {
+    bool with_units;
+    if (!check_frame(bytes, size, &with_units, error)) return false;
+    const uint8_t *at = bytes + WF_SAVED_FRAME_BYTES, *end = bytes + size - WF_SAVED_CHECKSUM_BYTES;
+    const uint64_t count = take_field(&at, 4);
+    if (count == 0 || count > size / ENTRY_BYTES) return damaged(error, "the count is impossible");
+    if (!make_room(set, count, error)) return false;
+    for (size_t i = 0; i < count; i++)
+        if (!load_entry(&at, end, with_units, &set->items[i], error)) return false;
+    if (with_units != has_units(set))
+        return damaged(error, "no entry has the unit that the version needs");
+    return at == end || damaged(error, "bytes follow the last entry");
+}
+
+static bool load_bare(const void *bytes, size_t size, wf_state_set *set, wf_format_error *error) {
+    if (!make_room(set, 1, error)) return false;
+    set->items[0] = (wf_named_state){.bytes = bytes, .size = size};
+    return true;
+}
+
+bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_format_error *error) {
+    *set = (wf_state_set){0};
+    if (size < WF_SAVED_MAGIC_BYTES || memcmp(bytes, WF_STATE_SET_MAGIC, WF_SAVED_MAGIC_BYTES) != 0)
+        return load_bare(bytes, size, set, error);
+    if (load_container(bytes, size, set, error)) return true;
+    free(set->items);
+    *set = (wf_state_set){0};
+    return false;
+}
+
+/* Of a file that doesn't start like a state, the library needs only the start to say so. */
+static bool read_contents(wf_source *source, wf_buffer *contents, wf_format_error *error) {
+    const wf_file_identity *identity = wf_identify(source->head, source->head_size);
+    const bool holds_states = identity->format == WF_FORMAT_STATE;
+    if (identity->name && !holds_states)
+        return wf_refuse(error,
+                         "this is %s, not a saved state; make one with: warpfold stats FILE "
+                         "--save STATE",
+                         identity->name);
+    size_t got;
+    do {
+        char *room = wf_buffer_extend(contents, STEP_BYTES);
+        if (!room) return wf_refuse(error, "out of memory");
+        if (!wf_source_read(source, room, STEP_BYTES, &got, error)) return false;
+        wf_buffer_cut(contents, contents->size - STEP_BYTES + got);
+    } while (holds_states && got == STEP_BYTES);
+    return true;
+}
+
+bool wf_state_file_read(const char *path, wf_buffer *contents, wf_format_error *error) {
+    wf_source source;
+    if (!wf_source_open(&source, path, error)) return false;
+    const bool done = read_contents(&source, contents, error);
+    wf_source_close(&source);
+    return done;
+}
+
+/* ---- Saving ---------------------------------------------------------------------------------- */
+
+static void add_field(wf_buffer *bytes, uint64_t field, size_t size) {
+    field = htole64(field);
+    wf_buffer_add(bytes, &field, size);
+}
+
+static void add_entry(wf_buffer *bytes, const wf_named_state *item) {
+    const size_t name_bytes = item->name ? strlen(item->name) + 1 : 0;
+    add_field(bytes, item->number, 4);
+    add_field(bytes, name_bytes, 4);
+    add_field(bytes, item->size, 8);
+    if (item->name) wf_buffer_add(bytes, item->name, name_bytes);
+    wf_buffer_add(bytes, item->bytes, item->size);
+}
+
+static void add_container(wf_buffer *bytes, const wf_state_set *set) {
+    wf_buffer_add(bytes, WF_STATE_SET_MAGIC, WF_SAVED_MAGIC_BYTES);
+    const bool with_units = has_units(set);
+    add_field(bytes, with_units ? UNITS_VERSION : PLAIN_VERSION, 4);
+    add_field(bytes, 0, 8);
+    add_field(bytes, set->count, 4);
+    for (size_t i = 0; i < set->count; i++) {
+        add_entry(bytes, &set->items[i]);
+        if (with_units) wf_buffer_add(bytes, &set->items[i].unit, sizeof(wf_unit));
+    }
+    if (bytes->failed) return;
+    const uint64_t whole = htole64(bytes->size + WF_SAVED_CHECKSUM_BYTES);
+    memcpy(bytes->bytes + WF_SAVED_SIZE_OFFSET, &whole, sizeof whole);
+    add_field(bytes, wf_crc32((const uint8_t *)bytes->bytes, bytes->size), WF_SAVED_CHECKSUM_BYTES);
+}
+
+bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_format_error *error) {
+    if (set->count == 1 && !set->items->name && !set->items->number && !has_units(set))
+        wf_buffer_add(bytes, set->items->bytes, set->items->size);
+    else
+        add_container(bytes, set);
+    return !bytes->failed || wf_refuse(error, "out of memory");
+}
+
+bool wf_state_file_write(const char *path, const wf_state_set *set, wf_format_error *error) {
+    wf_buffer bytes = {0};
+    const bool done = wf_state_set_save(set, &bytes, error) &&
+                      wf_replace(path, &(struct iovec){bytes.bytes, bytes.size}, 1, error);
+    wf_buffer_free(&bytes);
+    return done;
+}

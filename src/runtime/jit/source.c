@@ -1,0 +1,133 @@
+#include "runtime/jit/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/cache.h"
+
+void wf_source_quote(wf_buffer *to, const char *text) {
+    wf_buffer_print(to, "\"");
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ')
+            wf_buffer_print(to, "\\%03o", (unsigned)*text);
+        else
+            wf_buffer_print(to, "%s%c", strchr("\"\\?", *text) ? "\\" : "", *text);
+    }
+    wf_buffer_print(to, "\"");
+}
+
+void wf_source_add(wf_buffer *to, const char *name, const char *source) {
+    static const char mark[] = "\xef\xbb\xbf";
+    if (strncmp(source, mark, strlen(mark)) == 0) source += strlen(mark);
+    wf_buffer_print(to, "#line 1 ");
+    wf_source_quote(to, name);
+    /* The second line end is for a source that stops at a backslash. */
+    wf_buffer_print(to, "\n%s\n\n", source);
+}
+
+void wf_source_define(wf_buffer *to, const char *const *defines) {
+    for (; defines && *defines; defines++) {
+        const char *value = strchr(*defines, '=');
+        wf_buffer_print(to, "#define %.*s %s\n", (int)strcspn(*defines, "="), *defines,
+                        value ? value + 1 : "1");
+    }
+}
+
+void wf_source_hash_files(wf_sha256 *key, const wf_file *files) {
+    for (; files && files->name; files++) {
+        wf_sha256_add_text(key, files->name);
+        wf_sha256_add_text(key, files->text);
+    }
+    wf_sha256_add_text(key, "");
+}
+
+/* The search takes in more than a compiler would read: it heeds neither #if nor comments, and tries
+ * every folder. That can only cause a needless build. */
+typedef struct search {
+    wf_sha256 *key;
+    const char *const *folders;
+    wf_strings seen;
+    bool unsure;
+} search;
+
+static void scan(search *state, const char *text, const char *own_folder);
+
+static void visit(search *state, const char *folder, const char *name) {
+    wf_path path = wf_path_join(folder, name), real;
+    wf_buffer text = {0};
+    char *slash = strrchr(path.text, '/');
+    if (!slash || !realpath(path.text, real.text)) return;
+    wf_sha256_add_text(state->key, path.text);
+    wf_sha256_add_text(state->key, real.text);
+    if (wf_strings_count(&state->seen, real.text)) return;
+    wf_strings_add(&state->seen, "%s", real.text);
+    if (!state->seen.failed && wf_file_read(real.text, &text)) {
+        wf_sha256_add_text(state->key, wf_buffer_text(&text));
+        *slash = 0;
+        state->unsure |= strlen(wf_buffer_text(&text)) != text.size;
+        scan(state, wf_buffer_text(&text), path.text);
+    }
+    state->unsure |= text.failed || state->seen.failed;
+    wf_buffer_free(&text);
+}
+
+static void follow(search *state, const char *name, const char *own_folder) {
+    if (*name == '/') {
+        visit(state, "", name + 1);
+        return;
+    }
+    if (own_folder) visit(state, own_folder, name);
+    for (const char *const *folder = state->folders; folder && *folder; folder++)
+        visit(state, *folder, name);
+}
+
+static bool is_directive(const char *text, const char *word) {
+    while (word > text && (word[-1] == ' ' || word[-1] == '\t')) word--;
+    return word > text && word[-1] == '#';
+}
+
+/* Finds #include, #include_next and __has_include. */
+static void scan(search *state, const char *text, const char *own_folder) {
+    for (const char *word = text; (word = strstr(word, "include")); word++) {
+        const char *open = word + strlen("include");
+        if (strncmp(open, "_next", strlen("_next")) == 0) open += strlen("_next");
+        open += strspn(open, " \t(");
+        if (*open != '"' && *open != '<') {
+            state->unsure |= is_directive(text, word);
+            continue;
+        }
+        char *name = strndup(open + 1, strcspn(open + 1, *open == '"' ? "\"\n" : ">\n"));
+        if (name) follow(state, name, own_folder);
+        state->unsure |= !name;
+        free(name);
+    }
+}
+
+/* False if the included files can't be told. */
+static bool finish_key(wf_sha256 hash, const char *source, const char *const *folders,
+                       wf_digest *key) {
+    search state = {.key = &hash, .folders = folders};
+    wf_sha256_add_list(&hash, folders);
+    scan(&state, source, NULL);
+    wf_strings_free(&state.seen);
+    *key = wf_sha256_finish(hash);
+    return !state.unsure;
+}
+
+wf_status wf_source_build(wf_sha256 hash, const char *source, const char *const *folders,
+                          wf_status (*compile)(void *context, wf_buffer *product), void *context,
+                          wf_buffer *product) {
+    wf_digest before, after;
+    const bool cacheable = finish_key(hash, source, folders, &before);
+    if (cacheable && wf_cache_read(&before, product)) return WF_OK;
+    const wf_status status = compile(context, product);
+    if (status) {
+        wf_buffer_free(product);
+        return status;
+    }
+    /* If a header was saved meanwhile, there is no knowing which version the compiler read. */
+    if (cacheable && finish_key(hash, source, folders, &after) &&
+        memcmp(&before, &after, sizeof after) == 0)
+        wf_cache_write(&before, product);
+    return WF_OK;
+}

@@ -1,0 +1,3 @@
+warpfold_test(cache test_cache.c)
+warpfold_test(sha256 test_sha256.c)
+warpfold_test(status test_status.c)

@@ -1,3 +1,0 @@
-foreach(topic cells dialects exports chunks)
-  warpfold_test(text_${topic} test_${topic}.c outcome.c LIBRARIES warpfold_formats)
-endforeach()

@@ -1,0 +1,13 @@
+foreach(topic saved state words)
+  warpfold_test(${topic} test_${topic}.c LIBRARIES warpfold_test_states)
+endforeach()
+
+warpfold_test(parcel test_parcel.c LIBRARIES warpfold_test_ledger)
+
+# The files of each released version of the format are built into their test.
+set(version1 ${CMAKE_CURRENT_SOURCE_DIR}/version1)
+file(GLOB version1_files CONFIGURE_DEPENDS ${version1}/*.wfs)
+warpfold_test(version1 test_version1.c version1/files.S
+  LIBRARIES warpfold_test_ledger warpfold_test_states)
+set_source_files_properties(version1/files.S PROPERTIES
+  COMPILE_DEFINITIONS FOLDER="${version1}" OBJECT_DEPENDS "${version1_files}")
