@@ -38,6 +38,7 @@ elseif(CMAKE_BUILD_TYPE STREQUAL SanitizeThreads)
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/Types.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Kernels.cmake)
 
