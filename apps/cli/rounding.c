@@ -1,6 +1,6 @@
 #include "rounding.h"
 
-#include "api/decimal.h"
+#include "api/accumulator.h"
 #include "data_file.h"
 
 /* One of the two. */

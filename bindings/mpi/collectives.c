@@ -55,8 +55,8 @@ wf_status wf_mpi_allreduce_array(wf_op op, const wf_array *x, const wf_array *y,
     status = wf_private_read_options(given, &options);
     if (status) return share_failure(channel, status);
     if (!options.threads) options.threads = 1;
-    uint8_t room[sizeof(wf_parcel_label) + WF_RECORD_ROOM];
-    wf_parcels own = {.bytes = room, .capacity = sizeof room};
+    uint8_t room[WF_MAX_WIRE_BYTES];
+    wf_wire own = {.bytes = room, .capacity = sizeof room};
     status = wf_private_pack_arrays(op, x, y, result, &options, &own);
     if (status) return share_failure(channel, status);
 

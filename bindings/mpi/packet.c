@@ -30,9 +30,9 @@ wf_header wf_packet_header(const uint8_t *packet) {
     return header;
 }
 
-wf_cursor wf_packet_body(const uint8_t *packet) {
+wf_decoder wf_packet_body(const uint8_t *packet) {
     const uint8_t *body = packet + sizeof(wf_header);
-    return (wf_cursor){body, body + wf_packet_header(packet).body_bytes, NULL};
+    return (wf_decoder){body, body + wf_packet_header(packet).body_bytes, NULL};
 }
 
 static void put_failure(uint8_t *packet, uint32_t bytes, wf_status status, const char *message,
@@ -43,14 +43,14 @@ static void put_failure(uint8_t *packet, uint32_t bytes, wf_status status, const
     if (header.needed <= bytes) memcpy(packet + sizeof header, message, length);
 }
 
-static void put_header(uint8_t *packet, uint64_t signature, const wf_parcels *body, int rank) {
+static void put_header(uint8_t *packet, uint64_t signature, const wf_wire *body, int rank) {
     const uint64_t needed = wf_smaller(sizeof(wf_header) + body->needed, UINT32_MAX);
     const wf_header header = {signature, (uint32_t)body->size, (uint32_t)needed, WF_OK, rank};
     memcpy(packet, &header, sizeof header);
 }
 
 void wf_packet_fill(uint8_t *packet, uint32_t bytes, const wf_cargo *cargo, int rank) {
-    wf_parcels body = {packet + sizeof(wf_header), bytes - sizeof(wf_header), 0, 0};
+    wf_wire body = {packet + sizeof(wf_header), bytes - sizeof(wf_header), 0, 0};
     if (cargo->ready) {
         body.size = body.needed = cargo->ready->size;
         if (body.needed <= body.capacity) memcpy(body.bytes, cargo->ready->bytes, body.size);
@@ -70,8 +70,8 @@ void wf_packet_merge(const uint8_t *lower, uint8_t *higher, uint32_t bytes) {
     const bool yields = first.rank == BAD_MERGE && second.status && second.rank != BAD_MERGE;
     if (first.status && !yields) memcpy(higher, lower, wf_smaller(first.needed, bytes));
     if (first.status || second.status) return;
-    wf_parcels body = {higher + sizeof second, bytes - sizeof second, second.body_bytes,
-                       wf_larger(first.needed, second.needed) - sizeof second};
+    wf_wire body = {higher + sizeof second, bytes - sizeof second, second.body_bytes,
+                    wf_larger(first.needed, second.needed) - sizeof second};
     wf_status status = WF_OK;
     if (first.signature != second.signature)
         status = wf_private_fail(WF_ERROR_ARGUMENT,
@@ -96,7 +96,7 @@ wf_status wf_packet_status(const uint8_t *packet) {
 }
 
 wf_status wf_packet_deliver(const uint8_t *packet, const wf_cargo *cargo) {
-    wf_cursor in = wf_packet_body(packet);
+    wf_decoder in = wf_packet_body(packet);
     wf_status status = WF_OK;
     for (uint64_t i = 0; i < cargo->count && !status; i++)
         status = wf_private_unpack(cargo->accumulators[i], cargo->stream, &in);

@@ -1,4 +1,4 @@
-/* What a rank sends: a header, then the accumulators' parcels or the message of a failure. Packets
+/* What a rank sends: a header, then the accumulators' states or the message of a failure. Packets
  * describe themselves, so MPI can merge any two, even from ranks that disagree. MPI need not align
  * its copies of them. */
 #ifndef WF_BINDINGS_MPI_PACKET_H
@@ -23,7 +23,7 @@ typedef struct wf_cargo {
     wf_accumulator *const *accumulators;
     uint64_t count;
     wf_stream *stream;
-    const wf_parcels *ready; /* if not NULL, it goes in place of the accumulators */
+    const wf_wire *ready; /* if not NULL, it goes in place of the accumulators */
     uint64_t signature;
     wf_status status;    /* of this rank's own work */
     const char *message; /* with a status */
@@ -46,7 +46,7 @@ void wf_packet_merge(const uint8_t *lower, uint8_t *higher, uint32_t bytes);
 /* These are for a packet that has the size it needs. The first gives its failure, if any, as this
  * thread's. The last replaces the accumulators' states with its own. */
 wf_status wf_packet_status(const uint8_t *packet);
-wf_cursor wf_packet_body(const uint8_t *packet);
+wf_decoder wf_packet_body(const uint8_t *packet);
 wf_status wf_packet_deliver(const uint8_t *packet, const wf_cargo *cargo);
 
 #endif

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/decimal.h"
 #include "api/dispatch.h"
 #include "api/result.h"
 #include "core/status.h"

@@ -1,5 +1,5 @@
 /* Merging, appending and subtracting accumulators. */
-#include "api/decimal.h"
+#include "api/accumulator.h"
 #include "core/status.h"
 
 static wf_status combine(wf_accumulator *accumulator, const wf_accumulator *other,

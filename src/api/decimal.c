@@ -1,4 +1,4 @@
-#include "api/decimal.h"
+#include "api/accumulator.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -106,4 +106,23 @@ wf_status wf_accumulator_result_digits(const wf_accumulator *accumulator, wf_op 
                        wf_op_name(op), size, capacity);
     memcpy(text, digits, size);
     return WF_OK;
+}
+
+bool wf_accumulator_sum_equals(const wf_accumulator *accumulator, const wf_number *number) {
+    wf_state state;
+    wf_decimal decimal;
+    wf_element element;
+    wf_big difference;
+    if (number->kind >= WF_NUMBER_INFINITY || wf_accumulator_read(accumulator, NULL, &state) ||
+        wf_element_of_number(number, 'x', 0, &element))
+        return false;
+    wf_accumulator_gather(accumulator, &state, &decimal);
+    wf_element_to_big(&element, &difference);
+    wf_big_negate(&difference);
+    wf_big_add(&difference, &decimal.total[WF_SUMS]);
+    return difference.count == 0;
+}
+
+size_t wf_accumulator_max_bytes(void) {
+    return sizeof(wf_accumulator) + sizeof(wf_decimal);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/decimal.h"
+#include "api/accumulator.h"
 #include "api/request.h"
 #include "core/integers.h"
 #include "core/status.h"

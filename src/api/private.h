@@ -4,7 +4,7 @@
 #ifndef WF_API_PRIVATE_H
 #define WF_API_PRIVATE_H
 
-#include "state/parcel.h"
+#include "state/wire.h"
 
 /* Sets the message of wf_last_error(), which the arguments may include. This one never changes. */
 WF_API void wf_private_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -17,19 +17,19 @@ WF_API wf_status wf_private_read_options(const wf_options *given, wf_options *op
 
 /* Appends the accumulator's parcel. */
 WF_API wf_status wf_private_pack(const wf_accumulator *accumulator, wf_stream *stream,
-                                 wf_parcels *parcels);
+                                 wf_wire *wire);
 /* Replaces its state with that of the next parcel, which has its operations and outputs. */
-WF_API wf_status wf_private_unpack(wf_accumulator *accumulator, wf_stream *stream, wf_cursor *in);
+WF_API wf_status wf_private_unpack(wf_accumulator *accumulator, wf_stream *stream, wf_decoder *in);
 
 /* The two halves of wf_reduce, with checked options. The first appends the parcel of the arrays,
  * and only checks `result`. The second rounds such a parcel. */
 WF_API wf_status wf_private_pack_arrays(wf_op op, const wf_array *x, const wf_array *y,
                                         const void *result, const wf_options *options,
-                                        wf_parcels *parcels);
-WF_API wf_status wf_private_round(wf_op op, wf_cursor in, void *result, wf_type result_type,
+                                        wf_wire *wire);
+WF_API wf_status wf_private_round(wf_op op, wf_decoder in, void *result, wf_type result_type,
                                   const wf_options *options);
 
-/* As wf_parcels_merge. */
-WF_API wf_status wf_private_merge(wf_cursor lower, wf_parcels *higher);
+/* As wf_wire_merge. */
+WF_API wf_status wf_private_merge(wf_decoder lower, wf_wire *higher);
 
 #endif

@@ -46,10 +46,10 @@ static wf_status check_frame(const uint8_t *bytes, uint64_t size) {
                    version, WF_SAVED_VERSION);
 }
 
-static wf_status get_header(wf_cursor *in, wf_state *state, wf_shape *shape, int *scale) {
-    const uint32_t operations = (uint32_t)wf_cursor_field(in, 4);
-    *scale = (int32_t)wf_cursor_field(in, 4);
-    const uint64_t flags = wf_cursor_field(in, 1), rank = wf_cursor_field(in, 1);
+static wf_status get_header(wf_decoder *in, wf_state *state, wf_shape *shape, int *scale) {
+    const uint32_t operations = (uint32_t)wf_decoder_field(in, 4);
+    *scale = (int32_t)wf_decoder_field(in, 4);
+    const uint64_t flags = wf_decoder_field(in, 1), rank = wf_decoder_field(in, 1);
     if (in->flaw) return refuse_damaged(in->flaw);
     if (operations >> (WF_ARGMAX + 1)) return refuse_newer("an unknown operation");
     if (flags & ~(uint64_t)(WF_SAVED_FLOATING | WF_SAVED_PLACED))
@@ -62,7 +62,7 @@ static wf_status get_header(wf_cursor *in, wf_state *state, wf_shape *shape, int
     state->floating = (flags & WF_SAVED_FLOATING) != 0;
     state->is_placed = flags & WF_SAVED_PLACED;
     *shape = (wf_shape){.rank = (uint32_t)rank};
-    for (uint32_t d = 0; d < rank; d++) shape->extent[d] = wf_cursor_field(in, 8);
+    for (uint32_t d = 0; d < rank; d++) shape->extent[d] = wf_decoder_field(in, 8);
     if (in->flaw) return refuse_damaged(in->flaw);
     /* So the memory that loading takes is bounded by the bytes that are really there. */
     const uint64_t most = (uint64_t)(in->end - in->next) / wf_empty_record_size(state->operations);
@@ -71,24 +71,24 @@ static wf_status get_header(wf_cursor *in, wf_state *state, wf_shape *shape, int
     return WF_OK;
 }
 
-static wf_status check_canonical(const uint8_t *start, const wf_cursor *in,
+static wf_status check_canonical(const uint8_t *start, const wf_decoder *in,
                                  const uint8_t *canonical, size_t size) {
     if (size == (size_t)(in->next - start) && memcmp(canonical, start, size) == 0) return WF_OK;
     return refuse_damaged(not_canonical);
 }
 
 /* `state` comes with its operations and flags. */
-static wf_status get_record(wf_cursor *in, wf_state *state) {
+static wf_status get_record(wf_decoder *in, wf_state *state) {
     const uint8_t *start = in->next;
     wf_record_read(in, state);
     const char *flaw = in->flaw ? in->flaw : wf_state_flaw(state);
     if (flaw) return refuse_damaged(flaw);
     wf_state scratch = *state;
-    uint8_t canonical[WF_RECORD_ROOM];
+    uint8_t canonical[WF_MAX_RECORD_BYTES];
     return check_canonical(start, in, canonical, wf_record_write(&scratch, canonical));
 }
 
-static wf_status get_decimal_record(wf_cursor *in, int scale, wf_state *state,
+static wf_status get_decimal_record(wf_decoder *in, int scale, wf_state *state,
                                     wf_packed_decimal **packed) {
     const uint8_t *start = in->next;
     wf_decimal decimal;
@@ -99,7 +99,7 @@ static wf_status get_decimal_record(wf_cursor *in, int scale, wf_state *state,
     if (flaw) return refuse_damaged(flaw);
     if (scale != wf_decimal_scale(&decimal, state->operations) || in->next != in->end)
         return refuse_damaged(not_canonical);
-    uint8_t canonical[WF_DECIMAL_RECORD_ROOM];
+    uint8_t canonical[WF_MAX_DECIMAL_RECORD_BYTES];
     wf_status status = check_canonical(
         start, in, canonical, wf_decimal_record_write(&decimal, &outline, scale, canonical));
     if (!status) status = wf_decimal_reserve(packed, &decimal);
@@ -108,9 +108,9 @@ static wf_status get_decimal_record(wf_cursor *in, int scale, wf_state *state,
 }
 
 /* A state with no shape goes into its aggregate if that can hold it. */
-static wf_status get_only_record(wf_cursor *in, int scale, wf_state *state,
+static wf_status get_only_record(wf_decoder *in, int scale, wf_state *state,
                                  wf_packed_decimal **decimal) {
-    wf_cursor attempt = *in;
+    wf_decoder attempt = *in;
     wf_state binary = *state;
     wf_hold_message();
     const bool is_binary = !scale && get_record(&attempt, &binary) == WF_OK;
@@ -121,7 +121,7 @@ static wf_status get_only_record(wf_cursor *in, int scale, wf_state *state,
     return WF_OK;
 }
 
-static wf_status get_records(wf_cursor *in, wf_state state, wf_records *records) {
+static wf_status get_records(wf_decoder *in, wf_state state, wf_records *records) {
     for (uint64_t output = 0; output < records->shape.outputs; output++) {
         const uint8_t *start = in->next;
         const wf_status status = get_record(in, &state);
@@ -138,13 +138,13 @@ wf_status wf_state_load(wf_state *state, wf_records *records, wf_packed_decimal 
     const uint8_t *start = bytes;
     wf_status status = check_frame(start, size);
     if (status) return status;
-    wf_cursor in = {start + WF_SAVED_FRAME_BYTES, start + size - WF_SAVED_CHECKSUM_BYTES, NULL};
+    wf_decoder in = {start + WF_SAVED_FRAME_BYTES, start + size - WF_SAVED_CHECKSUM_BYTES, NULL};
     wf_state read;
     wf_shape shape;
     int scale;
     status = get_header(&in, &read, &shape, &scale);
     if (status) return status;
-    uint8_t header[WF_SAVED_HEADER_ROOM];
+    uint8_t header[WF_MAX_HEADER_BYTES];
     if (memcmp(header, start, wf_saved_header(&read, &shape, scale, size, header)) != 0)
         return refuse_damaged(not_canonical);
     wf_records none = {.shape = shape}, all = {0};

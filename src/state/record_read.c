@@ -15,12 +15,12 @@ typedef struct number {
     bool negative;
 } number;
 
-static void note(wf_cursor *in, const char *flaw) {
+static void note(wf_decoder *in, const char *flaw) {
     if (!in->flaw) in->flaw = flaw;
     in->next = in->end;
 }
 
-static bool pass(wf_cursor *in, int size) {
+static bool pass(wf_decoder *in, int size) {
     if (in->end - in->next < size) {
         note(in, "a field that runs past its end");
         return false;
@@ -29,15 +29,15 @@ static bool pass(wf_cursor *in, int size) {
     return true;
 }
 
-uint64_t wf_cursor_field(wf_cursor *in, int size) {
+uint64_t wf_decoder_field(wf_decoder *in, int size) {
     return pass(in, size) ? wf_fetch_field(in->next - size, size) : 0;
 }
 
 /* Bits beyond the 64th are dropped here, and so fail the comparison with the canonical bytes. */
-static uint64_t get_long_varint(wf_cursor *in, uint64_t most) {
+static uint64_t get_long_varint(wf_decoder *in, uint64_t most) {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
-        const uint64_t byte = wf_cursor_field(in, 1);
+        const uint64_t byte = wf_decoder_field(in, 1);
         value |= (byte & 0x7f) << shift;
         if (byte < 0x80) break;
     }
@@ -47,11 +47,11 @@ static uint64_t get_long_varint(wf_cursor *in, uint64_t most) {
 }
 
 /* Most have one byte, which is within any `most`. */
-static inline uint64_t get_varint(wf_cursor *in, uint64_t most) {
+static inline uint64_t get_varint(wf_decoder *in, uint64_t most) {
     return in->next < in->end && *in->next < 0x80 ? *in->next++ : get_long_varint(in, most);
 }
 
-static number get_number(wf_cursor *in) {
+static number get_number(wf_decoder *in) {
     const int head = (int)get_varint(in, MAX_NUMBER_FIELD);
     const int folded = head > 1 ? (int)get_varint(in, MAX_NUMBER_FIELD) : 0;
     const uint8_t *bytes = in->next;
@@ -60,7 +60,7 @@ static number get_number(wf_cursor *in) {
 }
 
 /* The last digit is only for the sign. */
-static void get_digits(wf_cursor *in, wf_wide digits) {
+static void get_digits(wf_decoder *in, wf_wide digits) {
     const number value = get_number(in);
     memset(digits.digit, 0, (size_t)digits.count * sizeof *digits.digit);
     if (!value.length) return;
@@ -82,8 +82,8 @@ static void get_digits(wf_cursor *in, wf_wide digits) {
     *digit = sign * (int64_t)pending;
 }
 
-static wf_extreme get_extreme(wf_cursor *in, bool with_index) {
-    const uint64_t kind = wf_cursor_field(in, 1);
+static wf_extreme get_extreme(wf_decoder *in, bool with_index) {
+    const uint64_t kind = wf_decoder_field(in, 1);
     if (kind == WF_EXTREME_NONE) return (wf_extreme){0};
     const number value = get_number(in);
     if (kind > WF_EXTREME_NAN || value.length > (kind == WF_EXTREME_FINITE ? 8 : 0)) {
@@ -97,7 +97,7 @@ static wf_extreme get_extreme(wf_cursor *in, bool with_index) {
     return extreme;
 }
 
-static void get_counts(wf_cursor *in, wf_state *state, uint32_t parts) {
+static void get_counts(wf_decoder *in, wf_state *state, uint32_t parts) {
     wf_aggregate *aggregate = &state->aggregate;
     aggregate->count = (int64_t)get_varint(in, INT64_MAX);
     state->positions = wf_needs_indices(state->operations) ? get_varint(in, UINT64_MAX)
@@ -106,7 +106,7 @@ static void get_counts(wf_cursor *in, wf_state *state, uint32_t parts) {
         aggregate->sum.special[kind] = (int64_t)get_varint(in, INT64_MAX);
 }
 
-void wf_record_read(wf_cursor *in, wf_state *state) {
+void wf_record_read(wf_decoder *in, wf_state *state) {
     const uint32_t parts = wf_parts_for(state->operations);
     wf_aggregate *aggregate = &state->aggregate;
     get_counts(in, state, parts);
@@ -136,8 +136,8 @@ static bool take_scaled(number value, int scale, int factors, wf_big *big) {
     return true;
 }
 
-static wf_element get_element(wf_cursor *in, int scale, bool with_index) {
-    const uint64_t kind = wf_cursor_field(in, 1);
+static wf_element get_element(wf_decoder *in, int scale, bool with_index) {
+    const uint64_t kind = wf_decoder_field(in, 1);
     if (kind == WF_EXTREME_NONE) return (wf_element){0};
     const number value = get_number(in);
     wf_big big;
@@ -156,7 +156,7 @@ static wf_element get_element(wf_cursor *in, int scale, bool with_index) {
     return element;
 }
 
-void wf_decimal_record_read(wf_cursor *in, int scale, wf_decimal *decimal, wf_state *state) {
+void wf_decimal_record_read(wf_decoder *in, int scale, wf_decimal *decimal, wf_state *state) {
     const uint32_t parts = wf_parts_for(state->operations);
     wf_decimal_unpack(NULL, decimal);
     get_counts(in, state, parts);

@@ -63,7 +63,7 @@ static void put_record(writer *out, wf_state *state) {
             put_extreme(out, &aggregate->extreme[which], wf_keeps_index(state->operations, which));
 }
 
-size_t wf_record_write(wf_state *state, uint8_t bytes[WF_RECORD_ROOM]) {
+size_t wf_record_write(wf_state *state, uint8_t bytes[WF_MAX_RECORD_BYTES]) {
     writer out = {bytes, 0};
     put_record(&out, state);
     return out.size;
@@ -80,7 +80,7 @@ static void put_scaled(writer *out, wf_big *value, bool negative, int ten) {
 }
 
 size_t wf_decimal_record_write(const wf_decimal *decimal, const wf_state *outline, int scale,
-                               uint8_t bytes[WF_DECIMAL_RECORD_ROOM]) {
+                               uint8_t bytes[WF_MAX_DECIMAL_RECORD_BYTES]) {
     const uint32_t parts = wf_parts_for(outline->operations);
     writer out = {bytes, 0};
     wf_big value;
@@ -103,6 +103,6 @@ size_t wf_decimal_record_write(const wf_decimal *decimal, const wf_state *outlin
 }
 
 size_t wf_empty_record_size(uint32_t operations) {
-    uint8_t bytes[WF_RECORD_ROOM];
+    uint8_t bytes[WF_MAX_RECORD_BYTES];
     return wf_record_write(&(wf_state){.operations = operations}, bytes);
 }

@@ -10,7 +10,7 @@
 #include "core/status.h"
 
 enum { SIZE_BITS = 10 };
-_Static_assert(WF_RECORD_ROOM < 1 << SIZE_BITS, "a place holds any record's size");
+_Static_assert(WF_MAX_RECORD_BYTES < 1 << SIZE_BITS, "a place holds any record's size");
 
 /* The records of consecutive outputs, in the order in which they came. */
 typedef struct wf_record_page {
@@ -93,21 +93,21 @@ bool wf_records_put_bytes(wf_records *records, uint64_t output, const uint8_t *b
 }
 
 bool wf_records_put(wf_records *records, uint64_t output, wf_state *state) {
-    uint8_t bytes[WF_RECORD_ROOM];
+    uint8_t bytes[WF_MAX_RECORD_BYTES];
     return wf_records_put_bytes(records, output, bytes, wf_record_write(state, bytes));
 }
 
-static wf_cursor find(const wf_records *records, uint64_t output) {
+static wf_decoder find(const wf_records *records, uint64_t output) {
     static const uint8_t zeros[16]; /* an empty record has a byte for each of at most 9 fields */
-    if (!records->pages) return (wf_cursor){zeros, zeros + sizeof zeros, NULL};
+    if (!records->pages) return (wf_decoder){zeros, zeros + sizeof zeros, NULL};
     const page *home = &records->pages[output / WF_PAGE_OUTPUTS];
     const uint32_t place = home->place[output % WF_PAGE_OUTPUTS];
     const uint8_t *start = (const uint8_t *)home->buffer.bytes + (place >> SIZE_BITS);
-    return (wf_cursor){start, start + place % (1 << SIZE_BITS), NULL};
+    return (wf_decoder){start, start + place % (1 << SIZE_BITS), NULL};
 }
 
 void wf_records_get(const wf_records *records, uint64_t output, wf_state *state) {
-    wf_cursor in = find(records, output);
+    wf_decoder in = find(records, output);
     wf_record_read(&in, state);
 }
 
@@ -124,7 +124,7 @@ void wf_records_copy(const wf_records *records, uint32_t operations, uint8_t *by
         return;
     }
     for (uint64_t output = 0; output < records->shape.outputs; output++) {
-        const wf_cursor record = find(records, output);
+        const wf_decoder record = find(records, output);
         const size_t size = (size_t)(record.end - record.next);
         memcpy(bytes, record.next, size);
         bytes += size;

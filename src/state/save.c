@@ -36,7 +36,7 @@ static size_t header_size(const wf_shape *shape) {
 }
 
 size_t wf_saved_header(const wf_state *state, const wf_shape *shape, int scale, uint64_t total,
-                       uint8_t bytes[WF_SAVED_HEADER_ROOM]) {
+                       uint8_t bytes[WF_MAX_HEADER_BYTES]) {
     const bool is_placed = state->is_placed && wf_needs_indices(state->operations);
     uint8_t *next =
         put(bytes, wf_fetch_field((const uint8_t *)WF_SAVED_MAGIC, WF_SAVED_MAGIC_BYTES),
@@ -58,7 +58,7 @@ static wf_status save(const wf_state *state, int scale, const wf_records *record
                       uint64_t *size) {
     if (!size) return wf_fail(WF_ERROR_ARGUMENT, "the place for the size is NULL");
     const wf_shape *shape = &records->shape;
-    uint8_t header[WF_SAVED_HEADER_ROOM];
+    uint8_t header[WF_MAX_HEADER_BYTES];
     const uint64_t checked = header_size(shape) + body, total = checked + WF_SAVED_CHECKSUM_BYTES;
     if (bytes && capacity < total)
         return wf_fail(WF_ERROR_ARGUMENT,
@@ -78,7 +78,7 @@ static wf_status save(const wf_state *state, int scale, const wf_records *record
 wf_status wf_state_save(const wf_state *state, const wf_records *records, void *bytes,
                         uint64_t capacity, uint64_t *size) {
     wf_state scratch = *state;
-    uint8_t only[WF_RECORD_ROOM];
+    uint8_t only[WF_MAX_RECORD_BYTES];
     const uint64_t body = records->shape.rank ? wf_records_size(records, state->operations)
                                               : wf_record_write(&scratch, only);
     return save(state, 0, records, only, body, bytes, capacity, size);
@@ -86,7 +86,7 @@ wf_status wf_state_save(const wf_state *state, const wf_records *records, void *
 
 wf_status wf_decimal_save(wf_decimal *decimal, const wf_state *outline, void *bytes,
                           uint64_t capacity, uint64_t *size) {
-    uint8_t only[WF_DECIMAL_RECORD_ROOM];
+    uint8_t only[WF_MAX_DECIMAL_RECORD_BYTES];
     const int scale = wf_decimal_scale(decimal, outline->operations);
     const uint64_t body = wf_decimal_record_write(decimal, outline, scale, only);
     return save(outline, scale, &(wf_records){0}, only, body, bytes, capacity, size);

@@ -14,7 +14,7 @@ enum {
     WF_SAVED_FRAME_BYTES = 20, /* the magic, the version and the size: the same in any version */
     WF_SAVED_CHECKSUM_BYTES = 4,
     WF_SAVED_HEADER_BYTES = 30, /* before the extents */
-    WF_SAVED_HEADER_ROOM = WF_SAVED_HEADER_BYTES + 8 * WF_MAX_RANK
+    WF_MAX_HEADER_BYTES = WF_SAVED_HEADER_BYTES + 8 * WF_MAX_RANK
 };
 
 enum { WF_SAVED_FLOATING = 1, WF_SAVED_PLACED = 2 };
@@ -24,7 +24,7 @@ uint32_t wf_crc32(const uint8_t *bytes, size_t size);
 
 /* Returns the header's size. `total` is that of the whole saved state. */
 size_t wf_saved_header(const wf_state *state, const wf_shape *shape, int scale, uint64_t total,
-                       uint8_t bytes[WF_SAVED_HEADER_ROOM]);
+                       uint8_t bytes[WF_MAX_HEADER_BYTES]);
 
 /* As the public functions. With a rank of 0 the state is everything; with more, it is what the
  * records have in common. The caller frees the records that were loaded, and the decimal

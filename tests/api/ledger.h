@@ -37,7 +37,7 @@ wf_accumulator *accumulator_of(uint32_t operations, const wf_number *x, const wf
 
 typedef struct saved_bytes {
     uint64_t size;
-    uint8_t bytes[WF_SAVED_HEADER_ROOM + WF_DECIMAL_RECORD_ROOM];
+    uint8_t bytes[WF_MAX_HEADER_BYTES + WF_MAX_DECIMAL_RECORD_BYTES];
 } saved_bytes;
 
 saved_bytes bytes_of(const wf_accumulator *accumulator);

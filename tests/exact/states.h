@@ -11,7 +11,7 @@ wf_state state_of(uint32_t operations, const void *data, uint64_t count, wf_type
 
 typedef struct saved {
     uint64_t size;
-    uint8_t bytes[WF_SAVED_HEADER_ROOM + WF_RECORD_ROOM];
+    uint8_t bytes[WF_MAX_HEADER_BYTES + WF_MAX_RECORD_BYTES];
 } saved;
 
 saved save(const wf_state *state);

@@ -2,7 +2,7 @@ foreach(topic saved state words)
   warpfold_test(${topic} test_${topic}.c LIBRARIES warpfold_test_states)
 endforeach()
 
-warpfold_test(parcel test_parcel.c LIBRARIES warpfold_test_ledger)
+warpfold_test(wire test_wire.c LIBRARIES warpfold_test_ledger)
 
 # The files of each released version of the format are built into their test.
 set(version1 ${CMAKE_CURRENT_SOURCE_DIR}/version1)

@@ -1,7 +1,7 @@
 /* Accumulators, as capsules. The caller keeps two threads from using one at a time. */
 #include "native.h"
 
-#include "api/decimal.h"
+#include "api/accumulator.h"
 
 #define CAPSULE "warpfold.accumulator"
 

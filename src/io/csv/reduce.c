@@ -179,8 +179,7 @@ static void work(void *context, uint32_t worker) {
 /* As many as were asked for and fit in memory, should each meet the longest row. */
 static uint32_t count_threads(const job *job) {
     const uint64_t part_bytes =
-        (uint64_t)job->count *
-        (sizeof(wf_table_column) + 2 * (sizeof(wf_accumulator) + sizeof(wf_decimal)));
+        (uint64_t)job->count * (sizeof(wf_table_column) + 2 * wf_accumulator_max_bytes());
     const uint64_t each = WF_TABLE_MAX_ROW_BYTES + batch_bytes(job) + PARTS_A_THREAD * part_bytes;
     const uint32_t asked = job->table->options.threads;
     return (uint32_t)wf_larger(

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "api/decimal.h"
+#include "api/accumulator.h"
 #include "core/ops.h"
 #include "io/csv/cell.h"
 
@@ -131,16 +131,5 @@ bool wf_keeps_exact_sum(const wf_accumulator *accumulator) {
 }
 
 bool wf_equals_sum(const wf_number *total, const wf_accumulator *accumulator) {
-    wf_state state;
-    wf_decimal decimal;
-    wf_element element;
-    wf_big difference;
-    if (total->kind >= WF_NUMBER_INFINITY || wf_accumulator_read(accumulator, NULL, &state) ||
-        wf_element_of_number(total, 'x', 0, &element))
-        return false;
-    wf_accumulator_gather(accumulator, &state, &decimal);
-    wf_element_to_big(&element, &difference);
-    wf_big_negate(&difference);
-    wf_big_add(&difference, &decimal.total[WF_SUMS]);
-    return difference.count == 0;
+    return wf_accumulator_sum_equals(accumulator, total);
 }

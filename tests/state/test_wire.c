@@ -1,10 +1,10 @@
-/* Merging parcels gives what merging accumulators does. */
+/* Merging wire gives what merging accumulators does. */
 #include <string.h>
 
 #include "api/ledger.h"
 #include "api/private.h"
 
-enum { LIST = 3, MOST = 12, ROOM = 3 * LIST * WF_DECIMAL_RECORD_ROOM, UNTOUCHED = 0xa5 };
+enum { LIST = 3, MOST = 12, ROOM = 3 * LIST * WF_MAX_DECIMAL_RECORD_BYTES, UNTOUCHED = 0xa5 };
 
 static const uint32_t kept[] = {WF_KEEP(WF_SUM), WF_KEEP(WF_COUNT),  KEEP_ADDITIVE,
                                 WF_KEEP_STATS,   WF_KEEP(WF_ARGMAX), WF_KEEP(WF_MIN)};
@@ -27,22 +27,22 @@ static wf_accumulator *random_accumulator(wf_random *random, uint32_t operations
     return made;
 }
 
-static wf_parcels packed(wf_accumulator *const *list, uint8_t *room, uint64_t capacity) {
-    wf_parcels parcels = {.bytes = memset(room, UNTOUCHED, ROOM), .capacity = capacity};
-    for (int i = 0; i < LIST; i++) assert_ok(wf_private_pack(list[i], NULL, &parcels));
-    return parcels;
+static wf_wire packed(wf_accumulator *const *list, uint8_t *room, uint64_t capacity) {
+    wf_wire wire = {.bytes = memset(room, UNTOUCHED, ROOM), .capacity = capacity};
+    for (int i = 0; i < LIST; i++) assert_ok(wf_private_pack(list[i], NULL, &wire));
+    return wire;
 }
 
-static wf_cursor whole(wf_parcels parcels) {
-    return (wf_cursor){parcels.bytes, parcels.bytes + parcels.size, NULL};
+static wf_decoder whole(wf_wire wire) {
+    return (wf_decoder){wire.bytes, wire.bytes + wire.size, NULL};
 }
 
-static wf_parcels merged(wf_cursor lower, wf_accumulator *const *higher, uint64_t capacity) {
+static wf_wire merged(wf_decoder lower, wf_accumulator *const *higher, uint64_t capacity) {
     static uint8_t room[ROOM + 1];
-    wf_parcels parcels = packed(higher, room + 1, capacity); /* not aligned */
-    if (parcels.needed <= capacity) assert_ok(wf_private_merge(lower, &parcels));
-    if (capacity < ROOM) assert_int_equal(parcels.bytes[capacity], UNTOUCHED);
-    return parcels;
+    wf_wire wire = packed(higher, room + 1, capacity); /* not aligned */
+    if (wire.needed <= capacity) assert_ok(wf_private_merge(lower, &wire));
+    if (capacity < ROOM) assert_int_equal(wire.bytes[capacity], UNTOUCHED);
+    return wire;
 }
 
 static void lists_merge_in_just_the_room_that_they_ask_for(void **state) {
@@ -56,12 +56,12 @@ static void lists_merge_in_just_the_room_that_they_ask_for(void **state) {
             higher[i] = random_accumulator(&random, operations);
         }
         static uint8_t room[ROOM];
-        const wf_cursor first = whole(packed(lower, room, ROOM));
+        const wf_decoder first = whole(packed(lower, room, ROOM));
         const uint64_t needed = merged(first, higher, ROOM).needed;
         assert_true(merged(first, higher, needed - 1).needed > needed - 1);
-        const wf_parcels both = merged(first, higher, needed);
+        const wf_wire both = merged(first, higher, needed);
         assert_int_equal(both.needed, needed);
-        wf_cursor in = whole(both);
+        wf_decoder in = whole(both);
         for (int i = 0; i < LIST; i++) {
             assert_ok(wf_accumulator_merge(lower[i], higher[i], NULL));
             assert_ok(wf_private_unpack(higher[i], NULL, &in));
