@@ -5,7 +5,7 @@
 #include "api/arguments.h"
 #include "core/ops.h"
 #include "core/status.h"
-#include "exact/narrow.h"
+#include "exact/round.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "results are the low bytes of a word");
 

@@ -5,7 +5,7 @@
 #include "cpu/element.h"
 #include "cpu/vector_functions.h"
 #include "cpu/window.h"
-#include "exact/superaccumulator.h"
+#include "exact/aggregate.h"
 
 enum {
     EXPONENT_BIAS = SPECIAL_FIELD / 2,

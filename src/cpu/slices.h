@@ -8,7 +8,7 @@
 
 #include "cpu/vector_functions.h"
 #include "cpu/window.h"
-#include "exact/superaccumulator.h"
+#include "exact/aggregate.h"
 
 typedef struct slicer {
     vector_f64 anchor[WF_MOST_SLICES];

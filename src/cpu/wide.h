@@ -2,7 +2,7 @@
 #ifndef WF_CPU_WIDE_H
 #define WF_CPU_WIDE_H
 
-#include "exact/digits.h"
+#include "exact/wide.h"
 
 /* As two calls of wf_digits_add, for a value below 2^126 in magnitude. */
 static inline void wf_digits_add_wide(int64_t *digit, __int128 value, int position) {

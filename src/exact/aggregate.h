@@ -1,8 +1,47 @@
-/* The exact state of every statistic: what back ends produce, and what merges. */
+/* An *aggregate* is the exact partial result of a reduction: what one pass of a back end over some
+ * elements gives. It has their count, two of their moments as wide fixed-point numbers, and their
+ * extremes. Aggregates merge by integer addition, so the order of the work can't change a result.
+ */
 #ifndef WF_EXACT_AGGREGATE_H
 #define WF_EXACT_AGGREGATE_H
 
-#include "exact/superaccumulator.h"
+#include "core/spec.h"
+#include "exact/wide.h"
+
+/* ---- The superaccumulator: the exact sum of elements of any type ----------------------------- */
+
+enum {
+    /* The first multiple of 32 at or below the least f64, 2^-1074: integers start on a digit. */
+    WF_SUM_LOW_EXPONENT = -1088,
+    /* 2^64 elements below 2^1024 sum to less than 2^1088: 68 digits, and one for the sign. */
+    WF_SUM_DIGITS = 69
+};
+
+/* All zeros is the empty sum. */
+typedef struct wf_superaccumulator {
+    int64_t special[WF_SPECIAL_KINDS];
+    int64_t digit[WF_SUM_DIGITS];
+} wf_superaccumulator;
+
+/* Adds value * 2^exponent, for an exponent from -1088 to 1055. Whoever calls this propagates
+ * the carries within WF_ADDITIONS_BETWEEN_CARRIES calls. */
+WF_INLINE void wf_superaccumulator_add(wf_superaccumulator *sum, int64_t value, int exponent) {
+    wf_digits_add(sum->digit, value, exponent - WF_SUM_LOW_EXPONENT);
+}
+
+WF_INLINE void wf_superaccumulator_carry(wf_superaccumulator *sum) {
+    wf_digits_carry(sum->digit, WF_SUM_DIGITS);
+}
+
+/* `sum` is normalised before and after; `other` need not be. */
+WF_INLINE void wf_superaccumulator_merge(wf_superaccumulator *sum,
+                                         const wf_superaccumulator *other) {
+    for (int i = 0; i < WF_SPECIAL_KINDS; i++) sum->special[i] += other->special[i];
+    for (int i = 0; i < WF_SUM_DIGITS; i++) sum->digit[i] += other->digit[i];
+    wf_superaccumulator_carry(sum);
+}
+
+/* ---- Aggregates ------------------------------------------------------------------------------ */
 
 enum {
     /* The first multiple of 32 at or below the least product of two f64, 2^-2148. */
@@ -80,7 +119,7 @@ WF_INLINE void wf_extreme_merge(wf_extreme *kept, const wf_extreme *other, int w
 }
 
 /* Adds value * 2^exponent to the products, for an exponent from -2176 to 2079. Whoever calls this
- * settles the aggregate within WF_ADDITIONS_BETWEEN_CARRIES calls. */
+ * propagates the carries within WF_ADDITIONS_BETWEEN_CARRIES calls. */
 WF_INLINE void wf_aggregate_add_product(wf_aggregate *aggregate, int64_t value, int exponent) {
     wf_digits_add(aggregate->product, value, exponent - WF_PRODUCT_LOW_EXPONENT);
 }
@@ -90,7 +129,7 @@ WF_INLINE void wf_aggregate_carry(wf_aggregate *aggregate) {
     wf_digits_carry(aggregate->product, WF_PRODUCT_DIGITS);
 }
 
-/* Merges the given parts, taking indices as they stand. `aggregate` is settled before and after;
+/* Merges the given parts, taking indices as they stand. `aggregate` is normalised before and after;
  * `other` need not be. */
 WF_INLINE void wf_aggregate_merge(wf_aggregate *aggregate, const wf_aggregate *other,
                                   uint32_t parts) {

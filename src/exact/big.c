@@ -46,10 +46,10 @@ void wf_big_from_digits(wf_big *big, wf_wide number) {
     wf_big_trim(big);
 }
 
-wf_wide wf_big_to_digits(const wf_big *big, int64_t room[WF_BIG_DIGITS]) {
-    wf_wide magnitude = {room, 0, big->two};
+wf_wide wf_big_to_digits(const wf_big *big, int64_t scratch[WF_BIG_DIGITS]) {
+    wf_wide magnitude = {scratch, 0, big->two};
     for (int i = 0; i < big->count; i++)
-        magnitude.count = 2 * i + wf_wide_from_word(big->limb[i], room + 2 * i).count;
+        magnitude.count = 2 * i + wf_wide_from_word(big->limb[i], scratch + 2 * i).count;
     return magnitude;
 }
 
@@ -187,8 +187,9 @@ void wf_big_multiply(wf_big *product, const wf_big *a, const wf_big *b) {
     wf_big_trim(product);
 }
 
-wf_wide wf_big_quotient(wf_big *big, uint64_t first, uint64_t second, int64_t room[WF_BIG_DIGITS]) {
-    if (!big->count) return wf_big_to_digits(big, room);
+wf_wide wf_big_quotient(wf_big *big, uint64_t first, uint64_t second,
+                        int64_t scratch[WF_BIG_DIGITS]) {
+    if (!big->count) return wf_big_to_digits(big, scratch);
     wf_big_lower(big, big->two, 0);
     /* A division takes at most a limb, and three are left: 129 bits, of which a root reads 108. */
     const int divisions = 2 + (WF_FIVES_IN_LIMB - 1 - big->five) / WF_FIVES_IN_LIMB;
@@ -202,5 +203,5 @@ wf_wide wf_big_quotient(wf_big *big, uint64_t first, uint64_t second, int64_t ro
         big->five += step;
     }
     big->limb[0] |= dropped != 0;
-    return wf_big_to_digits(big, room);
+    return wf_big_to_digits(big, scratch);
 }

@@ -3,7 +3,7 @@
 #ifndef WF_EXACT_BIG_H
 #define WF_EXACT_BIG_H
 
-#include "exact/wide.h"
+#include "exact/round.h"
 
 typedef unsigned __int128 wf_u128;
 
@@ -52,7 +52,7 @@ static inline void wf_big_negate(wf_big *big) {
 
 /* These convert to and from digits, which have no power of five. Reading overwrites them. */
 void wf_big_from_digits(wf_big *big, wf_wide number);
-wf_wide wf_big_to_digits(const wf_big *big, int64_t room[WF_BIG_DIGITS]);
+wf_wide wf_big_to_digits(const wf_big *big, int64_t scratch[WF_BIG_DIGITS]);
 
 void wf_big_copy(wf_big *to, const wf_big *from);
 
@@ -72,6 +72,7 @@ uint64_t wf_big_divide_word(wf_big *big, uint64_t divisor);
 int wf_big_compare(wf_big *a, wf_big *b);
 
 /* |big| / (first * second), rounded to odd as by wf_wide_quotient. It overwrites `big`. */
-wf_wide wf_big_quotient(wf_big *big, uint64_t first, uint64_t second, int64_t room[WF_BIG_DIGITS]);
+wf_wide wf_big_quotient(wf_big *big, uint64_t first, uint64_t second,
+                        int64_t scratch[WF_BIG_DIGITS]);
 
 #endif

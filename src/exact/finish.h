@@ -3,9 +3,7 @@
 #define WF_EXACT_FINISH_H
 
 #include "exact/aggregate.h"
-#include "exact/divide.h"
-#include "exact/multiply.h"
-#include "exact/root.h"
+#include "exact/round.h"
 
 /* Scratch, which needs no clearing. */
 typedef struct wf_finish_scratch {

@@ -2,7 +2,8 @@
 #ifndef WF_EXACT_ROUND_H
 #define WF_EXACT_ROUND_H
 
-#include "exact/superaccumulator.h"
+#include "core/spec.h"
+#include "exact/wide.h"
 
 WF_INLINE int wf_exponent_bits(wf_format format) {
     return 8 * format.bytes - format.precision;
@@ -38,7 +39,7 @@ WF_INLINE uint64_t wf_round_head(uint64_t head, int exponent, wf_format format) 
     return ((uint64_t)(binade + bias - 1) << (format.precision - 1)) + kept;
 }
 
-/* Rounds a settled magnitude whose digits are all below 2^32; digit[0] weighs 2^low_exponent. */
+/* Rounds a normalised magnitude whose digits are all below 2^32; digit[0] weighs 2^low_exponent. */
 WF_INLINE uint64_t wf_round_magnitude(const int64_t *digit, int count, int low_exponent,
                                       wf_format format) {
     int top = count - 1;
@@ -51,6 +52,32 @@ WF_INLINE uint64_t wf_round_magnitude(const int64_t *digit, int count, int low_e
     for (int i = 0; i < top - 2 && !sticky; i++) sticky = digit[i] != 0;
     return wf_round_head(upper << shift | lower >> 32 | (uint64_t)sticky,
                          low_exponent + WF_DIGIT_BITS * (top - 1) - shift, format);
+}
+
+/* The bits of a magnitude, with a sign, in a floating format. */
+WF_INLINE uint64_t wf_wide_round(wf_wide magnitude, bool negative, wf_format format) {
+    return wf_round_magnitude(magnitude.digit, magnitude.count, magnitude.exponent, format) |
+           wf_sign_bit(format, negative);
+}
+
+/* The bits of a magnitude's root in a floating format. The root is found a bit at a time, to one
+ * bit more than the format keeps; all that lies below only breaks ties. */
+WF_INLINE uint64_t wf_wide_round_root(wf_wide magnitude, wf_format format) {
+    if (!magnitude.count) return 0;
+    const int length = format.precision + 1;
+    const int ceiling = wf_wide_ceiling(magnitude), top = ceiling + (ceiling & 1);
+    uint64_t root = 0, remainder = 0, pairs = 0;
+    for (int i = 0; i < length; i++, pairs <<= 2) {
+        if (i % 32 == 0) pairs = wf_wide_bits(magnitude, top - 2 * i - 64);
+        /* The remainder is at most twice the root, so this is below 2^57. */
+        remainder = remainder << 2 | pairs >> 62;
+        const uint64_t step = root << 2 | 1; /* (2 root + 1)^2 - (2 root)^2 */
+        const bool fits = remainder >= step;
+        remainder -= fits ? step : 0;
+        root = root << 1 | (uint64_t)fits;
+    }
+    const bool sticky = remainder || wf_wide_floor(magnitude) < top - 2 * length;
+    return wf_round_head(root << (64 - length) | (uint64_t)sticky, top / 2 - 64, format);
 }
 
 /* Writes a whole number, given as wf_round_magnitude takes it, in two's complement. Returns false

@@ -1,6 +1,6 @@
 /* Writing a record in its one canonical form. */
 #include "exact/finish.h"
-#include "exact/narrow.h"
+#include "exact/round.h"
 #include "state/record.h"
 
 typedef struct writer {

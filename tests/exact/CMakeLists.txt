@@ -1,5 +1,7 @@
 warpfold_test(digits test_digits.c)
 warpfold_test(round test_round.c)
+warpfold_test(double_double test_double_double.c)
+target_compile_definitions(test_double_double PRIVATE WF_COMPILE_PORTABLE WF_COMPILE_F64)
 
 add_library(warpfold_test_states STATIC states.c)
 target_link_libraries(warpfold_test_states PUBLIC warpfold_test_support)

@@ -1,5 +1,5 @@
 /* Wide numbers keep their exact value through every addition, carry and merge. */
-#include "exact/superaccumulator.h"
+#include "exact/aggregate.h"
 #include "support/test.h"
 
 enum { HIGHEST_EXPONENT = 1055 };

@@ -7,7 +7,7 @@
 
 #include <mpfr.h>
 
-#include "exact/superaccumulator.h"
+#include "exact/aggregate.h"
 #include "warpfold.h"
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #ifndef WF_GPU_KERNELS_JOB_H
 #define WF_GPU_KERNELS_JOB_H
 
+#include "exact/aggregate.h"
 #include "exact/round.h"
 
 enum {

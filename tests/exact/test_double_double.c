@@ -1,4 +1,4 @@
-/* An estimate's bound must cover its true error, even one too small to change most results. */
+/* A double-double's bound must cover its true error, even one too small to change most results. */
 #include <math.h>
 
 #include "cpu/vector_double_double.h"
@@ -17,7 +17,7 @@ static double random_part(wf_random *random, int exponent) {
 }
 
 /* It is positive, and its true value is off by its `error`, to either side. */
-static wf_dd random_estimate(wf_random *random, mpfr_t value) {
+static wf_dd random_bounded(wf_random *random, mpfr_t value) {
     const int exponent = wf_random_between(random, -20, 20);
     const double sign = wf_random_below(random, 2) ? 1 : -1, high = random_part(random, exponent);
     const double low = sign * random_part(random, exponent - wf_random_between(random, 54, 70));
@@ -29,7 +29,7 @@ static wf_dd random_estimate(wf_random *random, mpfr_t value) {
 }
 
 static wf_dd apply(operation chosen, wf_random *random, mpfr_t value, mpfr_t other) {
-    const wf_dd a = random_estimate(random, value), b = random_estimate(random, other);
+    const wf_dd a = random_bounded(random, value), b = random_bounded(random, other);
     const double divisor = ceil(random_part(random, wf_random_between(random, 1, 53)));
     switch (chosen) {
     case ADD: mpfr_add(value, value, other, MPFR_RNDN); return wf_dd_add(a, b);
