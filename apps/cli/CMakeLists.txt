@@ -1,5 +1,5 @@
 add_library(warpfold_commands OBJECT
-  arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c decimal.c device.c
+  arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c device.c
   dialect.c elements.c help.c inputs.c kept_state.c listing.c map.c message.c options.c output.c plain_loop.c
   progress.c reduction.c results.c rounding.c rows.c series.c serving.c settle.c shapes.c suggest.c
   summary.c text.c timing.c value.c

@@ -67,7 +67,7 @@ static outcome find_namesake(const partner *other, pick *made, int role) {
         return ask_for_entry(found->file, other->option_name);
     made->required[role] = made->required[X];
     made->into->hides_numbers =
-        !x.file->table || wf_table_starts_with_numbers(x.file->table, x.entry);
+        !x.file->table || wf_csv_starts_with_numbers(x.file->table, x.entry);
     if (!match_entry(found->file, word, !by_name, &found->entry))
         return set_fault(made->into, "%s: nothing here is called \"%s\" (choose with %s)",
                          name_of(found->file->path), title_of(made->into), other->option_name);

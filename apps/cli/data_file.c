@@ -47,13 +47,13 @@ static bool is_text(const data_file *file) {
 static int compare_columns(const void *a, const void *b, void *table) {
     const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
     const int order =
-        strcasecmp(wf_table_column_name(table, first), wf_table_column_name(table, second));
+        strcasecmp(wf_csv_column_name(table, first), wf_csv_column_name(table, second));
     return order ? order : (first > second) - (first < second);
 }
 
 static bool sort_names(data_file *file, wf_format_error *error) {
-    const uint32_t count = wf_table_column_count(file->table);
-    if (!wf_table_has_header(file->table)) return true;
+    const uint32_t count = wf_csv_column_count(file->table);
+    if (!wf_csv_has_header(file->table)) return true;
     file->by_name = calloc(count, sizeof *file->by_name);
     if (!file->by_name) return wf_refuse(error, "out of memory");
     for (uint32_t i = 0; i < count; i++) file->by_name[i] = i;
@@ -77,9 +77,9 @@ static bool open_contents(data_file *file, uint32_t threads, wf_format_error *er
         return !chosen->element_type || chosen->is_raw ||
                wf_check_raw(&file->source, chosen->element_type, error);
     if (!is_text(file)) return true;
-    wf_table_options dialect = chosen->dialect;
+    wf_csv_options dialect = chosen->dialect;
     dialect.threads = threads;
-    return wf_table_open(&file->source, &dialect, &file->table, error) && sort_names(file, error);
+    return wf_csv_open(&file->source, &dialect, &file->table, error) && sort_names(file, error);
 }
 
 outcome open_data_file(data_file *file, const char *path, const settings *chosen,
@@ -103,7 +103,7 @@ outcome rewind_data_file(data_file *file, uint32_t threads) {
 }
 
 static void note_skipped_rows(const data_file *file) {
-    const wf_table_skipped *skipped = wf_table_skipped_rows(file->table);
+    const wf_csv_skipped *skipped = wf_csv_skipped_rows(file->table);
     const char *name = name_of(file->path);
     if (skipped->preamble_end)
         print_message("%s: note: the lines down to %" PRIu64 " are above the header, and left out",
@@ -128,7 +128,7 @@ outcome finish_data_file(data_file *file) {
 }
 
 void close_data_file(data_file *file) {
-    wf_table_close(file->table);
+    wf_csv_close(file->table);
     free(file->by_name);
     wf_archive_close(file->archive);
     if (file->owns_source) wf_source_close(&file->source);
@@ -151,17 +151,17 @@ outcome open_reader(operand one, const wf_reader_options *options, wf_reader **r
 /* ---- Entries --------------------------------------------------------------------------------- */
 
 uint32_t entry_count(const data_file *file) {
-    if (file->table) return wf_table_column_count(file->table);
+    if (file->table) return wf_csv_column_count(file->table);
     return file->archive ? wf_archive_count(file->archive) : 1;
 }
 
 static bool has_names(const data_file *file) {
-    return file->archive || (file->table && wf_table_has_header(file->table));
+    return file->archive || (file->table && wf_csv_has_header(file->table));
 }
 
 static const char *name_at(const data_file *file, uint32_t entry) {
     if (!has_names(file)) return NULL;
-    return file->table ? wf_table_column_name(file->table, entry)
+    return file->table ? wf_csv_column_name(file->table, entry)
                        : wf_archive_member(file->archive, entry)->name;
 }
 

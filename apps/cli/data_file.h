@@ -16,7 +16,7 @@ typedef struct data_file {
     bool owns_source; /* until a reader takes it */
     bool is_empty;
     bool is_spent; /* an array or a table can be read only once */
-    wf_table *table;
+    wf_csv *table;
     uint32_t *by_name; /* its columns in the order of their names, if it has a header */
     wf_archive *archive;
 } data_file;

@@ -41,7 +41,7 @@ bool set_thousands(settings *chosen, const char *text) {
     return is_none || (mark && strchr(",.'_ ", mark));
 }
 
-/* wf_table_check_options judges the name. */
+/* wf_csv_check_options judges the name. */
 bool set_encoding(settings *chosen, const char *text) {
     chosen->dialect.encoding = text;
     return *text;

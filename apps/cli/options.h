@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "core/buffer.h"
-#include "io/csv/table.h"
+#include "io/csv/csv.h"
 #include "message.h"
 #include "samples/samples.h"
 
@@ -28,7 +28,7 @@ typedef struct settings {
     const char *map, *with, *mask, *save, *output;
     wf_strings columns, missing;
     const char *with_column, *mask_column;
-    wf_table_options dialect;
+    wf_csv_options dialect;
     bool has_axis;
     int32_t axis;
     uint64_t size;

@@ -248,7 +248,7 @@ static outcome read_files(reduction *job) {
 outcome reduce_files(const settings *chosen, report *all) {
     reduction job = {.all = all};
     wf_format_error error;
-    if (!wf_table_check_options(&chosen->dialect, &error))
+    if (!wf_csv_check_options(&chosen->dialect, &error))
         return complain(WRONG_USAGE, "%s", error.text);
     wf_map *map = NULL;
     outcome status = start_choice(&job.wanted, chosen, &job.file_count);

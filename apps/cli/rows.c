@@ -20,9 +20,9 @@ typedef struct array_lane {
 typedef struct feed {
     data_file *file;
     uint32_t count;
-    wf_table_column *columns; /* in any kind of file, `index` is the lane's entry */
-    uint32_t *lanes;          /* for each column of a table, its lane plus 1, or 0 */
-    array_lane *arrays;       /* unless it is a table */
+    wf_csv_column *columns; /* in any kind of file, `index` is the lane's entry */
+    uint32_t *lanes;        /* for each column of a table, its lane plus 1, or 0 */
+    array_lane *arrays;     /* unless it is a table */
     wf_number *cells;
 } feed;
 
@@ -129,8 +129,8 @@ static outcome read_table(const pass *job, feed *from, size_t *rows) {
     wf_format_error error;
     *rows = 0;
     if (job->rows % job->capacity || /* the short batch was the last */
-        wf_table_read(from->file->table, from->columns, from->count, from->cells, job->capacity,
-                      rows, &error))
+        wf_csv_read(from->file->table, from->columns, from->count, from->cells, job->capacity, rows,
+                    &error))
         return DONE;
     return complain(FAILED, "%s: %s", name_of(from->file->path), error.text);
 }
@@ -161,8 +161,8 @@ static outcome check_skipped_lines(const pass *job) {
     for (const feed *a = job->feeds; a < job->feeds + ROLES && a->file; a++)
         for (const feed *b = job->feeds; b < job->feeds + ROLES && b->file; b++) {
             if (a->arrays || b->arrays) continue;
-            const wf_table_skipped *own = wf_table_skipped_rows(a->file->table);
-            const wf_table_skipped *other = wf_table_skipped_rows(b->file->table);
+            const wf_csv_skipped *own = wf_csv_skipped_rows(a->file->table);
+            const wf_csv_skipped *other = wf_csv_skipped_rows(b->file->table);
             if (own->row_hash && other->row_hash && own->row_hash != other->row_hash)
                 return complain(
                     FAILED,

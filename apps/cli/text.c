@@ -5,26 +5,11 @@
 #include <stdint.h>
 #include <wchar.h>
 
+#include "io/text.h"
 #include "io/utf8.h"
 
-/* The controls, and the characters that break a line or reorder what follows them. */
-static bool acts_on_terminals(uint32_t code) {
-    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0x061c || code == 0x200e || code == 0x200f;
-}
-
 void print_text(FILE *to, const char *text) {
-    while (*text) {
-        uint32_t code;
-        const size_t length = wf_decode_utf8(text, SIZE_MAX, &code);
-        if (length && !acts_on_terminals(code))
-            fwrite(text, 1, length, to);
-        else if (length > 1)
-            fprintf(to, "\\u%04x", code);
-        else
-            fprintf(to, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
-    }
+    wf_print_text(to, text);
 }
 
 /* The user's locale plays no part. Where libc has none for UTF-8, every character counts as 1. */
@@ -43,7 +28,7 @@ size_t width_of_text(const char *text) {
     while (*text) {
         uint32_t code;
         const size_t length = wf_decode_utf8(text, SIZE_MAX, &code);
-        if (length && !acts_on_terminals(code))
+        if (length && !wf_acts_on_terminals(code))
             width += width_of_character(code);
         else
             width += length > 1 ? sizeof "\\u0000" - 1 : sizeof "\\x00" - 1;
@@ -57,7 +42,7 @@ void print_json_string(FILE *to, const char *text) {
     while (*text) {
         uint32_t code;
         const size_t length = wf_decode_utf8(text, SIZE_MAX, &code);
-        if (!length || acts_on_terminals(code))
+        if (!length || wf_acts_on_terminals(code))
             fprintf(to, "\\u%04x", length ? code : 0xfffd);
         else if (code == '"' || code == '\\')
             fprintf(to, "\\%c", *text);

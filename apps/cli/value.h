@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "warpfold.h"
+#include "io/text.h"
 
 enum { VALUE_WORDS = 4 };
 
@@ -16,10 +16,7 @@ typedef struct value {
     const char *digits; /* in their place, for a value that is spelled out; else NULL */
 } value;
 
-/* 2^255 has 77 digits. */
-typedef struct spelling {
-    char text[80];
-} spelling;
+typedef wf_digits spelling;
 
 bool is_floating(wf_type type);
 /* The type of a result for which none was asked. */

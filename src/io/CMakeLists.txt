@@ -7,4 +7,5 @@ add_library(warpfold_io STATIC
 target_include_directories(warpfold_io PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(warpfold_io
   PUBLIC warpfold_static warpfold_format_libraries PRIVATE Threads::Threads)
+target_sources(warpfold_io PRIVATE json.c text.c)
 add_subdirectory(csv)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/types.h"
-#include "io/csv/cell.h"
 
 static void test_16(const uint16_t *from, uint16_t bits, uint8_t *restrict to, size_t count) {
     for (size_t i = 0; i < count; i++) to[i] = (from[i] & bits) != 0;
@@ -41,17 +40,6 @@ bool wf_narrow_mask(wf_block *block, wf_buffer *room) {
 }
 
 /* ---- Markers of missing elements ------------------------------------------------------------- */
-
-bool wf_read_markers(const char *const *texts, size_t count, wf_markers *markers) {
-    wf_notation notation = {.point = WF_MARK_DECIMAL, .missing = texts, .missing_count = count};
-    if (!wf_set_missing_numbers(&notation)) return false;
-    *markers = (wf_markers){notation.missing_numbers, notation.missing_number_count, NULL};
-    for (size_t i = count; i-- > 0;)
-        if (strpbrk(texts[i], "0123456789") &&
-            !wf_is_number_with((wf_cell){texts[i], strlen(texts[i]), false}, '.', 0))
-            markers->unreadable = texts[i];
-    return true;
-}
 
 /* The elements whose bits, of those that `relevant` has, are from `low` to `low + span`. */
 typedef struct pattern {

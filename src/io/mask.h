@@ -5,20 +5,11 @@
 
 #include "core/buffer.h"
 #include "io/block.h"
+#include "io/csv/csv.h"
 
 /* Gives the block's last input such a type, using `room` for its elements if need be. As in NumPy,
  * -0.0 is zero and NaN is not. False if out of memory. */
 bool wf_narrow_mask(wf_block *block, wf_buffer *room);
-
-/* The numbers among some texts. Starts as {0}. */
-typedef struct wf_markers {
-    wf_number *numbers; /* the caller frees them */
-    size_t count;
-    const char *unreadable; /* the first text that has a digit but is no number, or NULL */
-} wf_markers;
-
-/* False if out of memory. */
-bool wf_read_markers(const char *const *texts, size_t count, wf_markers *markers);
 
 /* Clears present[i] where element i equals a marker. For a floating type the marker is rounded to
  * it first, unless that would make it zero or infinite. False if out of memory. */

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "core/buffer.h"
-#include "io/csv/units.h"
+#include "io/csv/csv.h"
 #include "io/error.h"
 
 #define WF_STATE_SET_MAGIC "\x89WFT\r\n\x1a\n"

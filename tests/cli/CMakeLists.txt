@@ -1,9 +1,7 @@
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-set(cli ${PROJECT_SOURCE_DIR}/apps/cli)
-add_executable(spell_values spell_values.c ${cli}/decimal.c ${cli}/value.c)
-target_include_directories(spell_values PRIVATE ${cli} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(spell_values PRIVATE warpfold_static m)
+add_executable(spell_values spell_values.c)
+target_link_libraries(spell_values PRIVATE warpfold_io m)
 
 add_library(decoy_driver MODULE decoy_driver.c)
 set_target_properties(decoy_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

@@ -1,11 +1,12 @@
-/* Prints the CLI's spelling of each 32-byte value on standard input, of the type in argv[1]. */
+/* Prints the digits of each 32-byte value on standard input, of the type in argv[1]. */
 #include <stdlib.h>
 
-#include "value.h"
+#include "io/text.h"
 
 int main(int argc, char **argv) {
     if (argc != 2) return EXIT_FAILURE;
-    value each = {.type = (wf_type)strtol(argv[1], NULL, 10)};
-    while (fread(each.words, sizeof each.words, 1, stdin) == 1) puts(spell(&each).text);
+    const wf_type type = (wf_type)strtol(argv[1], NULL, 10);
+    uint64_t words[4];
+    while (fread(words, sizeof words, 1, stdin) == 1) puts(wf_digits_of(type, words).text);
     return EXIT_SUCCESS;
 }

@@ -335,3 +335,14 @@ bool wf_is_missing_number(const wf_notation *notation, const wf_number *number) 
         if (memcmp(&lowest, &notation->missing_numbers[i], sizeof lowest) == 0) return true;
     return false;
 }
+
+bool wf_read_markers(const char *const *texts, size_t count, wf_markers *markers) {
+    wf_notation notation = {.point = WF_MARK_DECIMAL, .missing = texts, .missing_count = count};
+    if (!wf_set_missing_numbers(&notation)) return false;
+    *markers = (wf_markers){notation.missing_numbers, notation.missing_number_count, NULL};
+    for (size_t i = count; i-- > 0;)
+        if (strpbrk(texts[i], "0123456789") &&
+            !wf_is_number_with((wf_cell){texts[i], strlen(texts[i]), false}, '.', 0))
+            markers->unreadable = texts[i];
+    return true;
+}

@@ -21,7 +21,7 @@ static bool is_separator(char mark) {
     return mark && strchr(" \t!$%&'()*,/:;<=>?@[\\]^_`{|}~", mark);
 }
 
-bool wf_table_check_options(const wf_table_options *options, wf_format_error *error) {
+bool wf_csv_check_options(const wf_csv_options *options, wf_format_error *error) {
     if (options->separator && !is_separator(options->separator))
         return wf_refuse(error, "--separator takes a tab, a space, or a punctuation mark other "
                                 "than . + - # and \"");
@@ -74,7 +74,7 @@ static uint32_t count_marked(wf_sample *sample, char mark, wf_cell_kind kind) {
 }
 
 /* The score of a mark that the options give to numbers: it separates only if they are quoted. */
-static fit try_unless_in_numbers(wf_sample *sample, const wf_table_options *options, char mark) {
+static fit try_unless_in_numbers(wf_sample *sample, const wf_csv_options *options, char mark) {
     const fit found = try_separator(sample, mark);
     if (mark != options->decimal && mark != options->thousands) return found;
     if (count_marked(sample, mark, WF_CELL_NUMBER)) return found;
@@ -86,7 +86,7 @@ static fit try_unless_in_numbers(wf_sample *sample, const wf_table_options *opti
     return is_named ? found : (fit){0};
 }
 
-static char guess_separator(wf_sample *sample, const wf_table_options *options) {
+static char guess_separator(wf_sample *sample, const wf_csv_options *options) {
     char best = WF_NO_SEPARATOR;
     fit lead = {0};
     for (const char *mark = "\t;|,"; *mark; mark++) {
@@ -150,7 +150,7 @@ static bool is_odd_table(wf_sample *sample) {
 
 /* Refuses rows that could each be one number, with the separator as a mark inside it. Where they
  * can only be that, as with $1,234.50, it makes them one column. */
-static bool check_not_one_column(wf_sample *sample, const wf_table_options *options,
+static bool check_not_one_column(wf_sample *sample, const wf_csv_options *options,
                                  wf_format_error *error) {
     const char mark = sample->syntax.separator;
     if ((mark != ',' && mark != WF_BLANKS) || sample->first_numeric == sample->row_count)
@@ -180,7 +180,7 @@ static bool check_not_one_column(wf_sample *sample, const wf_table_options *opti
         return true;
     }
 
-    char text[WF_TABLE_WORD_BYTES];
+    char text[WF_CSV_WORD_BYTES];
     wf_copy_as_utf8(text, sizeof text, whole_line(example).text, whole_line(example).size);
     const char *thousands = mark == ',' ? "--thousands , or " : "--thousands ' ' or ";
     return wf_refuse(
@@ -216,7 +216,7 @@ static bool is_column_with_units(wf_sample *sample) {
 }
 
 /* In a file of nothing but comments, none of them may be a row such as "#1001,5". */
-static bool check_not_all_commented(wf_sample *sample, const wf_table_options *options,
+static bool check_not_all_commented(wf_sample *sample, const wf_csv_options *options,
                                     wf_format_error *error) {
     if (sample->row_count || options->comments != WF_SYMBOL_DETECT) return true;
     const char chosen = sample->syntax.separator;
@@ -237,7 +237,7 @@ static bool check_not_all_commented(wf_sample *sample, const wf_table_options *o
                               line);
 }
 
-bool wf_find_separator(wf_sample *sample, const wf_table_options *options, wf_format_error *error) {
+bool wf_find_separator(wf_sample *sample, const wf_csv_options *options, wf_format_error *error) {
     const char stated = take_separator_line(&sample->text);
     if (options->separator || stated) {
         wf_sample_split(sample, options->separator ? options->separator : stated);
@@ -257,7 +257,7 @@ static bool has_currency_sign(wf_cell cell) {
     return value.unit.kind == WF_UNIT_CURRENCY;
 }
 
-void wf_find_marks(wf_sample *sample, const wf_table_options *options, uint32_t first_row,
+void wf_find_marks(wf_sample *sample, const wf_csv_options *options, uint32_t first_row,
                    bool has_header) {
     wf_notation *notation = &sample->notation;
     char decimal = options->decimal;

@@ -41,12 +41,12 @@ static bool may_hold_number(const char *word) {
 }
 
 /* Leaving a word out is advised only where no number would go with it. */
-static void advise_on_word(const wf_table *table, const wf_table_example *word, char *advice) {
+static void advise_on_word(const wf_csv *table, const wf_csv_example *word, char *advice) {
     const wf_cell cell = {word->text, strlen(word->text), false};
     char *at = stpcpy(advice, "is not a number; ");
     const bool is_label = wf_is_total_label(cell);
     /* Alone on its line, a label may belong to the number below it. */
-    if (is_label && wf_table_column_count(table) == 1 && !may_hold_number(word->text))
+    if (is_label && wf_csv_column_count(table) == 1 && !may_hold_number(word->text))
         at = stpcpy(at, "remove it from the file, with any total that it labels");
     else if (is_label && table->options.totals == WF_TOTALS_DETECT)
         at = stpcpy(at, "if this row is one of totals, leave it out with --totals skip");
@@ -59,17 +59,17 @@ static void advise_on_word(const wf_table *table, const wf_table_example *word, 
                       word->line - 1);
 }
 
-static bool refuse_cell(const wf_table *table, uint32_t column, const wf_table_example *cell,
+static bool refuse_cell(const wf_csv *table, uint32_t column, const wf_csv_example *cell,
                         const char *advice, wf_format_error *error) {
     char name[NAME_BYTES];
-    const char *full_name = wf_table_column_name(table, column);
+    const char *full_name = wf_csv_column_name(table, column);
     wf_copy_as_utf8(name, sizeof name, full_name, strlen(full_name));
     const char *quote = table->has_header ? "\"" : "";
     return wf_refuse(error, "line %" PRIu64 ", column %s%s%s: \"%s\" %s", cell->line, quote, name,
                      quote, cell->text, advice);
 }
 
-static bool refuse_word(const wf_table *table, uint32_t column, const wf_table_example *word,
+static bool refuse_word(const wf_csv *table, uint32_t column, const wf_csv_example *word,
                         wf_cell_kind kind, wf_format_error *error) {
     char advice[ADVICE_BYTES];
     const char separator = table->syntax.separator;
@@ -90,10 +90,10 @@ static bool refuse_word(const wf_table *table, uint32_t column, const wf_table_e
 }
 
 /* Refuses `cell` for differing from the column's first number with a unit. */
-static bool refuse_unit(const wf_table *table, const wf_table_column *column,
-                        const wf_table_example *cell, wf_format_error *error) {
+static bool refuse_unit(const wf_csv *table, const wf_csv_column *column,
+                        const wf_csv_example *cell, wf_format_error *error) {
     char advice[ADVICE_BYTES];
-    const wf_table_example *first = &column->first_unit;
+    const wf_csv_example *first = &column->first_unit;
     char *at = advice;
     if (cell->line)
         at += sprintf(at, "doesn't have the unit of \"%s\" on line %" PRIu64, first->text,
@@ -111,8 +111,7 @@ static bool refuse_unit(const wf_table *table, const wf_table_column *column,
     return refuse_cell(table, column->index, cell->line ? cell : first, advice, error);
 }
 
-bool wf_table_check_column(const wf_table *table, const wf_table_column *column,
-                           wf_format_error *error) {
+bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_format_error *error) {
     if (column->words && !table->options.skip_words)
         return refuse_word(table, column->index, &column->word, (wf_cell_kind)column->word_kind,
                            error);
@@ -125,21 +124,21 @@ bool wf_table_check_column(const wf_table *table, const wf_table_column *column,
 
 /* A single row of totals is skipped if it is the exact sum of the others, wherever it has a number.
  */
-static bool check_totals(const wf_table *table, const wf_table_column *columns,
+static bool check_totals(const wf_csv *table, const wf_csv_column *columns,
                          wf_format_error *error) {
     static const char advice[] = "say which with --totals skip or --totals count";
-    const wf_table_skipped *skipped = &table->skipped;
+    const wf_csv_skipped *skipped = &table->skipped;
     if (table->options.totals != WF_TOTALS_DETECT || skipped->totals == 0) return true;
-    const wf_table_example *first = skipped->labels;
+    const wf_csv_example *first = skipped->labels;
     if (skipped->totals > 1) {
-        char list[WF_TABLE_LABELS * (WF_TABLE_WORD_BYTES + 4)], *at = list;
-        for (int i = 0; i < WF_TABLE_LABELS - 1 && first[i].line; i++)
+        char list[WF_CSV_LABELS * (WF_CSV_WORD_BYTES + 4)], *at = list;
+        for (int i = 0; i < WF_CSV_LABELS - 1 && first[i].line; i++)
             at += sprintf(at, "%s\"%s\"", i ? ", " : "", first[i].text);
         return wf_refuse(error,
                          "line %" PRIu64 ": %" PRIu64 " rows, labelled %s%s, could be totals or "
                          "data; %s",
                          first->line, skipped->totals, list,
-                         first[WF_TABLE_LABELS - 1].line ? " and in other ways" : "", advice);
+                         first[WF_CSV_LABELS - 1].line ? " and in other ways" : "", advice);
     }
     /* "Total Wine" may well equal the one row above it, and "Balance transfer" all of them. */
     const wf_cell label = {first->text, strlen(first->text), false};
@@ -149,7 +148,7 @@ static bool check_totals(const wf_table *table, const wf_table_column *columns,
         return wf_refuse(error, "line %" PRIu64 ": the row \"%s\" could be a total or data; %s",
                          first->line, first->text, advice);
     for (uint32_t c = 0; c < table->routes.count; c++) {
-        const wf_table_column *column = &columns[c];
+        const wf_csv_column *column = &columns[c];
         const bool is_summed = !column->words || table->options.skip_words;
         if (column->total.kind && is_summed &&
             !wf_equals_sum(&column->total, table->sums[c] ? table->sums[c] : column->accumulator))
@@ -162,20 +161,19 @@ static bool check_totals(const wf_table *table, const wf_table_column *columns,
     return true;
 }
 
-bool wf_check_finished(const wf_table *table, const wf_table_column *columns,
-                       wf_format_error *error) {
+bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_format_error *error) {
     if (!wf_source_check_unchanged(table->stream.source, error)) return false;
-    for (const wf_table_column *each = columns; each < columns + table->routes.count; each++) {
+    for (const wf_csv_column *each = columns; each < columns + table->routes.count; each++) {
         /* Among words, 1e999 is one more label. Among numbers it is an error, asked for or not. */
         const bool is_past_limit = each->words && each->words == each->past_limit;
-        if ((each->required || is_past_limit) && !wf_table_check_column(table, each, error))
+        if ((each->required || is_past_limit) && !wf_csv_check_column(table, each, error))
             return false;
     }
     return check_totals(table, columns, error);
 }
 
-static void explain_row(const wf_table *table, const wf_fault *fault, char *cause) {
-    const uint32_t width = wf_table_column_count(table);
+static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause) {
+    const uint32_t width = wf_csv_column_count(table);
     const char *settle = fault->cell.text[0] ? "--totals skip, --separator or --skip-lines"
                                              : "--separator or --skip-lines";
     switch (fault->kind) {
@@ -214,13 +212,13 @@ static void explain_row(const wf_table *table, const wf_fault *fault, char *caus
         (void)sprintf(cause,
                       "this row is longer than the limit of %d MiB, or has a quote that is not "
                       "closed, which --quote none would ignore",
-                      WF_TABLE_MAX_ROW_BYTES >> 20);
+                      WF_CSV_MAX_ROW_BYTES >> 20);
         break;
     default: (void)stpcpy(cause, "out of memory");
     }
 }
 
-void wf_explain_fault(const wf_table *table, const wf_fault *fault, wf_format_error *error) {
+void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_format_error *error) {
     if (fault->kind == WF_FAULT_WORD) {
         (void)refuse_word(table, fault->column, &fault->cell, fault->word_kind, error);
         return;

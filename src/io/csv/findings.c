@@ -4,14 +4,14 @@
 
 #include "io/csv/encoding.h"
 
-void wf_keep_example(wf_table_example *example, wf_cell cell, uint64_t line) {
+void wf_keep_example(wf_csv_example *example, wf_cell cell, uint64_t line) {
     if (example->line) return;
     cell = wf_trim(cell);
     wf_copy_as_utf8(example->text, sizeof example->text, cell.text, cell.size);
     example->line = line;
 }
 
-static void note_number(wf_table_column *column, wf_cell cell, const wf_cell_value *value,
+static void note_number(wf_csv_column *column, wf_cell cell, const wf_cell_value *value,
                         uint64_t line) {
     column->grouping |= value->grouping;
     if (value->grouping & (WF_ASSUMES_GROUPING | WF_ASSUMES_FRACTION))
@@ -29,7 +29,7 @@ static void note_number(wf_table_column *column, wf_cell cell, const wf_cell_val
     }
 }
 
-void wf_note_cell(wf_table_column *column, wf_cell cell, wf_cell_kind kind,
+void wf_note_cell(wf_csv_column *column, wf_cell cell, wf_cell_kind kind,
                   const wf_cell_value *value, uint64_t line) {
     if (kind == WF_CELL_NUMBER) {
         note_number(column, cell, value, line);
@@ -46,28 +46,27 @@ void wf_note_cell(wf_table_column *column, wf_cell cell, wf_cell_kind kind,
     column->past_limit += kind == WF_CELL_OUT_OF_RANGE || kind == WF_CELL_TOO_LONG;
 }
 
-static void join_example(wf_table_example *example, const wf_table_example *more, uint64_t above) {
+static void join_example(wf_csv_example *example, const wf_csv_example *more, uint64_t above) {
     if (example->line || !more->line) return;
     *example = *more;
     example->line += above;
 }
 
-static void join_label(wf_table_skipped *skipped, const wf_table_example *label, uint64_t above) {
-    for (wf_table_example *each = skipped->labels; each < skipped->labels + WF_TABLE_LABELS;
-         each++) {
+static void join_label(wf_csv_skipped *skipped, const wf_csv_example *label, uint64_t above) {
+    for (wf_csv_example *each = skipped->labels; each < skipped->labels + WF_CSV_LABELS; each++) {
         join_example(each, label, above);
         if (strcmp(each->text, label->text) == 0) return;
     }
 }
 
-void wf_note_label(wf_table_skipped *skipped, wf_cell label, uint64_t line) {
-    wf_table_example example = {0};
-    if (skipped->labels[WF_TABLE_LABELS - 1].line) return;
+void wf_note_label(wf_csv_skipped *skipped, wf_cell label, uint64_t line) {
+    wf_csv_example example = {0};
+    if (skipped->labels[WF_CSV_LABELS - 1].line) return;
     wf_keep_example(&example, label, line);
     join_label(skipped, &example, 0);
 }
 
-void wf_join_skipped(wf_table_skipped *skipped, const wf_table_skipped *more, uint64_t above,
+void wf_join_skipped(wf_csv_skipped *skipped, const wf_csv_skipped *more, uint64_t above,
                      uint64_t rows_above) {
     if (!skipped->totals) {
         skipped->rows_above_total = rows_above + more->rows_above_total;
@@ -75,11 +74,11 @@ void wf_join_skipped(wf_table_skipped *skipped, const wf_table_skipped *more, ui
     }
     skipped->commented_rows += more->commented_rows;
     skipped->totals += more->totals;
-    for (int i = 0; i < WF_TABLE_LABELS && more->labels[i].line; i++)
+    for (int i = 0; i < WF_CSV_LABELS && more->labels[i].line; i++)
         join_label(skipped, &more->labels[i], above);
 }
 
-void wf_join_columns(wf_table_column *column, const wf_table_column *more, uint64_t above) {
+void wf_join_columns(wf_csv_column *column, const wf_csv_column *more, uint64_t above) {
     if (!column->words) column->word_kind = more->word_kind;
     if (!column->with_unit) column->unit = more->unit;
     if (!column->total.kind) column->total = more->total;
@@ -101,23 +100,23 @@ void wf_join_columns(wf_table_column *column, const wf_table_column *more, uint6
     column->grouping |= more->grouping;
 }
 
-bool wf_has_differing_units(const wf_table_column *column) {
+bool wf_has_differing_units(const wf_csv_column *column) {
     return column->other_unit.line != 0;
 }
 
-bool wf_lacks_some_units(const wf_table_column *column) {
+bool wf_lacks_some_units(const wf_csv_column *column) {
     return column->with_unit && column->unit.kind != WF_UNIT_CURRENCY &&
            column->with_unit + column->non_finite < column->numbers;
 }
 
-bool wf_has_unproven_grouping(const wf_table_column *column) {
+bool wf_has_unproven_grouping(const wf_csv_column *column) {
     const unsigned seen = column->grouping;
     if ((seen & WF_ASSUMES_FRACTION) && !(seen & WF_PROVES_FRACTION)) return true;
     return (seen & WF_ASSUMES_GROUPING) &&
            (!(seen & WF_PROVES_GROUPING) || (seen & WF_REFUTES_GROUPING));
 }
 
-bool wf_table_holds_numbers(const wf_table_column *column) {
+bool wf_csv_holds_numbers(const wf_csv_column *column) {
     const uint64_t words = column->words - column->unclear;
     const uint64_t plain = column->numbers - column->with_letters - column->non_finite;
     if (column->with_letters && wf_has_differing_units(column))

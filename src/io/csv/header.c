@@ -145,7 +145,7 @@ bool wf_check_header(wf_sample *sample, int header, int anchor, const wf_layout 
     const wf_cell cell = find_cell_like_data(sample, header, layout);
     const uint64_t line = sample->rows[header].start.line;
     if (cell.text) {
-        char text[WF_TABLE_WORD_BYTES], titles[80] = "";
+        char text[WF_CSV_WORD_BYTES], titles[80] = "";
         wf_copy_as_utf8(text, sizeof text, cell.text, cell.size);
         if (anchor > header + 1)
             (void)snprintf(titles, sizeof titles, ", or pass titles with --skip-lines %" PRIu64,

@@ -12,8 +12,8 @@ enum { NONE = -1, TITLE_SPACES = 2, PREAMBLE_ROWS = 64 };
 
 typedef struct search {
     wf_sample *sample;
-    int16_t lead[WF_TABLE_MAX_COLUMNS]; /* of a column's numbers over its words */
-    int anchor;                         /* the first row that is plainly data */
+    int16_t lead[WF_CSV_MAX_COLUMNS]; /* of a column's numbers over its words */
+    int anchor;                       /* the first row that is plainly data */
 } search;
 
 static bool is_aligned(const wf_sample *sample) {
@@ -182,7 +182,7 @@ static bool has_table_above(wf_sample *sample, int header) {
 
 static bool follows_preamble(wf_sample *sample, int header) {
     const wf_sample_row *row = &sample->rows[header];
-    if (row->numbers || row->words < 2 || row->filled > WF_TABLE_MAX_COLUMNS || !row[1].numbers)
+    if (row->numbers || row->words < 2 || row->filled > WF_CSV_MAX_COLUMNS || !row[1].numbers)
         return false;
     const uint32_t end = (uint32_t)wf_smaller(sample->row_count, header + PREAMBLE_ROWS);
     uint8_t *traits = wf_sample_traits(sample, header + 1, end, row->filled);
@@ -370,9 +370,9 @@ bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout,
     if (header > 0 && (uint32_t)header > sample->first_numeric)
         layout->preamble_end = sample->rows[header - 1].start.line;
     if (header != NONE) put_header_at(sample, header, has_units, layout);
-    if (layout->columns > WF_TABLE_MAX_COLUMNS)
+    if (layout->columns > WF_CSV_MAX_COLUMNS)
         return wf_refuse(error, "the table has %" PRIu32 " columns, and the limit is %d",
-                         layout->columns, WF_TABLE_MAX_COLUMNS);
+                         layout->columns, WF_CSV_MAX_COLUMNS);
     layout->data =
         rule == WF_HEADER_ABSENT ? sample->text : start_of_data(sample, layout->first_row);
     layout->traits =

@@ -11,7 +11,7 @@ typedef struct wf_layout {
     bool has_row_names;   /* as R writes them: the header has no cell for the first column */
     uint32_t first_row;   /* of the data, in the sample */
     wf_text_cursor data;  /* just after the titles and the header */
-    uint64_t preamble_end, units_line; /* as in wf_table_skipped */
+    uint64_t preamble_end, units_line; /* as in wf_csv_skipped */
     uint8_t *traits;                   /* of each column, as wf_sample_traits gives them */
 } wf_layout;
 

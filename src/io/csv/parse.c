@@ -20,7 +20,7 @@ typedef struct waiting_cell {
 
 /* What the cells off the fast path need. */
 typedef struct parser {
-    const wf_table *table;
+    const wf_csv *table;
     wf_text_cursor cursor;
     wf_batch_of_rows batch;
     /* Of the row in progress. */
@@ -32,10 +32,10 @@ typedef struct parser {
     bool is_unusual; /* in any of those three ways */
 } parser;
 
-bool wf_route_columns(wf_table *table, const wf_table_column *columns, uint32_t count,
+bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count,
                       wf_format_error *error) {
     if (table->routes.first) return true;
-    const uint32_t width = wf_table_column_count(table);
+    const uint32_t width = wf_csv_column_count(table);
     for (uint32_t c = 0; c < count; c++)
         if (columns[c].index >= width)
             return wf_refuse(error, "there is no column %" PRIu32, columns[c].index + 1);
@@ -80,7 +80,7 @@ typedef struct line_as_row {
     wf_cell first;
 } line_as_row;
 
-static line_as_row try_as_row(const wf_table *table, const wf_syntax *syntax, const char *line,
+static line_as_row try_as_row(const wf_csv *table, const wf_syntax *syntax, const char *line,
                               const char *from, const char *to) {
     wf_text_cursor cursor = {line, wf_find_line_end(line), 0};
     line_as_row found = {.first = no_cell};
@@ -108,11 +108,11 @@ static line_as_row try_as_row(const wf_table *table, const wf_syntax *syntax, co
 /* No number or date starts with #, so only a column of text leaves doubt. */
 static __attribute__((noinline)) bool check_comment(parser *parser, const char *line,
                                                     uint64_t rows) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     if (table->traits[0] & WF_NUMBER_COLUMN) line = wf_skip_blanks(&table->syntax, line) + 1;
     const line_as_row row = try_as_row(table, &table->syntax, line, line, parser->cursor.end);
     if (!row.is_whole || !row.has_number) return true;
-    wf_table_skipped *skipped = parser->batch.skipped;
+    wf_csv_skipped *skipped = parser->batch.skipped;
     skipped->commented_rows++;
     skipped->row_hash = hash_place(skipped->row_hash, rows);
     return table->options.comments == WF_SYMBOL_SPECIAL || row.has_label ||
@@ -123,7 +123,7 @@ static __attribute__((noinline)) bool check_comment(parser *parser, const char *
 /* For a quoted cell with line breaks, which starts on `line`. Two stray quotes look the same. */
 static __attribute__((noinline)) bool check_quoted_lines(parser *parser, wf_cell cell,
                                                          uint64_t line) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     if (table->options.quotes == WF_SYMBOL_SPECIAL) return true;
     wf_syntax unquoted = table->syntax;
     unquoted.ignores_quotes = true;
@@ -146,14 +146,14 @@ bool wf_has_split_character(const wf_syntax *syntax, const char *row, const char
 }
 
 /* Counts a blank line, which follows `rows` rows. It is an inner one once another row comes. */
-static void note_blank_line(wf_table_skipped *skipped, uint64_t line, uint64_t rows) {
+static void note_blank_line(wf_csv_skipped *skipped, uint64_t line, uint64_t rows) {
     if (skipped->blank_lines == 0) skipped->first_blank_line = line;
     if (rows != skipped->rows_above_last_blank) wf_close_blank_lines(skipped);
     skipped->rows_above_last_blank = rows;
     skipped->blank_lines++;
 }
 
-void wf_close_blank_lines(wf_table_skipped *skipped) {
+void wf_close_blank_lines(wf_csv_skipped *skipped) {
     for (; skipped->inner_blank_lines < skipped->blank_lines; skipped->inner_blank_lines++)
         skipped->blank_hash = hash_place(skipped->blank_hash, skipped->rows_above_last_blank);
 }
@@ -162,7 +162,7 @@ typedef enum line_kind { ROW_LINE, IDLE_LINE, FAULTY_LINE } line_kind;
 
 /* Passes the next line if it is a comment or a blank one. */
 static __attribute__((noinline)) line_kind pass_idle_line(parser *parser, size_t rows) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const wf_text_cursor start = parser->cursor;
     if (!wf_skip_idle_line(&table->syntax, &parser->cursor)) return ROW_LINE;
     if (*wf_skip_blanks(&table->syntax, start.at) == '#')
@@ -185,7 +185,7 @@ static inline void hold_if_asked_for(parser *parser, wf_cell cell, uint32_t inde
 }
 
 static __attribute__((noinline)) bool take_any_cell(parser *parser, uint32_t index) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const uint64_t line = parser->cursor.line;
     wf_cell cell;
     if (!wf_take_cell(&table->syntax, &parser->cursor, &cell))
@@ -206,9 +206,9 @@ static __attribute__((noinline)) bool take_any_cell(parser *parser, uint32_t ind
 }
 
 static inline bool deliver(parser *parser, const waiting_cell *each, wf_number *row) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const int32_t first = table->routes.first[each->index];
-    wf_table_column *columns = parser->batch.columns;
+    wf_csv_column *columns = parser->batch.columns;
     if (columns[first].words && table->routes.next[first] < 0 &&
         wf_is_plain_word(&table->notation, each->cell)) {
         /* A column of text: only its first word needs more than counting. */
@@ -235,7 +235,7 @@ static inline bool deliver(parser *parser, const waiting_cell *each, wf_number *
 
 /* Whether a labelled row is left out. With no number in the columns asked for, it does no harm. */
 static bool set_total_aside(parser *parser, wf_number *row) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const size_t stride = parser->batch.stride;
     for (const waiting_cell *each = parser->waiting; each < parser->waiting + parser->waiting_count;
          each++) {
@@ -246,12 +246,12 @@ static bool set_total_aside(parser *parser, wf_number *row) {
     }
     bool is_total = table->options.totals == WF_TOTALS_SKIP;
     for (uint32_t c = 0; c < table->routes.count; c++) {
-        wf_table_column *column = &parser->batch.columns[c];
+        wf_csv_column *column = &parser->batch.columns[c];
         is_total |= row[c * stride].kind != WF_NUMBER_MISSING;
         if (!column->total.kind) column->total = row[c * stride];
     }
     if (!is_total) return false;
-    wf_table_skipped *skipped = parser->batch.skipped;
+    wf_csv_skipped *skipped = parser->batch.skipped;
     const uint64_t rows = parser->batch.rows_before + (size_t)(row - parser->batch.cells);
     if (skipped->totals++ == 0) {
         const char *start = parser->row_start;
@@ -266,7 +266,7 @@ static bool set_total_aside(parser *parser, wf_number *row) {
 /* Ends a row of `width` cells, at `end`. One of totals is an idle line. */
 static __attribute__((noinline)) line_kind finish_row(parser *parser, uint32_t width,
                                                       const char *end, wf_number *row) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const uint64_t line = parser->cursor.line;
     /* With separators, the cells that a row lacks are its last. With blanks they could be any. */
     const bool lacks_cells = width < table->names.count && table->syntax.separator == WF_BLANKS &&
@@ -314,7 +314,7 @@ take_plain_cell(const wf_syntax *syntax, const char *at, int mark, wf_number *nu
  * would take registers from the numbers. */
 static __attribute__((noinline)) const char *take_plain_text(parser *parser, const char *at,
                                                              uint32_t index) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     if ((unsigned char)*at <= '"' || index >= table->names.count) return NULL;
     const char *end = wf_find_cell_end(&table->syntax, at);
     if (wf_may_be_total_label(at, end)) return NULL;
@@ -322,14 +322,14 @@ static __attribute__((noinline)) const char *take_plain_text(parser *parser, con
     return end;
 }
 
-static int plain_mark(const wf_table *table) {
+static int plain_mark(const wf_csv *table) {
     const int mark = table->notation.comma == WF_MARK_DECIMAL ? ',' : '.';
     return mark == table->syntax.separator ? NO_MARK : mark;
 }
 
 /* Compiled twice. `is_special` is for blanks as separators, and for numbers that mean missing. */
 static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, bool is_special) {
-    const wf_table *table = parser->table;
+    const wf_csv *table = parser->table;
     const wf_syntax *syntax = &table->syntax;
     const int32_t *plain = table->routes.plain;
     const size_t width = table->names.count, stride = parser->batch.stride;
@@ -383,7 +383,7 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
     return (size_t)(row - cells);
 }
 
-size_t wf_parse_rows(const wf_table *table, wf_text_cursor *cursor, const wf_batch_of_rows *batch) {
+size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_batch_of_rows *batch) {
     parser parser = {.table = table, .cursor = *cursor, .batch = *batch};
     parser.waiting = malloc(((size_t)table->routes.count + 1) * sizeof *parser.waiting);
     if (!parser.waiting) return fail(&parser, WF_FAULT_MEMORY, no_cell, cursor->line);

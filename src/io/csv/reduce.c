@@ -21,10 +21,10 @@ enum {
 };
 
 typedef struct part {
-    wf_table_column *columns;
+    wf_csv_column *columns;
     wf_accumulator **sums; /* as the table's, but of all the chunks that this part has had */
     uint64_t rows, lines;
-    wf_table_skipped skipped;
+    wf_csv_skipped skipped;
     wf_fault fault; /* its line, like those of all findings, counts from the chunk's start */
     bool failed;    /* for another cause than the text */
     wf_format_error error;
@@ -32,8 +32,8 @@ typedef struct part {
 } part;
 
 typedef struct job {
-    wf_table *table;
-    wf_table_column *columns;
+    wf_csv *table;
+    wf_csv_column *columns;
     uint32_t count;
     wf_options options;
     size_t chunk_bytes, batch_rows;
@@ -55,7 +55,7 @@ static bool check(wf_status status, wf_format_error *error) {
     return status == WF_OK || wf_refuse(error, "%s", wf_last_error());
 }
 
-static bool is_wanted(const job *job, const wf_table_column *column) {
+static bool is_wanted(const job *job, const wf_csv_column *column) {
     return !column->words || job->table->options.skip_words;
 }
 
@@ -89,10 +89,10 @@ static bool add_cells(const job *job, part *part, uint32_t c, const wf_number *c
 static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *cells, part *part) {
     if (!cells) return wf_refuse(&part->error, "out of memory");
     for (uint32_t c = 0; c < job->count; c++) {
-        wf_table_column *column = &part->columns[c];
-        *column = (wf_table_column){.index = column->index,
-                                    .required = column->required,
-                                    .accumulator = column->accumulator};
+        wf_csv_column *column = &part->columns[c];
+        *column = (wf_csv_column){.index = column->index,
+                                  .required = column->required,
+                                  .accumulator = column->accumulator};
         if (job->part_count > 1 &&
             !check(wf_accumulator_reset(column->accumulator, NULL), &part->error))
             return false;
@@ -106,7 +106,7 @@ static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *
                               .fault = &part->fault};
     part->fault =
         (wf_fault){chunk->is_too_long ? WF_FAULT_LONG_ROW : WF_FAULT_NONE, .cell.line = 1};
-    part->skipped = (wf_table_skipped){0};
+    part->skipped = (wf_csv_skipped){0};
     while (cursor.at < cursor.end && !part->fault.kind) {
         const size_t rows = wf_parse_rows(job->table, &cursor, &batch);
         for (uint32_t c = 0; c < job->count; c++)
@@ -120,7 +120,7 @@ static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *
     return true;
 }
 
-static bool join_column(job *job, wf_table_column *total, const wf_table_column *more) {
+static bool join_column(job *job, wf_csv_column *total, const wf_csv_column *more) {
     wf_join_columns(total, more, job->lines);
     return job->part_count == 1 || !is_wanted(job, total) ||
            check(wf_accumulator_append(total->accumulator, more->accumulator, NULL), job->error);
@@ -179,8 +179,8 @@ static void work(void *context, uint32_t worker) {
 /* As many as were asked for and fit in memory, should each meet the longest row. */
 static uint32_t count_threads(const job *job) {
     const uint64_t part_bytes =
-        (uint64_t)job->count * (sizeof(wf_table_column) + 2 * wf_accumulator_max_bytes());
-    const uint64_t each = WF_TABLE_MAX_ROW_BYTES + batch_bytes(job) + PARTS_A_THREAD * part_bytes;
+        (uint64_t)job->count * (sizeof(wf_csv_column) + 2 * wf_accumulator_max_bytes());
+    const uint64_t each = WF_CSV_MAX_ROW_BYTES + batch_bytes(job) + PARTS_A_THREAD * part_bytes;
     const uint32_t asked = job->table->options.threads;
     return (uint32_t)wf_larger(
         1, wf_smaller(asked ? asked : wf_default_threads(), MEMORY_BYTES / each));
@@ -195,7 +195,7 @@ static bool create_parts(job *job) {
         if (!wf_create_sums(job->table, job->columns, job->options.map, &part->sums, job->error))
             return false;
         for (uint32_t c = 0; c < job->count; c++) {
-            wf_table_column *column = &part->columns[c];
+            wf_csv_column *column = &part->columns[c];
             *column = job->columns[c];
             if (job->part_count == 1) continue;
             const uint32_t operations = wf_accumulator_operations(column->accumulator);
@@ -209,7 +209,7 @@ static bool create_parts(job *job) {
 
 static void destroy_parts(job *job) {
     for (uint32_t p = 0; job->parts && p < job->part_count; p++) {
-        wf_table_column *columns = job->parts[p].columns;
+        wf_csv_column *columns = job->parts[p].columns;
         for (uint32_t c = 0; columns && job->part_count > 1 && c < job->count; c++)
             wf_accumulator_destroy(columns[c].accumulator);
         free(columns);
@@ -219,7 +219,7 @@ static void destroy_parts(job *job) {
 }
 
 static bool gather_sums(const job *job) {
-    wf_table *table = job->table;
+    wf_csv *table = job->table;
     if (!wf_create_sums(table, job->columns, job->options.map, &table->sums, job->error))
         return false;
     for (const part *part = job->parts; part < job->parts + job->part_count; part++)
@@ -241,8 +241,8 @@ static bool add_nothing(const job *job) {
     return true;
 }
 
-bool wf_table_reduce(wf_table *table, wf_table_column *columns, uint32_t count,
-                     const wf_options *options, uint64_t *rows, wf_format_error *error) {
+bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
+                   uint64_t *rows, wf_format_error *error) {
     job job = {.table = table,
                .columns = columns,
                .count = count,

@@ -7,7 +7,7 @@
 
 enum {
     FIRST_BYTES = 1 << 17,
-    MOST_BYTES = 2 * WF_TABLE_MAX_ROW_BYTES, /* for the longest header and a row */
+    MOST_BYTES = 2 * WF_CSV_MAX_ROW_BYTES, /* for the longest header and a row */
     ENOUGH_ROWS = 32,
 };
 
@@ -45,14 +45,14 @@ bool wf_sample_read(wf_sample *sample, wf_text_stream *stream, wf_text_chunk *ch
 }
 
 static uint32_t trim_cells(wf_sample *sample, size_t width) {
-    const uint32_t count = (uint32_t)wf_smaller(width, WF_TABLE_MAX_COLUMNS);
+    const uint32_t count = (uint32_t)wf_smaller(width, WF_CSV_MAX_COLUMNS);
     for (uint32_t i = 0; i < count; i++) sample->cells[i] = wf_trim(sample->cells[i]);
     return count;
 }
 
 uint32_t wf_sample_cells(wf_sample *sample, wf_text_cursor start) {
     return trim_cells(sample,
-                      wf_take_row(&sample->syntax, &start, sample->cells, WF_TABLE_MAX_COLUMNS));
+                      wf_take_row(&sample->syntax, &start, sample->cells, WF_CSV_MAX_COLUMNS));
 }
 
 wf_cell_kind wf_sample_cell_kind(const wf_sample *sample, uint32_t column) {
@@ -121,8 +121,8 @@ void wf_sample_split(wf_sample *sample, char separator) {
         }
         wf_sample_row row = {.start = cursor, .follows_gap = gap};
         row.width =
-            (uint32_t)wf_take_row(&sample->syntax, &cursor, sample->cells, WF_TABLE_MAX_COLUMNS);
-        if (!row.width || cursor.at - row.start.at > WF_TABLE_MAX_ROW_BYTES) break;
+            (uint32_t)wf_take_row(&sample->syntax, &cursor, sample->cells, WF_CSV_MAX_COLUMNS);
+        if (!row.width || cursor.at - row.start.at > WF_CSV_MAX_ROW_BYTES) break;
         const bool is_above_numbers = sample->first_numeric == sample->row_count;
         if (is_above_numbers && wf_is_ruled_line(row.start.at)) continue;
         describe(sample, &row);

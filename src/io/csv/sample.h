@@ -3,8 +3,8 @@
 #define WF_IO_CSV_SAMPLE_H
 
 #include "io/csv/cell.h"
+#include "io/csv/csv.h"
 #include "io/csv/stream.h"
-#include "io/csv/table.h"
 
 enum { WF_SAMPLE_ROWS = 1000 };
 
@@ -27,7 +27,7 @@ typedef struct wf_sample {
     uint32_t row_count;
     uint32_t first_numeric; /* the first row with a number, or row_count */
     uint32_t width, filled; /* the commonest among rows with numbers, and the most of it filled */
-    wf_cell cells[WF_TABLE_MAX_COLUMNS];
+    wf_cell cells[WF_CSV_MAX_COLUMNS];
 } wf_sample;
 
 /* Reads enough of the stream into `chunk`, where the sample's text then lies. The caller has set

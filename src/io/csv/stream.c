@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "core/integers.h"
+#include "io/csv/csv.h"
 #include "io/csv/encoding.h"
-#include "io/csv/table.h"
 
 enum { STEP_BYTES = 1 << 14 };
 
@@ -174,14 +174,14 @@ bool wf_text_read_rows(wf_text_stream *stream, const wf_syntax *syntax, size_t s
     chunk->size = 0;
     chunk->is_too_long = false;
     for (size_t whole = 0; !whole && !chunk->is_too_long; size *= 2) {
-        size = wf_smaller(size, WF_TABLE_MAX_ROW_BYTES);
+        size = wf_smaller(size, WF_CSV_MAX_ROW_BYTES);
         if (!wf_text_fill(stream, chunk, size, error)) return false;
         if (chunk->is_last) return true;
         whole = wf_whole_rows_size(syntax, chunk->text, size);
         if (whole) {
             if (!wf_text_put_back(stream, chunk, whole, error)) return false;
             chunk->size = whole;
-        } else if (size == WF_TABLE_MAX_ROW_BYTES) {
+        } else if (size == WF_CSV_MAX_ROW_BYTES) {
             chunk->size = 0;
             chunk->is_too_long = chunk->is_last = true;
         }

@@ -1,4 +1,4 @@
-#include "io/csv/table.h"
+#include "io/csv/csv.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,9 +18,9 @@ static bool check_has_rows(const wf_sample *sample, const wf_text_chunk *chunk,
     if (sample->row_count || chunk->is_last) return true;
     wf_text_cursor cursor = sample->text;
     while (cursor.at < cursor.end && wf_skip_idle_line(&sample->syntax, &cursor)) continue;
-    return cursor.at - chunk->text <= WF_TABLE_MAX_ROW_BYTES ||
+    return cursor.at - chunk->text <= WF_CSV_MAX_ROW_BYTES ||
            wf_refuse(error, "the first %d MiB hold no row; pass them with --skip-lines",
-                     WF_TABLE_MAX_ROW_BYTES >> 20);
+                     WF_CSV_MAX_ROW_BYTES >> 20);
 }
 
 static void undouble_quotes(char *text) {
@@ -51,14 +51,14 @@ static bool name_columns(wf_sample *sample, const wf_layout *layout, wf_strings 
     return !names->failed;
 }
 
-static bool has_marker(const wf_table_options *options, const char *marker) {
+static bool has_marker(const wf_csv_options *options, const char *marker) {
     for (size_t i = 0; i < options->missing_count; i++)
         if (strcmp(options->missing[i], marker) == 0) return true;
     return false;
 }
 
 /* The parser checks the other rows against the header's width. */
-static bool check_header_bytes(const wf_table *table, const wf_sample *sample,
+static bool check_header_bytes(const wf_csv *table, const wf_sample *sample,
                                const wf_layout *layout, wf_format_error *error) {
     const char *names = layout->names.at;
     if (!table->may_split_characters || !names || table->usual_width == sample->width ||
@@ -80,7 +80,7 @@ static uint64_t find_wordy_line(const wf_sample *sample, const wf_layout *layout
     return 0;
 }
 
-static bool adopt_layout(wf_table *table, wf_sample *sample, const wf_layout *layout,
+static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layout,
                          wf_format_error *error) {
     table->syntax = sample->syntax;
     table->notation = sample->notation;
@@ -104,8 +104,8 @@ static bool adopt_layout(wf_table *table, wf_sample *sample, const wf_layout *la
     return check_header_bytes(table, sample, layout, error);
 }
 
-static bool examine(wf_table *table, wf_sample *sample, wf_format_error *error) {
-    const wf_table_options *options = &table->options;
+static bool examine(wf_csv *table, wf_sample *sample, wf_format_error *error) {
+    const wf_csv_options *options = &table->options;
     sample->syntax = (wf_syntax){.ignores_quotes = options->quotes == WF_SYMBOL_PLAIN,
                                  .ignores_comments = options->comments == WF_SYMBOL_PLAIN,
                                  .has_banners = options->comments == WF_SYMBOL_SPECIAL};
@@ -130,10 +130,10 @@ static bool examine(wf_table *table, wf_sample *sample, wf_format_error *error) 
     return true;
 }
 
-bool wf_table_open(wf_source *source, const wf_table_options *options, wf_table **table,
-                   wf_format_error *error) {
-    if (!wf_table_check_options(options, error)) return false;
-    wf_table *opened = calloc(1, sizeof *opened);
+bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **table,
+                 wf_format_error *error) {
+    if (!wf_csv_check_options(options, error)) return false;
+    wf_csv *opened = calloc(1, sizeof *opened);
     wf_sample *sample = malloc(sizeof *sample);
     wf_prepare_total_labels();
     if (opened) opened->options = *options;
@@ -144,11 +144,11 @@ bool wf_table_open(wf_source *source, const wf_table_options *options, wf_table 
     if (ok)
         *table = opened;
     else
-        wf_table_close(opened);
+        wf_csv_close(opened);
     return ok;
 }
 
-void wf_table_close(wf_table *table) {
+void wf_csv_close(wf_csv *table) {
     if (!table) return;
     wf_text_close(&table->stream);
     wf_strings_free(&table->names);
@@ -160,32 +160,32 @@ void wf_table_close(wf_table *table) {
     free(table);
 }
 
-uint32_t wf_table_column_count(const wf_table *table) {
+uint32_t wf_csv_column_count(const wf_csv *table) {
     return (uint32_t)table->names.count;
 }
 
-bool wf_table_has_header(const wf_table *table) {
+bool wf_csv_has_header(const wf_csv *table) {
     return table->has_header;
 }
 
-const char *wf_table_column_name(const wf_table *table, uint32_t column) {
+const char *wf_csv_column_name(const wf_csv *table, uint32_t column) {
     return table->names.items[column];
 }
 
-char wf_table_decimal_mark(const wf_table *table, bool *is_known) {
+char wf_csv_decimal_mark(const wf_csv *table, bool *is_known) {
     *is_known = table->notation.decimal_is_known;
     return table->notation.comma == WF_MARK_DECIMAL ? ',' : '.';
 }
 
-bool wf_table_starts_with_numbers(const wf_table *table, uint32_t column) {
+bool wf_csv_starts_with_numbers(const wf_csv *table, uint32_t column) {
     return table->traits[column] & WF_NUMBER_COLUMN;
 }
 
-const wf_table_skipped *wf_table_skipped_rows(const wf_table *table) {
+const wf_csv_skipped *wf_csv_skipped_rows(const wf_csv *table) {
     return &table->skipped;
 }
 
-bool wf_create_sums(const wf_table *table, const wf_table_column *columns, bool is_mapped,
+bool wf_create_sums(const wf_csv *table, const wf_csv_column *columns, bool is_mapped,
                     wf_accumulator ***sums, wf_format_error *error) {
     *sums = calloc((size_t)table->routes.count + 1, sizeof(wf_accumulator *));
     if (!*sums) return wf_refuse(error, "out of memory");
@@ -198,13 +198,13 @@ bool wf_create_sums(const wf_table *table, const wf_table_column *columns, bool 
     return true;
 }
 
-void wf_destroy_sums(const wf_table *table, wf_accumulator **sums) {
+void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums) {
     for (uint32_t c = 0; sums && c < table->routes.count; c++) wf_accumulator_destroy(sums[c]);
     free(sums);
 }
 
 /* Parses rows of the chunk in hand, and adds them to the sums. */
-static bool take_rows(wf_table *table, const wf_batch_of_rows *batch, size_t *rows,
+static bool take_rows(wf_csv *table, const wf_batch_of_rows *batch, size_t *rows,
                       wf_format_error *error) {
     const size_t count = wf_parse_rows(table, &table->cursor, batch);
     for (uint32_t c = 0; c < table->routes.count; c++)
@@ -219,8 +219,8 @@ static bool take_rows(wf_table *table, const wf_batch_of_rows *batch, size_t *ro
     return true;
 }
 
-bool wf_table_read(wf_table *table, wf_table_column *columns, uint32_t count, wf_number *cells,
-                   size_t capacity, size_t *rows, wf_format_error *error) {
+bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_number *cells,
+                 size_t capacity, size_t *rows, wf_format_error *error) {
     /* The columns' accumulators are not this function's to fill, so each needs a sum. */
     if (!wf_route_columns(table, columns, count, error) ||
         (!table->sums && !wf_create_sums(table, columns, true, &table->sums, error)))

@@ -20,7 +20,7 @@ void open_bytes(wf_source *source, const void *bytes, size_t size) {
     close(descriptor);
 }
 
-static void describe(wf_buffer *text, const wf_table_column *column, bool with_argmax) {
+static void describe(wf_buffer *text, const wf_csv_column *column, bool with_argmax) {
     double sum;
     uint64_t argmax;
     assert_int_equal(wf_accumulator_result(column->accumulator, WF_SUM, &sum, WF_F64, NULL), WF_OK);
@@ -32,38 +32,38 @@ static void describe(wf_buffer *text, const wf_table_column *column, bool with_a
         wf_buffer_print(text, "@%" PRIu64, argmax);
 }
 
-const char *outcome_of(wf_source *source, const wf_table_options *options, bool with_argmax) {
+const char *outcome_of(wf_source *source, const wf_csv_options *options, bool with_argmax) {
     static wf_buffer text;
     wf_buffer_cut(&text, 0);
     wf_format_error error;
-    wf_table *table = NULL;
-    bool ok = wf_table_open(source, options, &table, &error);
-    const uint32_t count = ok ? wf_table_column_count(table) : 0;
-    wf_table_column *columns = calloc(count + 1, sizeof *columns);
+    wf_csv *table = NULL;
+    bool ok = wf_csv_open(source, options, &table, &error);
+    const uint32_t count = ok ? wf_csv_column_count(table) : 0;
+    wf_csv_column *columns = calloc(count + 1, sizeof *columns);
     assert_non_null(columns);
     for (uint32_t c = 0; c < count; c++) {
-        columns[c] = (wf_table_column){.index = c, .required = count == 1};
+        columns[c] = (wf_csv_column){.index = c, .required = count == 1};
         assert_int_equal(wf_accumulator_create(WF_KEEP_STATS, NULL, &columns[c].accumulator),
                          WF_OK);
     }
     uint64_t rows = 0;
-    ok = ok && wf_table_reduce(table, columns, count, NULL, &rows, &error);
+    ok = ok && wf_csv_reduce(table, columns, count, NULL, &rows, &error);
     if (!ok) wf_buffer_print(&text, "!%s", error.text);
     for (uint32_t c = 0; ok && c < count; c++) {
         assert_int_equal(columns[c].numbers + columns[c].missing + columns[c].words, rows);
-        wf_buffer_print(&text, "%s%s", c ? " " : "", wf_table_column_name(table, c));
-        if (!wf_table_check_column(table, &columns[c], &error))
+        wf_buffer_print(&text, "%s%s", c ? " " : "", wf_csv_column_name(table, c));
+        if (!wf_csv_check_column(table, &columns[c], &error))
             wf_buffer_print(&text, "?%ld", strtol(error.text + strlen("line "), NULL, 10));
         else
             describe(&text, &columns[c], with_argmax);
     }
     for (uint32_t c = 0; c < count; c++) wf_accumulator_destroy(columns[c].accumulator);
     free(columns);
-    wf_table_close(table);
+    wf_csv_close(table);
     return wf_buffer_text(&text);
 }
 
-static bool agrees(const void *bytes, size_t size, wf_table_options options, const char *outcome) {
+static bool agrees(const void *bytes, size_t size, wf_csv_options options, const char *outcome) {
     for (options.threads = 1; options.threads <= 3; options.threads++) {
         options.chunk_bytes = (options.threads - 1) * (1 + size / 64);
         wf_source source;
@@ -79,7 +79,7 @@ static bool agrees(const void *bytes, size_t size, wf_table_options options, con
     return true;
 }
 
-void check_bytes(const void *bytes, size_t size, wf_table_options options, const char *outcome) {
+void check_bytes(const void *bytes, size_t size, wf_csv_options options, const char *outcome) {
     assert_true(agrees(bytes, size, options, outcome));
 }
 

@@ -14,7 +14,7 @@ static void repeat(const char *piece, size_t times) {
 }
 
 static void check(const char *outcome) {
-    check_bytes(text.bytes, text.size, (wf_table_options){0}, outcome);
+    check_bytes(text.bytes, text.size, (wf_csv_options){0}, outcome);
     wf_buffer_free(&text);
 }
 
@@ -54,19 +54,19 @@ static void utf16_is_read_in_both_orders(void **state) {
     }
     check_bytes("\xff\xfe\0\0"
                 "7\0\0\0",
-                8, (wf_table_options){0}, "1=7");
+                8, (wf_csv_options){0}, "1=7");
 }
 
 static void limits_are_refused_by_name(void **state) {
     (void)state;
-    repeat("1,", WF_TABLE_MAX_COLUMNS);
+    repeat("1,", WF_CSV_MAX_COLUMNS);
     repeat("1\n", 1);
     check("!the table has 16385 columns, and the limit is 16384");
 
     static const char *const starts[] = {"", "x,y\n1,2\n\""};
     for (int i = 0; i < 2; i++) {
         repeat(starts[i], 1);
-        repeat("abcdefghijklmnop", WF_TABLE_MAX_ROW_BYTES / 16 + 1);
+        repeat("abcdefghijklmnop", WF_CSV_MAX_ROW_BYTES / 16 + 1);
         check(i ? "!line 3: this row is longer than the limit of 4 MiB" : "!line 1: this row is");
     }
 }
@@ -86,7 +86,7 @@ static void an_error_does_not_wait_for_the_end_of_a_pipe(void **state) {
     repeat("oops\n", 1);
     repeat("1\n", 150000);
     assert_int_equal(write(ends[1], text.bytes, text.size), text.size);
-    assert_non_null(strstr(outcome_of(&source, &(wf_table_options){.threads = 4}, false), "2001"));
+    assert_non_null(strstr(outcome_of(&source, &(wf_csv_options){.threads = 4}, false), "2001"));
     wf_source_close(&source);
     close(ends[0]);
     close(ends[1]);
@@ -98,13 +98,13 @@ static void cells_can_be_pulled_in_order(void **state) {
     static const char rows[] = "x,note,y\n1,a,10\n2,\"b\nc\",\n3,d,30\n4,e,oops\n";
     wf_source source;
     open_bytes(&source, rows, sizeof rows - 1);
-    wf_table *table;
+    wf_csv *table;
     wf_format_error error;
-    assert_true(wf_table_open(&source, &(wf_table_options){.chunk_bytes = 3}, &table, &error));
-    wf_table_column columns[] = {{.index = 2, .required = true}, {.index = 0}, {.index = 0}};
+    assert_true(wf_csv_open(&source, &(wf_csv_options){.chunk_bytes = 3}, &table, &error));
+    wf_csv_column columns[] = {{.index = 2, .required = true}, {.index = 0}, {.index = 0}};
     wf_number cells[3][3];
     size_t count;
-    assert_true(wf_table_read(table, columns, 3, (wf_number *)cells, 3, &count, &error));
+    assert_true(wf_csv_read(table, columns, 3, (wf_number *)cells, 3, &count, &error));
     assert_int_equal(count, 3);
     assert_int_equal(cells[0][1].kind, WF_NUMBER_MISSING);
     assert_int_equal(cells[0][2].low, 30);
@@ -114,9 +114,9 @@ static void cells_can_be_pulled_in_order(void **state) {
     }
     assert_int_equal(columns[0].numbers, 2);
     assert_int_equal(columns[0].missing, 1);
-    assert_false(wf_table_read(table, columns, 3, (wf_number *)cells, 3, &count, &error));
+    assert_false(wf_csv_read(table, columns, 3, (wf_number *)cells, 3, &count, &error));
     assert_non_null(strstr(error.text, "line 6, column \"y\": \"oops\""));
-    wf_table_close(table);
+    wf_csv_close(table);
     wf_source_close(&source);
 }
 
