@@ -1,7 +1,7 @@
 add_library(warpfold_commands OBJECT
   arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c device.c
-  dialect.c elements.c help.c inputs.c kept_state.c listing.c map.c message.c options.c output.c plain_loop.c
-  progress.c reduction.c results.c rounding.c rows.c series.c serving.c settle.c shapes.c suggest.c
+  dialect.c elements.c help.c inputs.c kept_state.c map.c message.c options.c output.c plain_loop.c
+  progress.c reduction.c results.c rounding.c rows.c series.c serving.c settle.c shapes.c
   summary.c text.c timing.c value.c
   commands/bench.c commands/devices.c commands/ladder.c commands/ladder_parts.c
   commands/ladder_rungs.c commands/ladder_sweeps.c commands/operations.c commands/run.c

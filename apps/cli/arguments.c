@@ -6,14 +6,13 @@
 #include <unistd.h>
 
 #include "results.h"
-#include "suggest.h"
 
 static outcome refuse_option(const char *word, size_t length) {
     char name[32];
     size_t dashes = strspn(word, "-");
     snprintf(name, sizeof name, "%.*s", (int)(length - dashes), word + dashes);
-    suggestion guess = {.typed = name};
-    for (option_id id = 0; id < OPTION_COUNT; id++) consider(&guess, option_table[id].name);
+    wf_suggestion guess = {.typed = name};
+    for (option_id id = 0; id < OPTION_COUNT; id++) wf_suggest(&guess, option_table[id].name);
     if (guess.best)
         return complain(WRONG_USAGE, "unknown option %.*s; did you mean --%s?", (int)length, word,
                         guess.best);
@@ -50,17 +49,17 @@ static outcome take_option(char ***cursor, settings *chosen, uint64_t *given) {
 }
 
 static outcome find_command(const char *name, const command **named) {
-    suggestion guess = {.typed = name};
+    wf_suggestion guess = {.typed = name};
     for (const command *const *each = command_table; *each; each++) {
         if (strcmp(name, (*each)->name) == 0) {
             *named = *each;
             return DONE;
         }
-        consider(&guess, (*each)->name);
+        wf_suggest(&guess, (*each)->name);
     }
     if (access(name, F_OK) == 0 && !guess.best)
         return complain(WRONG_USAGE, "a command must come before the file: warpfold sum %s", name);
-    consider(&guess, "help");
+    wf_suggest(&guess, "help");
     if (guess.best)
         return complain(WRONG_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", name,
                         guess.best);

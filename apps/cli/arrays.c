@@ -58,7 +58,7 @@ typedef struct shares {
 } shares;
 
 static bool add_window(void *context, uint32_t worker, wf_chunk chunk, uint64_t first,
-                       wf_format_error *error) {
+                       wf_error *error) {
     const shares *all = context;
     const wf_placement placement = {first, {1}};
     wf_options alone = all->work;
@@ -73,7 +73,7 @@ static outcome add_in_windows(wf_accumulator *total, inputs *files, const wf_opt
     wf_reader *reader = files->join.parts[files->walked].readers[0];
     const uint32_t threads = files->reading.threads, operations = wf_accumulator_operations(total);
     shares all = {.type = wf_reader_info(reader)->type, .work = *work};
-    wf_format_error error;
+    wf_error error;
     outcome status = DONE;
     for (uint32_t i = 0; i < threads && !status; i++)
         status = check(wf_accumulator_create(operations, NULL, &all.of_worker[i]));

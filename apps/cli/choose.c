@@ -1,7 +1,5 @@
 #include "choose.h"
 
-#include "suggest.h"
-
 static outcome start_dot(choice *wanted, const settings *chosen) {
     const size_t columns = wanted->column_count;
     if (columns > 2)
@@ -35,7 +33,7 @@ uint32_t pick_count(const choice *wanted, const data_file *file) {
 /* A table with no header, such as a later piece of a split file, takes its names from the others.
  */
 static bool borrow_name(const char *word, uint32_t number, const report *earlier, operand *x) {
-    if (entry_name(*x) || is_digits(word) || x->file->chosen->file_count == 1) return false;
+    if (entry_name(*x) || wf_is_digits(word) || x->file->chosen->file_count == 1) return false;
     const uint32_t place = number < earlier->count ? earlier->items[number]->number : 0;
     if (entry_count(x->file) == 1) return true;
     if (place == 0 || place > entry_count(x->file)) return false;

@@ -8,7 +8,7 @@ outcome take_findings(const pick *each, int role, const wf_csv_column *found) {
     into->missing += found->missing;
     const bool skips_words = file->chosen->dialect.skip_words;
     if (skips_words) into->skipped_words += found->words;
-    wf_format_error error;
+    wf_error error;
     const bool is_sound = wf_csv_check_column(file->table, found, &error);
     if (role == X) {
         into->is_wanted |= wf_csv_holds_numbers(found) || (is_sound && found->numbers);
@@ -38,7 +38,7 @@ outcome reduce_columns(const method *how, const pick *picks, uint32_t count) {
     wf_options on_cpu = how->work;
     on_cpu.device = NULL;
     uint64_t rows;
-    wf_format_error error;
+    wf_error error;
     outcome status = DONE;
     if (!wf_csv_reduce(file->table, columns, count, &on_cpu, &rows, &error))
         status = complain(FAILED, "%s: %s", name_of(file->path), error.text);

@@ -8,8 +8,6 @@
 
 #include "io/detect.h"
 #include "io/input.h"
-#include "listing.h"
-#include "suggest.h"
 
 static const char *standard_name = "standard input";
 
@@ -51,7 +49,7 @@ static int compare_columns(const void *a, const void *b, void *table) {
     return order ? order : (first > second) - (first < second);
 }
 
-static bool sort_names(data_file *file, wf_format_error *error) {
+static bool sort_names(data_file *file, wf_error *error) {
     const uint32_t count = wf_csv_column_count(file->table);
     if (!wf_csv_has_header(file->table)) return true;
     file->by_name = calloc(count, sizeof *file->by_name);
@@ -61,7 +59,7 @@ static bool sort_names(data_file *file, wf_format_error *error) {
     return true;
 }
 
-static bool open_contents(data_file *file, uint32_t threads, wf_format_error *error) {
+static bool open_contents(data_file *file, uint32_t threads, wf_error *error) {
     const settings *chosen = file->chosen;
     wf_input_kind kind;
     if (!wf_input_open(&file->source, file->path, name_of(file->path), chosen->element_type, &kind,
@@ -85,7 +83,7 @@ static bool open_contents(data_file *file, uint32_t threads, wf_format_error *er
 outcome open_data_file(data_file *file, const char *path, const settings *chosen,
                        uint32_t threads) {
     *file = (data_file){.path = path, .chosen = chosen};
-    wf_format_error error;
+    wf_error error;
     if (open_contents(file, threads, &error)) return DONE;
     return complain(FAILED, "%s: %s", name_of(path), error.text);
 }
@@ -122,7 +120,7 @@ static void note_skipped_rows(const data_file *file) {
 
 outcome finish_data_file(data_file *file) {
     if (file->table) note_skipped_rows(file);
-    wf_format_error error;
+    wf_error error;
     if (!file->archive || wf_archive_finish(file->archive, &error)) return DONE;
     return complain(FAILED, "%s: %s", name_of(file->path), error.text);
 }
@@ -137,7 +135,7 @@ void close_data_file(data_file *file) {
 
 outcome open_reader(operand one, const wf_reader_options *options, wf_reader **reader) {
     data_file *file = one.file;
-    wf_format_error error;
+    wf_error error;
     if (file->archive) {
         *reader = wf_archive_read(file->archive, one.entry, options, &error);
     } else {
@@ -200,7 +198,7 @@ static uint32_t match_name(const data_file *file, const char *name, uint32_t ent
 static bool match_number(const data_file *file, const char *word, uint32_t *entry) {
     const unsigned long long number = strtoull(word, NULL, 10);
     *entry = (uint32_t)(number - 1);
-    return is_digits(word) && number >= 1 && number <= entry_count(file);
+    return wf_is_digits(word) && number >= 1 && number <= entry_count(file);
 }
 
 bool match_entry(const data_file *file, const char *word, bool may_be_number, uint32_t *entry) {
@@ -215,21 +213,22 @@ static const char *noun(const data_file *file) {
     return file->table ? "column" : "array";
 }
 
-static listing list_entries(const data_file *file) {
-    listing names = {0};
+static wf_listing list_entries(const data_file *file) {
+    wf_listing names = {0};
     const uint32_t count = entry_count(file);
     if (!has_names(file))
-        list_item(&names, "no header was found, and %s %u",
-                  count > 1 ? "the columns are numbered from 1 to" : "the only column is", count);
+        wf_listing_add(&names, "no header was found, and %s %u",
+                       count > 1 ? "the columns are numbered from 1 to" : "the only column is",
+                       count);
     for (uint32_t i = 0; has_names(file) && i < count; i++)
-        list_item(&names, "%s\"%s\"", i ? "" : "it has ", name_at(file, i));
+        wf_listing_add(&names, "%s\"%s\"", i ? "" : "it has ", name_at(file, i));
     return names;
 }
 
 static outcome refuse_absent(const data_file *file, const char *word) {
-    suggestion guess = {.typed = word};
-    for (uint32_t i = 0; has_names(file) && !is_digits(word) && i < entry_count(file); i++)
-        consider(&guess, name_at(file, i));
+    wf_suggestion guess = {.typed = word};
+    for (uint32_t i = 0; has_names(file) && !wf_is_digits(word) && i < entry_count(file); i++)
+        wf_suggest(&guess, name_at(file, i));
     if (guess.best)
         return complain(FAILED, "%s: there is no %s \"%s\"; did you mean \"%s\"?",
                         name_of(file->path), noun(file), word, guess.best);

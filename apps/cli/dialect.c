@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "suggest.h"
-
 /* A single character, or the name of one that is hard to type; else 0. */
 static char parse_mark(const char *text) {
     if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) return '\t';
@@ -68,7 +66,7 @@ bool set_totals(settings *chosen, const char *text) {
 /* A count past 64 bits saturates, which skips as much. */
 bool set_skip_lines(settings *chosen, const char *text) {
     chosen->dialect.skip_lines = strtoull(text, NULL, 10);
-    return is_digits(text);
+    return wf_is_digits(text);
 }
 
 bool set_missing(settings *chosen, const char *text) {

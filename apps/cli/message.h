@@ -2,9 +2,14 @@
 #ifndef WF_CLI_MESSAGE_H
 #define WF_CLI_MESSAGE_H
 
-#include "warpfold.h"
+#include "io/error.h"
 
-typedef enum outcome { DONE = 0, FAILED = 1, WRONG_USAGE = 2 } outcome;
+/* An exit status. Whoever returns a failure has printed its message. */
+typedef enum outcome {
+    DONE = WF_NO_ERROR,
+    FAILED = WF_BAD_INPUT,
+    WRONG_USAGE = WF_WRONG_USAGE
+} outcome;
 
 /* Writes one line to standard error, after "warpfold: ". The arguments may hold any bytes. */
 void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -28,7 +28,7 @@ outcome protect_inputs(const settings *chosen, const char *option_name, const ch
 
 outcome check_output(const settings *chosen) {
     const outcome status = protect_inputs(chosen, "-o", chosen->output);
-    wf_format_error error;
+    wf_error error;
     if (status || !chosen->output ||
         wf_check_overwrite(chosen->output, WF_FORMAT_NPY, "an .npy file", &error))
         return status;
@@ -36,7 +36,7 @@ outcome check_output(const settings *chosen) {
 }
 
 static outcome write_array(const char *path, wf_array_info info, wf_type type, const void *data) {
-    wf_format_error error;
+    wf_error error;
     info.type = type;
     if (wf_npy_write(path, &info, data, &error)) return DONE;
     return complain(FAILED, "%s: %s", path, error.text);

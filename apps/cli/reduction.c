@@ -23,10 +23,10 @@ typedef struct reduction {
     report part; /* of the file in progress */
 } reduction;
 
-static void *allocate_pinned(void *device, size_t bytes, wf_format_error *error) {
+static void *allocate_pinned(void *device, size_t bytes, wf_error *error) {
     void *memory = NULL;
     if (wf_alloc_pinned(device, bytes, &memory) != WF_OK)
-        wf_format_explain(error, "%s", wf_last_error());
+        wf_error_set(error, WF_BAD_INPUT, "%s", wf_last_error());
     return memory;
 }
 
@@ -247,7 +247,7 @@ static outcome read_files(reduction *job) {
 
 outcome reduce_files(const settings *chosen, report *all) {
     reduction job = {.all = all};
-    wf_format_error error;
+    wf_error error;
     if (!wf_csv_check_options(&chosen->dialect, &error))
         return complain(WRONG_USAGE, "%s", error.text);
     wf_map *map = NULL;

@@ -116,7 +116,7 @@ static void close_feed(feed *from) {
 static outcome read_array(const pass *job, feed *from, uint32_t lane, size_t *rows) {
     array_lane *array = &from->arrays[lane];
     wf_chunk chunk;
-    wf_format_error error;
+    wf_error error;
     if (!wf_reader_next(array->reader, &chunk, &error))
         return complain(FAILED, "%s: %s", label_of(operand_in(from, lane)).text, error.text);
     array->batch = wf_vector(chunk.data, chunk.count, wf_reader_info(array->reader)->type);
@@ -126,7 +126,7 @@ static outcome read_array(const pass *job, feed *from, uint32_t lane, size_t *ro
 }
 
 static outcome read_table(const pass *job, feed *from, size_t *rows) {
-    wf_format_error error;
+    wf_error error;
     *rows = 0;
     if (job->rows % job->capacity || /* the short batch was the last */
         wf_csv_read(from->file->table, from->columns, from->count, from->cells, job->capacity, rows,

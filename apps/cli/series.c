@@ -115,7 +115,7 @@ static wf_array_info shape_of(const wf_accumulator *state) {
 
 /* A program may have saved fewer statistics than stats does. */
 static bool join_states(wf_accumulator *total, const wf_accumulator *state, join_rule rule,
-                        wf_format_error *error) {
+                        wf_error *error) {
     if (wf_accumulator_operations(state) != wf_accumulator_operations(total))
         return wf_refuse(error, "this state keeps other statistics than those before it");
     const wf_array_info own = shape_of(state), earlier = shape_of(total);
@@ -181,7 +181,7 @@ static outcome extend(report *all, series *total, series *more, const char *path
     if (join_units(total, more, path) || join_marks(total, more, path)) return FAILED;
     if (total->fault) return DONE;
     if (wake_state(&total->state) || wake_state(&more->state)) return FAILED;
-    wf_format_error error;
+    wf_error error;
     if (!join_states(total->state.awake, more->state.awake, rule, &error))
         return complain(FAILED, "%s: %s", name_of(path), error.text);
     drop_state(&more->state);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "data_file.h"
-#include "listing.h"
 #include "rounding.h"
 
 enum { MAX_FAULTS_SHOWN = 20 };
@@ -100,31 +99,31 @@ outcome settle(report *all, const settings *chosen) {
 
 typedef struct notes {
     size_t faults;
-    listing more_faults, without_numbers, missing, skipped, absent;
+    wf_listing more_faults, without_numbers, missing, skipped, absent;
 } notes;
 
-static void list_count(listing *list, uint64_t count, const char *title) {
-    if (count && title) list_item(list, "%" PRIu64 " in \"%s\"", count, title);
-    if (count && !title) list_item(list, "%" PRIu64, count);
+static void list_count(wf_listing *list, uint64_t count, const char *title) {
+    if (count && title) wf_listing_add(list, "%" PRIu64 " in \"%s\"", count, title);
+    if (count && !title) wf_listing_add(list, "%" PRIu64, count);
 }
 
 static void take_note(notes *said, const series *each) {
     const char *title = title_of(each), *shown = title ? title : "";
     if (!each->is_wanted) {
-        list_item(&said->without_numbers, "\"%s\"", shown);
+        wf_listing_add(&said->without_numbers, "\"%s\"", shown);
     } else if (each->fault && said->faults++ < MAX_FAULTS_SHOWN) {
         print_message("%s; so \"%s\" is left out", each->fault, shown);
     } else if (each->fault) {
-        list_item(&said->more_faults, "\"%s\"", shown);
+        wf_listing_add(&said->more_faults, "\"%s\"", shown);
     } else {
         list_count(&said->missing, each->missing, title);
         list_count(&said->skipped, each->skipped_words, title);
         if (each->absent_from)
-            list_item(&said->absent, "\"%s\" (not in %s)", shown, name_of(each->absent_from));
+            wf_listing_add(&said->absent, "\"%s\" (not in %s)", shown, name_of(each->absent_from));
     }
 }
 
-static void print_note(const settings *chosen, const char *what, const listing *list) {
+static void print_note(const settings *chosen, const char *what, const wf_listing *list) {
     if (list->count == 0) return;
     if (chosen->file_count == 1)
         print_message("%s: note: %s: %s", name_of(chosen->files[0]), what, list->text);

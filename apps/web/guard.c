@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "listener.h"
-#include "suggest.h"
 
 enum { NAME_BYTES = 256 };
 
@@ -13,7 +12,7 @@ static bool take_name(const char *host, char name[NAME_BYTES]) {
     if (length == 0 || length >= NAME_BYTES || length > strlen(host)) return false;
     snprintf(name, NAME_BYTES, "%.*s", (int)length, host);
     if (name[length - 1] == '.') name[length - 1] = '\0';
-    return !host[length] || (host[length] == ':' && is_digits(host + length + 1));
+    return !host[length] || (host[length] == ':' && wf_is_digits(host + length + 1));
 }
 
 /* DNS rebinding needs a name that a stranger controls, which an address never is. */

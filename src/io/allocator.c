@@ -2,10 +2,11 @@
 
 #include "io/reader.h"
 
-static void *allocate_from_heap(void *context, size_t bytes, wf_format_error *error) {
+static void *allocate_from_heap(void *context, size_t bytes, wf_error *error) {
     (void)context;
     void *memory = malloc(bytes);
-    if (!memory) wf_format_explain(error, "out of memory for a buffer of %zu bytes", bytes);
+    if (!memory)
+        wf_error_set(error, WF_BAD_INPUT, "out of memory for a buffer of %zu bytes", bytes);
     return memory;
 }
 

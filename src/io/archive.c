@@ -24,7 +24,7 @@ static int compare_names(const void *first, const void *second, void *context) {
 }
 
 /* Adding to a zip archive leaves the old member in it, and NumPy then reads the new one. */
-static bool index_names(wf_archive *archive, wf_format_error *error) {
+static bool index_names(wf_archive *archive, wf_error *error) {
     wf_entry *items = archive->entries.items;
     const uint32_t count = archive->entries.count;
     if (count == 0) return wf_refuse(error, "the file holds no arrays");
@@ -44,7 +44,7 @@ static bool index_names(wf_archive *archive, wf_format_error *error) {
 }
 
 /* A zip archive's directory is at its end, and only that says which members count. */
-static bool list_zip(wf_archive *archive, wf_format_error *error) {
+static bool list_zip(wf_archive *archive, wf_error *error) {
     wf_source *source = &archive->source;
     if (!source->seekable && !wf_spool(source, error)) return false;
     source->uncounted = true;
@@ -58,11 +58,11 @@ static bool list_zip(wf_archive *archive, wf_format_error *error) {
     return true;
 }
 
-wf_archive *wf_archive_adopt(wf_source *source, wf_type stated_type, wf_format_error *error) {
+wf_archive *wf_archive_adopt(wf_source *source, wf_type stated_type, wf_error *error) {
     wf_archive *archive = malloc(sizeof *archive);
     if (!archive) {
         wf_source_close(source);
-        wf_format_explain(error, "out of memory");
+        wf_error_set(error, WF_BAD_INPUT, "out of memory");
         return NULL;
     }
     *archive =
@@ -103,10 +103,10 @@ bool wf_archive_find(const wf_archive *archive, const char *name, uint32_t *inde
 }
 
 wf_reader *wf_archive_read(wf_archive *archive, uint32_t index, const wf_reader_options *options,
-                           wf_format_error *error) {
+                           wf_error *error) {
     const wf_entry *entry = &archive->entries.items[index];
     if (entry->member.unusable) {
-        wf_format_explain(error, "%s", entry->member.unusable);
+        wf_error_set(error, WF_BAD_INPUT, "%s", entry->member.unusable);
         return NULL;
     }
     wf_reader_options reading = *options;
@@ -118,7 +118,7 @@ wf_reader *wf_archive_read(wf_archive *archive, uint32_t index, const wf_reader_
     return reader;
 }
 
-bool wf_archive_finish(wf_archive *archive, wf_format_error *error) {
+bool wf_archive_finish(wf_archive *archive, wf_error *error) {
     return wf_source_check_unchanged(&archive->source, error) &&
            (archive->is_zip ||
             wf_safetensors_check_end(&archive->source, &archive->entries, error));

@@ -21,7 +21,7 @@ typedef struct wf_archive wf_archive;
 
 /* Takes an unread source over, and closes it even on failure, which gives NULL. `stated_type` is
  * as for an .npy file. There is at least one member, though perhaps no usable one. */
-wf_archive *wf_archive_adopt(wf_source *source, wf_type stated_type, wf_format_error *error);
+wf_archive *wf_archive_adopt(wf_source *source, wf_type stated_type, wf_error *error);
 
 /* Members are numbered from 0, in the order of their bytes in the file. */
 uint32_t wf_archive_count(const wf_archive *archive);
@@ -32,10 +32,10 @@ bool wf_archive_find(const wf_archive *archive, const char *name, uint32_t *inde
  * pipe must be read one after another, by rising number. An unusable member fails with its reason.
  * No error of this call or of the reader names the member. */
 wf_reader *wf_archive_read(wf_archive *archive, uint32_t index, const wf_reader_options *options,
-                           wf_format_error *error);
+                           wf_error *error);
 
 /* After the last member that is wanted has been read, checks that the file was whole. */
-bool wf_archive_finish(wf_archive *archive, wf_format_error *error);
+bool wf_archive_finish(wf_archive *archive, wf_error *error);
 /* NULL is allowed. */
 void wf_archive_close(wf_archive *archive);
 

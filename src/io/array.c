@@ -29,7 +29,7 @@ wf_shape_text wf_spell_shape(const wf_array_info *info) {
 }
 
 /* As in NumPy, the nonzero extents must fit together even if another is zero. */
-bool wf_set_count(wf_array_info *info, wf_format_error *error) {
+bool wf_set_count(wf_array_info *info, wf_error *error) {
     int64_t bytes = wf_type_size(info->type);
     info->count = 1;
     for (uint32_t axis = 0; axis < info->rank; axis++) {

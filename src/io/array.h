@@ -31,7 +31,7 @@ typedef struct wf_shape_text {
 } wf_shape_text;
 
 /* Sets the count from the shape and the type, unless the size in bytes overflows. */
-bool wf_set_count(wf_array_info *info, wf_format_error *error);
+bool wf_set_count(wf_array_info *info, wf_error *error);
 /* Whether the stored order differs from row-major order, which a vector's never does. */
 bool wf_is_column_major(const wf_array_info *info);
 /* An unknown count agrees with any shape of one dimension. */

@@ -20,7 +20,7 @@ typedef struct wf_block {
 
 typedef struct wf_input_error {
     uint32_t part, input; /* the file that the cause is about */
-    wf_format_error cause;
+    wf_error cause;
 } wf_input_error;
 
 /* Gives a view of each input, as a plain run of elements. */

@@ -16,8 +16,7 @@ uint32_t wf_crc_join(uint32_t first, uint32_t second, uint64_t second_size) {
     return (uint32_t)crc32_combine(first, second, (z_off_t)second_size);
 }
 
-bool wf_crc_of_source(const wf_source *source, uint64_t end, uint32_t *crc,
-                      wf_format_error *error) {
+bool wf_crc_of_source(const wf_source *source, uint64_t end, uint32_t *crc, wf_error *error) {
     wf_source again = *source;
     again.uncounted = true;
     unsigned char bytes[STEP_BYTES];
@@ -30,7 +29,7 @@ bool wf_crc_of_source(const wf_source *source, uint64_t end, uint32_t *crc,
     return true;
 }
 
-bool wf_crc_check(uint32_t found, uint32_t promised, wf_format_error *error) {
+bool wf_crc_check(uint32_t found, uint32_t promised, wf_error *error) {
     return found == promised ||
            wf_refuse(error, "the data is damaged: its CRC isn't what the zip directory says");
 }

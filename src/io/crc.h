@@ -8,7 +8,7 @@
 uint32_t wf_crc(uint32_t crc, const void *bytes, size_t size);
 uint32_t wf_crc_join(uint32_t first, uint32_t second, uint64_t second_size);
 /* Of a seekable source's bytes before position `end`. */
-bool wf_crc_of_source(const wf_source *source, uint64_t end, uint32_t *crc, wf_format_error *error);
-bool wf_crc_check(uint32_t found, uint32_t promised, wf_format_error *error);
+bool wf_crc_of_source(const wf_source *source, uint64_t end, uint32_t *crc, wf_error *error);
+bool wf_crc_check(uint32_t found, uint32_t promised, wf_error *error);
 
 #endif

@@ -19,7 +19,7 @@ static char *copy_name(const char *name, size_t length) {
     return copy;
 }
 
-static bool make_room(wf_entries *entries, wf_format_error *error) {
+static bool make_room(wf_entries *entries, wf_error *error) {
     if (entries->count == WF_MAX_MEMBERS)
         return wf_refuse(error, "the file has more than %d members, which is the limit",
                          WF_MAX_MEMBERS);
@@ -31,13 +31,12 @@ static bool make_room(wf_entries *entries, wf_format_error *error) {
     return true;
 }
 
-wf_entry *wf_entries_add(wf_entries *entries, const char *name, size_t length,
-                         wf_format_error *error) {
+wf_entry *wf_entries_add(wf_entries *entries, const char *name, size_t length, wf_error *error) {
     if (!make_room(entries, error)) return NULL;
     wf_entry *entry = &entries->items[entries->count++];
     *entry = (wf_entry){.member.name = copy_name(name, length)};
     if (entry->member.name) return entry;
-    wf_format_explain(error, "out of memory");
+    wf_error_set(error, WF_BAD_INPUT, "out of memory");
     return NULL;
 }
 
@@ -63,7 +62,7 @@ void wf_entries_free(wf_entries *entries) {
     free(entries->items);
 }
 
-bool wf_entry_set_unusable(wf_entry *entry, const char *reason, wf_format_error *error) {
+bool wf_entry_set_unusable(wf_entry *entry, const char *reason, wf_error *error) {
     free((char *)entry->member.unusable);
     entry->member.unusable = strdup(reason);
     return entry->member.unusable || wf_refuse(error, "out of memory");

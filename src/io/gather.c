@@ -13,7 +13,7 @@ typedef struct gathering {
     size_t element_bytes;
     uint64_t run; /* the elements that lie side by side in the file */
     char *next;
-    wf_format_error *error;
+    wf_error *error;
 } gathering;
 
 static bool read_near_runs(gathering *work, wf_loop loop, uint64_t first) {
@@ -46,7 +46,7 @@ static bool read_runs(gathering *work, const wf_loop *loops, uint32_t depth, uin
     return true;
 }
 
-bool wf_gather_box(wf_reader *reader, const wf_box *box, void *to, wf_format_error *error) {
+bool wf_gather_box(wf_reader *reader, const wf_box *box, void *to, wf_error *error) {
     const wf_array_info *info = wf_reader_info(reader);
     uint64_t strides[WF_MAX_FILE_RANK], first;
     wf_loop loops[WF_MAX_FILE_RANK];

@@ -30,7 +30,7 @@ static const char *name_of(const wf_inflater *inflater) {
 }
 
 /* Leaves no input only at the end. */
-static bool refill(wf_inflater *inflater, wf_format_error *error) {
+static bool refill(wf_inflater *inflater, wf_error *error) {
     z_stream *stream = &inflater->stream;
     if (stream->avail_in > 0) return true;
     size_t got;
@@ -43,7 +43,7 @@ static bool refill(wf_inflater *inflater, wf_format_error *error) {
 }
 
 /* Another member may follow, or zeros, with which tapes and some servers pad. */
-static bool end_gzip_member(wf_inflater *inflater, wf_format_error *error) {
+static bool end_gzip_member(wf_inflater *inflater, wf_error *error) {
     z_stream *stream = &inflater->stream;
     for (;; stream->next_in++, stream->avail_in--) {
         if (!refill(inflater, error)) return false;
@@ -56,7 +56,7 @@ static bool end_gzip_member(wf_inflater *inflater, wf_format_error *error) {
 }
 
 static bool check_zip_member(wf_inflater *inflater, const void *fresh, size_t bytes, bool at_end,
-                             wf_format_error *error) {
+                             wf_error *error) {
     inflater->size += bytes;
     inflater->crc = wf_crc(inflater->crc, fresh, bytes);
     inflater->finished = at_end;
@@ -67,7 +67,7 @@ static bool check_zip_member(wf_inflater *inflater, const void *fresh, size_t by
 }
 
 static bool inflate_some(wf_inflater *inflater, unsigned char *to, size_t room, size_t *got,
-                         wf_format_error *error) {
+                         wf_error *error) {
     z_stream *stream = &inflater->stream;
     if (!refill(inflater, error)) return false;
     stream->next_out = to;
@@ -84,8 +84,7 @@ static bool inflate_some(wf_inflater *inflater, unsigned char *to, size_t room, 
     return status == Z_OK || end_gzip_member(inflater, error);
 }
 
-bool wf_inflater_read(wf_inflater *inflater, void *to, size_t bytes, size_t *got,
-                      wf_format_error *error) {
+bool wf_inflater_read(wf_inflater *inflater, void *to, size_t bytes, size_t *got, wf_error *error) {
     bool sound = true;
     for (*got = 0; sound && *got < bytes && !inflater->finished;) {
         size_t step = 0;
@@ -97,8 +96,7 @@ bool wf_inflater_read(wf_inflater *inflater, void *to, size_t bytes, size_t *got
     return sound;
 }
 
-static bool begin(wf_source *source, bool is_gzip, uint64_t size, uint32_t crc,
-                  wf_format_error *error) {
+static bool begin(wf_source *source, bool is_gzip, uint64_t size, uint32_t crc, wf_error *error) {
     wf_inflater *inflater = malloc(sizeof *inflater + MOST_INPUT_BYTES);
     if (!inflater) {
         wf_source_close(source);
@@ -111,18 +109,18 @@ static bool begin(wf_source *source, bool is_gzip, uint64_t size, uint32_t crc,
                               .step = FIRST_INPUT_BYTES};
     *source = (wf_source){.descriptor = -1, .interrupt = -1, .inflater = inflater};
     if (inflateInit2(&inflater->stream, is_gzip ? GZIP_WINDOW : RAW_WINDOW) != Z_OK)
-        wf_format_explain(error, "out of memory");
+        wf_error_set(error, WF_BAD_INPUT, "out of memory");
     else if (wf_source_load_head(source, error))
         return true;
     wf_source_close(source);
     return false;
 }
 
-bool wf_inflate_gzip(wf_source *source, wf_format_error *error) {
+bool wf_inflate_gzip(wf_source *source, wf_error *error) {
     return begin(source, true, 0, 0, error);
 }
 
-bool wf_inflate_zip_member(wf_source *source, uint64_t size, uint32_t crc, wf_format_error *error) {
+bool wf_inflate_zip_member(wf_source *source, uint64_t size, uint32_t crc, wf_error *error) {
     return begin(source, false, size, crc, error);
 }
 

@@ -12,7 +12,7 @@ static bool strip(const char *name, size_t *length, const char *suffix) {
     return true;
 }
 
-bool wf_refuse_format(const wf_source *source, wf_format_error *error) {
+bool wf_refuse_format(const wf_source *source, wf_error *error) {
     const wf_file_identity *identity = wf_identify(source->head, source->head_size);
     if (identity->format == WF_FORMAT_EMPTY) return wf_refuse(error, "the file is empty");
     if (identity->format == WF_FORMAT_UNKNOWN)
@@ -23,7 +23,7 @@ bool wf_refuse_format(const wf_source *source, wf_format_error *error) {
                      identity->name, identity->advice);
 }
 
-bool wf_check_raw(const wf_source *source, wf_type type, wf_format_error *error) {
+bool wf_check_raw(const wf_source *source, wf_type type, wf_error *error) {
     const wf_file_identity *identity = wf_identify(source->head, source->head_size);
     if (identity->format == WF_FORMAT_NPY ||
         wf_could_be_raw(source->head, source->head_size, wf_type_size(type)))
@@ -38,7 +38,7 @@ bool wf_check_raw(const wf_source *source, wf_type type, wf_format_error *error)
 }
 
 bool wf_input_open(wf_source *source, const char *path, const char *name, wf_type stated_type,
-                   wf_input_kind *kind, wf_format_error *error) {
+                   wf_input_kind *kind, wf_error *error) {
     size_t length = strlen(name);
     const bool may_inflate = !stated_type || strip(name, &length, ".gz");
     if (!(may_inflate ? wf_source_open : wf_source_open_plain)(source, path, error)) return false;

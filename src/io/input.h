@@ -16,12 +16,12 @@ typedef enum wf_input_kind {
  * with a type, a file is taken for gzip or an archive only if `name` ends accordingly too.
  * After a failure there is nothing to close. */
 bool wf_input_open(wf_source *source, const char *path, const char *name, wf_type stated_type,
-                   wf_input_kind *kind, wf_format_error *error);
+                   wf_input_kind *kind, wf_error *error);
 
 /* For an unread array with a stated type: fails if it is plainly a file of some other format. */
-bool wf_check_raw(const wf_source *source, wf_type type, wf_format_error *error);
+bool wf_check_raw(const wf_source *source, wf_type type, wf_error *error);
 
 /* Says what an unread source is, if not an .npy file, and what to do about it. Gives false. */
-bool wf_refuse_format(const wf_source *source, wf_format_error *error);
+bool wf_refuse_format(const wf_source *source, wf_error *error);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct parser {
     span rest;
     wf_type stated_type;
     wf_array_info *info;
-    wf_format_error *error;
+    wf_error *error;
 } parser;
 
 /* ---- Python literals ------------------------------------------------------------------------- */
@@ -210,7 +210,7 @@ static bool parse_dictionary(parser *in) {
 }
 
 bool wf_npy_parse(const char *text, size_t length, wf_type stated_type, wf_array_info *info,
-                  wf_format_error *error) {
+                  wf_error *error) {
     *info = (wf_array_info){0};
     parser in = {{text, text + length}, stated_type, info, error};
     return parse_dictionary(&in) && wf_set_count(info, error);
@@ -218,13 +218,13 @@ bool wf_npy_parse(const char *text, size_t length, wf_type stated_type, wf_array
 
 /* ---- The bytes around the dictionary --------------------------------------------------------- */
 
-static bool read_part(wf_source *source, void *to, size_t bytes, wf_format_error *error) {
+static bool read_part(wf_source *source, void *to, size_t bytes, wf_error *error) {
     size_t got;
     return wf_source_read(source, to, bytes, &got, error) &&
            (got == bytes || wf_refuse(error, "the file is cut short inside its .npy header"));
 }
 
-static bool read_length(wf_source *source, size_t *length, wf_format_error *error) {
+static bool read_length(wf_source *source, size_t *length, wf_error *error) {
     unsigned char start[MAGIC_BYTES + 2];
     if (!read_part(source, start, sizeof start, error)) return false;
     int major = start[MAGIC_BYTES];
@@ -242,7 +242,7 @@ static bool read_length(wf_source *source, size_t *length, wf_format_error *erro
 }
 
 bool wf_npy_read_header(wf_source *source, wf_type stated_type, wf_array_info *info,
-                        wf_format_error *error) {
+                        wf_error *error) {
     size_t length;
     if (!read_length(source, &length, error)) return false;
     char *text = malloc(length + 1);

@@ -7,8 +7,7 @@
 
 enum { LEAD_BYTES = 10, ALIGNMENT = 64 };
 
-bool wf_npy_write(const char *path, const wf_array_info *info, const void *data,
-                  wf_format_error *error) {
+bool wf_npy_write(const char *path, const wf_array_info *info, const void *data, wf_error *error) {
     char header[sizeof(wf_shape_text) + 3 * (size_t)ALIGNMENT] = "\x93NUMPY\x01";
     const uint32_t size = wf_type_size(info->type);
     const size_t used =

@@ -20,7 +20,7 @@ static const struct {
     {"model.weights.h5", "this is a Keras model; save its weights with numpy.savez"},
 };
 
-static bool refuse_other_zip(const wf_entries *entries, wf_format_error *error) {
+static bool refuse_other_zip(const wf_entries *entries, wf_error *error) {
     for (size_t k = 0; k < sizeof disguises / sizeof *disguises; k++)
         for (uint32_t i = 0; i < entries->count; i++)
             if (fnmatch(disguises[k].pattern, entries->items[i].member.name, 0) == 0)
@@ -49,10 +49,10 @@ static bool is_apple_double(const wf_source *contents) {
 
 /* An array that is damaged or encrypted stays usable, so that it fails rather than is left out. */
 static bool examine(wf_source *source, wf_type stated_type, wf_entry *entry, bool *is_array,
-                    wf_format_error *error) {
+                    wf_error *error) {
     *is_array = strip_suffix(entry);
     wf_source contents;
-    wf_format_error reason;
+    wf_error reason;
     wf_array_info info = {0};
     if (wf_zip_open(source, entry, &contents, &reason)) {
         *is_array = is_npy(&contents) || (*is_array && !is_apple_double(&contents));
@@ -64,8 +64,7 @@ static bool examine(wf_source *source, wf_type stated_type, wf_entry *entry, boo
     return !info.not_numeric || wf_entry_set_unusable(entry, reason.text, error);
 }
 
-bool wf_npz_list(wf_source *source, wf_type stated_type, wf_entries *entries,
-                 wf_format_error *error) {
+bool wf_npz_list(wf_source *source, wf_type stated_type, wf_entries *entries, wf_error *error) {
     if (!wf_zip_list(source, entries, error)) return false;
     bool has_arrays = false;
     for (uint32_t i = 0; i < entries->count; i++) {
@@ -77,11 +76,11 @@ bool wf_npz_list(wf_source *source, wf_type stated_type, wf_entries *entries,
 }
 
 wf_reader *wf_npz_read(wf_source *source, const wf_entry *entry, const wf_reader_options *options,
-                       wf_format_error *error) {
+                       wf_error *error) {
     wf_source contents;
     if (!wf_zip_open(source, entry, &contents, error)) return NULL;
     if (is_npy(&contents)) return wf_reader_adopt(&contents, options, error);
     wf_source_close(&contents);
-    wf_format_explain(error, not_npy);
+    wf_error_set(error, WF_BAD_INPUT, not_npy);
     return NULL;
 }

@@ -25,7 +25,7 @@ typedef struct slot {
     void *buffer;
     uint32_t crc; /* of the chunk as it is stored, if the source has one */
     bool last, failed;
-    wf_format_error error;
+    wf_error error;
 } slot;
 
 struct wf_reader {
@@ -45,7 +45,7 @@ struct wf_reader {
 /* ---- What the file holds --------------------------------------------------------------------- */
 
 /* Judges the number of bytes after the header, or at least one more than there should be. */
-static bool check_length(const wf_reader *reader, uint64_t bytes, wf_format_error *error) {
+static bool check_length(const wf_reader *reader, uint64_t bytes, wf_error *error) {
     if (reader->info.count == WF_UNKNOWN_COUNT)
         return bytes % reader->element_bytes == 0 ||
                wf_refuse(error, "%" PRIu64 " bytes are not a whole number of %zu-byte %s elements",
@@ -62,7 +62,7 @@ static bool check_length(const wf_reader *reader, uint64_t bytes, wf_format_erro
                                                     reader->data_bytes);
 }
 
-static bool describe(wf_reader *reader, wf_type stated_type, wf_format_error *error) {
+static bool describe(wf_reader *reader, wf_type stated_type, wf_error *error) {
     wf_source *source = &reader->source;
     const wf_file_identity *identity = wf_identify(source->head, source->head_size);
     if (identity->format == WF_FORMAT_NPY)
@@ -73,7 +73,7 @@ static bool describe(wf_reader *reader, wf_type stated_type, wf_format_error *er
     return true;
 }
 
-static bool locate_data(wf_reader *reader, wf_format_error *error) {
+static bool locate_data(wf_reader *reader, wf_error *error) {
     const wf_source *source = &reader->source;
     wf_array_info *info = &reader->info;
     reader->element_bytes = wf_type_size(info->type);
@@ -153,8 +153,7 @@ static uint32_t choose_slots(const wf_reader *reader, uint32_t threads) {
     return (uint32_t)wf_smaller(2 + (uint64_t)threads, WF_MAX_SLOTS);
 }
 
-static bool prepare_loading(wf_reader *reader, const wf_reader_options *options,
-                            wf_format_error *error) {
+static bool prepare_loading(wf_reader *reader, const wf_reader_options *options, wf_error *error) {
     if (options->is_mask) reader->info.boolean = false;
     reader->allocator = options->allocator ? *options->allocator : wf_heap_allocator;
     reader->mapped = reader->source.mappable && !options->allocator &&
@@ -171,11 +170,11 @@ static bool prepare_loading(wf_reader *reader, const wf_reader_options *options,
 }
 
 wf_reader *wf_reader_adopt_elements(wf_source *source, const wf_array_info *info,
-                                    const wf_reader_options *options, wf_format_error *error) {
+                                    const wf_reader_options *options, wf_error *error) {
     wf_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         wf_source_close(source);
-        wf_format_explain(error, "out of memory");
+        wf_error_set(error, WF_BAD_INPUT, "out of memory");
         return NULL;
     }
     reader->source = *source;
@@ -187,8 +186,7 @@ wf_reader *wf_reader_adopt_elements(wf_source *source, const wf_array_info *info
     return NULL;
 }
 
-wf_reader *wf_reader_adopt(wf_source *source, const wf_reader_options *options,
-                           wf_format_error *error) {
+wf_reader *wf_reader_adopt(wf_source *source, const wf_reader_options *options, wf_error *error) {
     return wf_reader_adopt_elements(source, NULL, options, error);
 }
 
@@ -197,13 +195,13 @@ const wf_array_info *wf_reader_info(const wf_reader *reader) {
 }
 
 /* A cut within a mapped page raises no signal, so the end needs a check of its own. */
-static bool check_contents(const wf_reader *reader, wf_format_error *error) {
+static bool check_contents(const wf_reader *reader, wf_error *error) {
     const wf_source *source = &reader->source;
     return wf_source_check_unchanged(source, error) &&
            (!source->has_crc || wf_crc_check(reader->crc, source->crc, error));
 }
 
-bool wf_reader_next(wf_reader *reader, wf_chunk *chunk, wf_format_error *error) {
+bool wf_reader_next(wf_reader *reader, wf_chunk *chunk, wf_error *error) {
     const slot *used = reader->current;
     if (used && !wf_reader_check_window(reader, used->window, error)) return false;
 
@@ -227,13 +225,12 @@ bool wf_reader_is_plain(const wf_reader *reader) {
     return reader->mapped && !reader->source.has_crc;
 }
 
-bool wf_reader_unpack(wf_reader *reader, wf_format_error *error) {
+bool wf_reader_unpack(wf_reader *reader, wf_error *error) {
     return !wf_source_is_packed_file(&reader->source) ||
            (wf_spool(&reader->source, error) && locate_data(reader, error));
 }
 
-bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to,
-                    wf_format_error *error) {
+bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to, wf_error *error) {
     wf_source *source = &reader->source;
     const uint64_t start = first * reader->element_bytes;
     size_t bytes = count * reader->element_bytes, got = 0;
@@ -255,14 +252,13 @@ wf_mapping *wf_reader_map(const wf_reader *reader, uint64_t first, uint64_t coun
                            reader->data_offset + first * reader->element_bytes, bytes);
 }
 
-bool wf_reader_check_window(const wf_reader *reader, const wf_mapping *window,
-                            wf_format_error *error) {
+bool wf_reader_check_window(const wf_reader *reader, const wf_mapping *window, wf_error *error) {
     if (!window || !wf_mapping_is_damaged(window)) return true;
     return wf_source_check_unchanged(&reader->source, error) &&
            wf_refuse(error, "cannot read: input/output error");
 }
 
-bool wf_reader_finish(wf_reader *reader, wf_format_error *error) {
+bool wf_reader_finish(wf_reader *reader, wf_error *error) {
     wf_source *source = &reader->source;
     /* Tiles come in any order, so their checksum takes a pass of its own. */
     if (source->has_crc && !wf_crc_of_source(source, source->size, &reader->crc, error))

@@ -42,7 +42,7 @@ static bool follow_links(const char *path, target *found) {
     return false;
 }
 
-static bool find_target(const char *path, target *found, wf_format_error *error) {
+static bool find_target(const char *path, target *found, wf_error *error) {
     found->exists = stat(path, &found->status) == 0;
     if (found->exists && !S_ISREG(found->status.st_mode))
         return wf_refuse(error, "cannot write: this is not a regular file");
@@ -52,7 +52,7 @@ static bool find_target(const char *path, target *found, wf_format_error *error)
            wf_refuse(error, "cannot write in its folder: %m");
 }
 
-static bool check_replaceable(const char *path, wf_format_error *error) {
+static bool check_replaceable(const char *path, wf_error *error) {
     target found;
     return find_target(path, &found, error);
 }
@@ -86,7 +86,7 @@ static bool write_pieces(int file, const struct iovec *pieces, size_t count) {
 }
 
 static bool write_and_rename(const target *found, const struct iovec *pieces, size_t count,
-                             wf_format_error *error) {
+                             wf_error *error) {
     wf_path temporary;
     const int file = create_beside(found, &temporary);
     if (file < 0) return wf_refuse(error, "cannot write in its folder: %m");
@@ -108,8 +108,7 @@ static void synchronise_folder(const target *found) {
     (void)close(folder);
 }
 
-bool wf_replace(const char *path, const struct iovec *pieces, size_t count,
-                wf_format_error *error) {
+bool wf_replace(const char *path, const struct iovec *pieces, size_t count, wf_error *error) {
     target found;
     if (!find_target(path, &found, error)) return false;
     /* Ctrl-C waits until the temporary file is gone. */
@@ -123,7 +122,7 @@ bool wf_replace(const char *path, const struct iovec *pieces, size_t count,
 }
 
 bool wf_check_overwrite(const char *path, wf_file_format format, const char *what,
-                        wf_format_error *error) {
+                        wf_error *error) {
     if (!check_replaceable(path, error)) return false;
     wf_source source;
     if (access(path, F_OK) != 0) return true;

@@ -14,7 +14,7 @@ typedef struct parser {
     const char *next, *end;
     uint64_t data_offset;
     wf_entries *entries;
-    wf_format_error *error;
+    wf_error *error;
 } parser;
 
 /* ---- A tensor -------------------------------------------------------------------------------- */
@@ -28,7 +28,7 @@ static const struct {
     {"F32", WF_F32}, {"BF16", WF_BF16}, {"F64", WF_F64},
 };
 
-static bool refuse_tensor(const wf_entry *entry, const char *fault, wf_format_error *error) {
+static bool refuse_tensor(const wf_entry *entry, const char *fault, wf_error *error) {
     return wf_refuse(error, "the .safetensors header is damaged: '%.200s' %s", entry->member.name,
                      fault);
 }
@@ -45,26 +45,27 @@ static uint64_t count_at(const json_t *list, size_t index) {
     return (uint64_t)json_integer_value(json_array_get(list, index));
 }
 
-static bool describe(const wf_entry *entry, wf_array_info *info, wf_format_error *error) {
+static bool describe(const wf_entry *entry, wf_array_info *info, wf_error *error) {
     const wf_tensor_facts *tensor = &entry->tensor;
     *info = (wf_array_info){.type = tensor->type, .boolean = tensor->boolean, .rank = tensor->rank};
     memcpy(info->shape, entry->shape, tensor->rank * sizeof *entry->shape);
     return wf_set_count(info, error);
 }
 
-static bool set_elements(wf_entry *entry, const char *type, const json_t *shape,
-                         wf_format_error *error) {
+static bool set_elements(wf_entry *entry, const char *type, const json_t *shape, wf_error *error) {
     wf_tensor_facts *tensor = &entry->tensor;
     *tensor = (wf_tensor_facts){.boolean = strcmp(type, "BOOL") == 0,
                                 .rank = (uint32_t)json_array_size(shape)};
     for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         if (strcmp(type, types[i].name) == 0) tensor->type = types[i].type;
     if (!tensor->type || tensor->rank > WF_MAX_FILE_RANK) {
-        wf_format_error reason;
+        wf_error reason;
         if (tensor->type)
-            wf_format_explain(&reason, "the array has more than %d dimensions", WF_MAX_FILE_RANK);
+            wf_error_set(&reason, WF_BAD_INPUT, "the array has more than %d dimensions",
+                         WF_MAX_FILE_RANK);
         else
-            wf_format_explain(&reason, "the array holds %.40s elements, which can't be read", type);
+            wf_error_set(&reason, WF_BAD_INPUT,
+                         "the array holds %.40s elements, which can't be read", type);
         entry->member.other_numbers = true;
         return wf_entry_set_unusable(entry, reason.text, error);
     }
@@ -123,11 +124,12 @@ static json_t *parse_value(parser *in) {
     if (value)
         in->next += fault.position;
     else if ((size_t)fault.position >= most)
-        wf_format_explain(
-            in->error, "an entry of the .safetensors header is over %zu bytes, which is the limit",
-            most);
+        wf_error_set(in->error, WF_BAD_INPUT,
+                     "an entry of the .safetensors header is over %zu bytes, which is the limit",
+                     most);
     else
-        wf_format_explain(in->error, "the .safetensors header is not valid JSON: %s", fault.text);
+        wf_error_set(in->error, WF_BAD_INPUT, "the .safetensors header is not valid JSON: %s",
+                     fault.text);
     return value;
 }
 
@@ -158,7 +160,7 @@ static bool parse_object(parser *in, bool has_tensors) {
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
-static bool read_part(wf_source *source, void *to, size_t bytes, wf_format_error *error) {
+static bool read_part(wf_source *source, void *to, size_t bytes, wf_error *error) {
     size_t got;
     return wf_source_read(source, to, bytes, &got, error) &&
            (got == bytes ||
@@ -166,7 +168,7 @@ static bool read_part(wf_source *source, void *to, size_t bytes, wf_format_error
 }
 
 /* The format lets no byte belong to two tensors, or to none. */
-static bool check_places(const wf_entries *entries, uint64_t next, wf_format_error *error) {
+static bool check_places(const wf_entries *entries, uint64_t next, wf_error *error) {
     for (uint32_t i = 0; i < entries->count; i++) {
         const wf_entry *entry = &entries->items[i];
         if (entry->offset != next)
@@ -178,7 +180,7 @@ static bool check_places(const wf_entries *entries, uint64_t next, wf_format_err
     return true;
 }
 
-bool wf_safetensors_list(wf_source *source, wf_entries *entries, wf_format_error *error) {
+bool wf_safetensors_list(wf_source *source, wf_entries *entries, wf_error *error) {
     uint64_t length;
     if (!read_part(source, &length, sizeof length, error)) return false;
     if (length > WF_MAX_INDEX_BYTES)
@@ -198,15 +200,14 @@ bool wf_safetensors_list(wf_source *source, wf_entries *entries, wf_format_error
 }
 
 wf_reader *wf_safetensors_read(wf_source *source, const wf_entry *entry,
-                               const wf_reader_options *options, wf_format_error *error) {
+                               const wf_reader_options *options, wf_error *error) {
     wf_array_info info;
     if (!describe(entry, &info, error)) return NULL;
     wf_source elements = wf_source_slice(source, entry->offset, entry->member.stored_bytes);
     return wf_reader_adopt_elements(&elements, &info, options, error);
 }
 
-bool wf_safetensors_check_end(wf_source *source, const wf_entries *entries,
-                              wf_format_error *error) {
+bool wf_safetensors_check_end(wf_source *source, const wf_entries *entries, wf_error *error) {
     const wf_entry *last = &entries->items[entries->count - 1];
     const uint64_t end = last->offset + last->member.stored_bytes;
     if (!source->seekable && !wf_source_skip_to(source, end + 1, error)) return false;

@@ -30,7 +30,7 @@ static bool is_sparse_in_memory(int descriptor, const struct stat *status) {
            fstatfs(descriptor, &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
-static bool inspect(wf_source *source, wf_format_error *error) {
+static bool inspect(wf_source *source, wf_error *error) {
     struct stat status;
     if (fstat(source->descriptor, &status) != 0) return wf_refuse(error, "%m");
     if (S_ISDIR(status.st_mode)) return wf_refuse(error, "this is a directory, not a file");
@@ -53,7 +53,7 @@ static bool inspect(wf_source *source, wf_format_error *error) {
     return source->interrupt >= 0 || wf_refuse(error, "%m");
 }
 
-static bool wait_for_bytes(const wf_source *source, wf_format_error *error) {
+static bool wait_for_bytes(const wf_source *source, wf_error *error) {
     struct pollfd events[] = {{.fd = source->descriptor, .events = POLLIN},
                               {.fd = source->interrupt, .events = POLLIN}};
     while (poll(events, 2, -1) < 0)
@@ -62,7 +62,7 @@ static bool wait_for_bytes(const wf_source *source, wf_format_error *error) {
 }
 
 static bool read_pipe(const wf_source *source, unsigned char *to, size_t bytes, size_t *got,
-                      wf_format_error *error) {
+                      wf_error *error) {
     for (*got = 0; *got < bytes;) {
         if (!wait_for_bytes(source, error)) return false;
         ssize_t step = read(source->descriptor, to + *got, bytes - *got);
@@ -77,7 +77,7 @@ static bool read_pipe(const wf_source *source, unsigned char *to, size_t bytes, 
 }
 
 static bool read_slice_of_pipe(wf_source *whole, uint64_t offset, void *to, size_t bytes,
-                               size_t *got, wf_format_error *error) {
+                               size_t *got, wf_error *error) {
     static const char out_of_order[] =
         "the arrays of a pipe or a gzip file can be read only one at a time, in the order in which "
         "they are stored; save it to a plain file first";
@@ -92,7 +92,7 @@ static bool read_slice_of_pipe(wf_source *whole, uint64_t offset, void *to, size
 
 /* Reads what follows the head, from `offset` in the file. */
 static bool read_fresh(wf_source *source, uint64_t offset, void *to, size_t bytes, size_t *got,
-                       wf_format_error *error) {
+                       wf_error *error) {
     *got = 0;
     if (source->failed) return wf_refuse(error, "reading was stopped");
     if (source->seekable || source->whole) bytes = wf_smaller(bytes, source->size - offset);
@@ -111,12 +111,12 @@ static bool read_fresh(wf_source *source, uint64_t offset, void *to, size_t byte
     return !source->failed;
 }
 
-bool wf_source_load_head(wf_source *source, wf_format_error *error) {
+bool wf_source_load_head(wf_source *source, wf_error *error) {
     return read_fresh(source, source->position, source->head, sizeof source->head,
                       &source->head_size, error);
 }
 
-bool wf_source_adopt_descriptor(wf_source *source, int descriptor, wf_format_error *error) {
+bool wf_source_adopt_descriptor(wf_source *source, int descriptor, wf_error *error) {
     *source = (wf_source){.descriptor = descriptor, .interrupt = -1};
     if (!inspect(source, error) || !wf_source_load_head(source, error)) {
         wf_source_close(source);
@@ -127,14 +127,14 @@ bool wf_source_adopt_descriptor(wf_source *source, int descriptor, wf_format_err
     return true;
 }
 
-bool wf_source_open_plain(wf_source *source, const char *path, wf_format_error *error) {
+bool wf_source_open_plain(wf_source *source, const char *path, wf_error *error) {
     const int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0) return wf_refuse(error, "cannot open: %m");
     return wf_source_adopt_descriptor(source, descriptor, error);
 }
 
-bool wf_source_open(wf_source *source, const char *path, wf_format_error *error) {
+bool wf_source_open(wf_source *source, const char *path, wf_error *error) {
     return wf_source_open_plain(source, path, error) &&
            (wf_detect_format(source->head, source->head_size) != WF_FORMAT_GZIP ||
             wf_inflate_gzip(source, error));
@@ -176,8 +176,7 @@ void wf_source_close(wf_source *source) {
     }
 }
 
-bool wf_source_read(wf_source *source, void *to, size_t bytes, size_t *got,
-                    wf_format_error *error) {
+bool wf_source_read(wf_source *source, void *to, size_t bytes, size_t *got, wf_error *error) {
     const size_t kept = wf_smaller(source->head_size - source->head_used, bytes);
     memcpy(to, source->head + source->head_used, kept);
     source->head_used += kept;
@@ -191,7 +190,7 @@ bool wf_source_read(wf_source *source, void *to, size_t bytes, size_t *got,
     return true;
 }
 
-bool wf_source_skip_to(wf_source *source, uint64_t position, wf_format_error *error) {
+bool wf_source_skip_to(wf_source *source, uint64_t position, wf_error *error) {
     unsigned char bytes[SKIP_BYTES];
     for (size_t got = 1; got > 0 && source->position < position;)
         if (!wf_source_read(source, bytes, wf_smaller(SKIP_BYTES, position - source->position),
@@ -206,7 +205,7 @@ void wf_source_interrupt(const wf_source *source) {
 }
 
 bool wf_source_read_at(const wf_source *source, void *to, size_t bytes, uint64_t offset,
-                       wf_format_error *error) {
+                       wf_error *error) {
     for (size_t got = 0; got < bytes;) {
         ssize_t step =
             pread(source->descriptor, (char *)to + got, bytes - got, (off_t)(offset + got));
@@ -220,7 +219,7 @@ bool wf_source_read_at(const wf_source *source, void *to, size_t bytes, uint64_t
     return true;
 }
 
-bool wf_source_check_unchanged(const wf_source *source, wf_format_error *error) {
+bool wf_source_check_unchanged(const wf_source *source, wf_error *error) {
     source = root_of(source);
     if (!source->seekable) return true;
     struct stat now;

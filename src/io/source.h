@@ -33,31 +33,31 @@ typedef struct wf_source {
 
 /* "-" is standard input. After a failure of any of these there is nothing to close. The first
  * inflates gzip, which then behaves as a pipe; the others give the bytes as they are. */
-bool wf_source_open(wf_source *source, const char *path, wf_format_error *error);
-bool wf_source_open_plain(wf_source *source, const char *path, wf_format_error *error);
-bool wf_source_adopt_descriptor(wf_source *source, int descriptor, wf_format_error *error);
+bool wf_source_open(wf_source *source, const char *path, wf_error *error);
+bool wf_source_open_plain(wf_source *source, const char *path, wf_error *error);
+bool wf_source_adopt_descriptor(wf_source *source, int descriptor, wf_error *error);
 void wf_source_close(wf_source *source);
 
 /* A part of `whole`, which must outlive it, with an empty head. Slices of a pipe fail unless they
  * are read one after another, in the pipe's order. */
 wf_source wf_source_slice(wf_source *whole, uint64_t offset, uint64_t bytes);
 /* Fills the empty head of an unread source. */
-bool wf_source_load_head(wf_source *source, wf_format_error *error);
+bool wf_source_load_head(wf_source *source, wf_error *error);
 
 /* Whether it comes in order only because a file that isn't a pipe is compressed. */
 bool wf_source_is_packed_file(const wf_source *source);
 
 /* Gives fewer than `bytes` only at the end. */
-bool wf_source_read(wf_source *source, void *to, size_t bytes, size_t *got, wf_format_error *error);
+bool wf_source_read(wf_source *source, void *to, size_t bytes, size_t *got, wf_error *error);
 /* Reads up to `position`, or to the end if that comes first, and discards the bytes. */
-bool wf_source_skip_to(wf_source *source, uint64_t position, wf_format_error *error);
+bool wf_source_skip_to(wf_source *source, uint64_t position, wf_error *error);
 /* Makes a wf_source_read that waits for a pipe fail, now or later. For any thread. */
 void wf_source_interrupt(const wf_source *source);
 
 /* Reads all of a range that lies within `size`. For any number of threads at once. */
 bool wf_source_read_at(const wf_source *source, void *to, size_t bytes, uint64_t offset,
-                       wf_format_error *error);
+                       wf_error *error);
 /* Fails if the file has been cut or written to since it was opened. */
-bool wf_source_check_unchanged(const wf_source *source, wf_format_error *error);
+bool wf_source_check_unchanged(const wf_source *source, wf_error *error);
 
 #endif

@@ -8,14 +8,14 @@
 
 enum { STEP_BYTES = 64 << 10 };
 
-static bool refuse_copy(const char *folder, wf_format_error *error) {
+static bool refuse_copy(const char *folder, wf_error *error) {
     return wf_refuse(error,
                      "this must be read out of order, and copying it to %s for that failed: %m; "
                      "set TMPDIR to a folder with room",
                      folder);
 }
 
-static bool copy(wf_source *source, int descriptor, const char *folder, wf_format_error *error) {
+static bool copy(wf_source *source, int descriptor, const char *folder, wf_error *error) {
     unsigned char bytes[STEP_BYTES];
     size_t got;
     do {
@@ -25,7 +25,7 @@ static bool copy(wf_source *source, int descriptor, const char *folder, wf_forma
     return lseek(descriptor, 0, SEEK_SET) == 0 || refuse_copy(folder, error);
 }
 
-bool wf_spool(wf_source *source, wf_format_error *error) {
+bool wf_spool(wf_source *source, wf_error *error) {
     const char *folder = getenv("TMPDIR");
     /* /tmp is often memory. */
     if (!folder || !*folder) folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";

@@ -6,6 +6,6 @@
 
 /* Copies the rest of the source to a nameless temporary file, and puts that in its place. The
  * source stays open after a failure. */
-bool wf_spool(wf_source *source, wf_format_error *error);
+bool wf_spool(wf_source *source, wf_error *error);
 
 #endif

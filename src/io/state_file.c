@@ -27,11 +27,11 @@ static uint64_t take_field(const uint8_t **at, size_t bytes) {
     return le64toh(field);
 }
 
-static bool damaged(wf_format_error *error, const char *how) {
+static bool damaged(wf_error *error, const char *how) {
     return wf_refuse(error, "the saved states are damaged: %s", how);
 }
 
-static bool make_room(wf_state_set *set, size_t count, wf_format_error *error) {
+static bool make_room(wf_state_set *set, size_t count, wf_error *error) {
     set->items = calloc(count, sizeof *set->items);
     if (!set->items) return wf_refuse(error, "out of memory");
     set->count = count;
@@ -44,8 +44,7 @@ static bool has_units(const wf_state_set *set) {
     return false;
 }
 
-static bool check_frame(const uint8_t *bytes, size_t size, bool *with_units,
-                        wf_format_error *error) {
+static bool check_frame(const uint8_t *bytes, size_t size, bool *with_units, wf_error *error) {
     if (size < HEADER_BYTES + WF_SAVED_CHECKSUM_BYTES)
         return wf_refuse(error, "the saved states are cut short");
     const size_t checked = size - WF_SAVED_CHECKSUM_BYTES;
@@ -62,8 +61,7 @@ static bool check_frame(const uint8_t *bytes, size_t size, bool *with_units,
     return version != 0 || damaged(error, "the version is 0");
 }
 
-static bool load_unit(const uint8_t **at, const uint8_t *end, wf_unit *unit,
-                      wf_format_error *error) {
+static bool load_unit(const uint8_t **at, const uint8_t *end, wf_unit *unit, wf_error *error) {
     static const char zeros[sizeof unit->text];
     if ((size_t)(end - *at) < sizeof *unit) return damaged(error, "an entry passes the end");
     memcpy(unit, *at, sizeof *unit);
@@ -75,7 +73,7 @@ static bool load_unit(const uint8_t **at, const uint8_t *end, wf_unit *unit,
 }
 
 static bool load_entry(const uint8_t **at, const uint8_t *end, bool with_unit, wf_named_state *item,
-                       wf_format_error *error) {
+                       wf_error *error) {
     if (end - *at < ENTRY_BYTES) return damaged(error, "an entry passes the end");
     item->number = (uint32_t)take_field(at, 4);
     const uint64_t name_bytes = take_field(at, 4), state_bytes = take_field(at, 8);
@@ -97,8 +95,7 @@ static bool load_entry(const uint8_t **at, const uint8_t *end, bool with_unit, w
     return true;
 }
 
-static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set,
-                           wf_format_error *error) {
+static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set, wf_error *error) {
     bool with_units;
     if (!check_frame(bytes, size, &with_units, error)) return false;
     const uint8_t *at = bytes + WF_SAVED_FRAME_BYTES, *end = bytes + size - WF_SAVED_CHECKSUM_BYTES;
@@ -112,13 +109,13 @@ static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set,
     return at == end || damaged(error, "bytes follow the last entry");
 }
 
-static bool load_bare(const void *bytes, size_t size, wf_state_set *set, wf_format_error *error) {
+static bool load_bare(const void *bytes, size_t size, wf_state_set *set, wf_error *error) {
     if (!make_room(set, 1, error)) return false;
     set->items[0] = (wf_named_state){.bytes = bytes, .size = size};
     return true;
 }
 
-bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_format_error *error) {
+bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_error *error) {
     *set = (wf_state_set){0};
     if (size < WF_SAVED_MAGIC_BYTES || memcmp(bytes, WF_STATE_SET_MAGIC, WF_SAVED_MAGIC_BYTES) != 0)
         return load_bare(bytes, size, set, error);
@@ -129,7 +126,7 @@ bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_for
 }
 
 /* Of a file that doesn't start like a state, the library needs only the start to say so. */
-static bool read_contents(wf_source *source, wf_buffer *contents, wf_format_error *error) {
+static bool read_contents(wf_source *source, wf_buffer *contents, wf_error *error) {
     const wf_file_identity *identity = wf_identify(source->head, source->head_size);
     const bool holds_states = identity->format == WF_FORMAT_STATE;
     if (identity->name && !holds_states)
@@ -147,7 +144,7 @@ static bool read_contents(wf_source *source, wf_buffer *contents, wf_format_erro
     return true;
 }
 
-bool wf_state_file_read(const char *path, wf_buffer *contents, wf_format_error *error) {
+bool wf_state_file_read(const char *path, wf_buffer *contents, wf_error *error) {
     wf_source source;
     if (!wf_source_open(&source, path, error)) return false;
     const bool done = read_contents(&source, contents, error);
@@ -187,7 +184,7 @@ static void add_container(wf_buffer *bytes, const wf_state_set *set) {
     add_field(bytes, wf_crc32((const uint8_t *)bytes->bytes, bytes->size), WF_SAVED_CHECKSUM_BYTES);
 }
 
-bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_format_error *error) {
+bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_error *error) {
     if (set->count == 1 && !set->items->name && !set->items->number && !has_units(set))
         wf_buffer_add(bytes, set->items->bytes, set->items->size);
     else
@@ -195,7 +192,7 @@ bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_format_erro
     return !bytes->failed || wf_refuse(error, "out of memory");
 }
 
-bool wf_state_file_write(const char *path, const wf_state_set *set, wf_format_error *error) {
+bool wf_state_file_write(const char *path, const wf_state_set *set, wf_error *error) {
     wf_buffer bytes = {0};
     const bool done = wf_state_set_save(set, &bytes, error) &&
                       wf_replace(path, &(struct iovec){bytes.bytes, bytes.size}, 1, error);

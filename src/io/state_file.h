@@ -27,13 +27,13 @@ typedef struct wf_state_set {
 } wf_state_set;
 
 /* Fills an empty buffer, which the caller frees even after a failure. "-" is standard input. */
-bool wf_state_file_read(const char *path, wf_buffer *contents, wf_format_error *error);
+bool wf_state_file_read(const char *path, wf_buffer *contents, wf_error *error);
 /* The items point into `bytes`, and the caller frees their list. A failure leaves the set empty. */
-bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_format_error *error);
+bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_error *error);
 
 /* The buffer starts empty. */
-bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_format_error *error);
+bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_error *error);
 /* Replaces the file atomically. */
-bool wf_state_file_write(const char *path, const wf_state_set *set, wf_format_error *error);
+bool wf_state_file_write(const char *path, const wf_state_set *set, wf_error *error);
 
 #endif

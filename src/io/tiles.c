@@ -27,8 +27,7 @@ struct wf_tiles {
 
 /* ---- Loading a tile, on any thread ----------------------------------------------------------- */
 
-static bool provide(const wf_tiles *tiles, void **buffer, size_t element_bytes,
-                    wf_format_error *error) {
+static bool provide(const wf_tiles *tiles, void **buffer, size_t element_bytes, wf_error *error) {
     if (!*buffer)
         *buffer = tiles->allocator.allocate(tiles->allocator.context,
                                             wf_box_count(&tiles->plan.tile) * element_bytes, error);
@@ -50,7 +49,7 @@ static bool load_box(const wf_tiles *tiles, slot *into, uint32_t input, wf_reade
         return true;
     }
 
-    wf_format_error *error = &into->error.cause;
+    wf_error *error = &into->error.cause;
     if (!provide(tiles, &into->buffers[input], tiles->plan.widest[input], error)) return false;
     block->data[input] = into->buffers[input];
     char *to = (char *)into->buffers[input] + offset * wf_type_size(info->type);
@@ -110,7 +109,7 @@ static bool load_tile(void *context, uint32_t number, uint64_t index) {
 
 wf_tiles *wf_tiles_open(const wf_join *join, const wf_tile_options *options,
                         wf_input_error *error) {
-    static const wf_input_error no_memory = {.cause = {"out of memory"}};
+    static const wf_input_error no_memory = {.cause = {WF_BAD_INPUT, "out of memory"}};
     *error = no_memory;
     wf_tiles *tiles = calloc(1, sizeof *tiles);
     if (!tiles) return NULL;

@@ -25,7 +25,7 @@ wf_walk *wf_walk_open(wf_reader *const *readers, uint32_t count, const wf_walk_o
                       wf_input_error *error) {
     wf_walk *walk = calloc(1, sizeof *walk);
     if (!walk) {
-        *error = (wf_input_error){.cause = {"out of memory"}};
+        *error = (wf_input_error){.cause = {WF_BAD_INPUT, "out of memory"}};
         return NULL;
     }
     walk->count = count;
@@ -58,7 +58,7 @@ bool wf_walk_is_in_order(const wf_walk *walk) {
 }
 
 /* Raw elements from a pipe show their number only by ending. */
-static bool refuse_lengths(const wf_walk *walk, uint32_t longer, wf_format_error *error) {
+static bool refuse_lengths(const wf_walk *walk, uint32_t longer, wf_error *error) {
     const wf_array_info *other = wf_reader_info(walk->part.readers[longer]);
     return wf_refuse(
         error, "the shapes differ: this has (%" PRIu64 ",), but the other input has %s",

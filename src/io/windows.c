@@ -12,7 +12,7 @@ typedef struct sharing {
     void *context;
     _Atomic uint64_t next; /* element */
     atomic_bool failed;
-    wf_format_error *error; /* for the first to fail */
+    wf_error *error; /* for the first to fail */
 } sharing;
 
 bool wf_suits_windows(const wf_reader *reader, uint32_t threads) {
@@ -24,7 +24,7 @@ bool wf_suits_windows(const wf_reader *reader, uint32_t threads) {
 }
 
 static bool take_one(const sharing *job, uint32_t worker, uint64_t first, uint64_t count,
-                     wf_format_error *error) {
+                     wf_error *error) {
     wf_mapping *window = wf_reader_map(job->reader, first, count);
     if (window) {
         const wf_chunk chunk = {wf_mapping_data(window), count};
@@ -45,7 +45,7 @@ static void work(void *context, uint32_t worker) {
     sharing *job = context;
     const wf_array_info *info = wf_reader_info(job->reader);
     const uint64_t step = WF_WINDOW_BYTES / wf_type_size(info->type);
-    wf_format_error error;
+    wf_error error;
     for (uint64_t first;
          !job->failed && (first = atomic_fetch_add(&job->next, step)) < info->count;)
         if (!take_one(job, worker, first, wf_smaller(step, info->count - first), &error) &&
@@ -54,7 +54,7 @@ static void work(void *context, uint32_t worker) {
 }
 
 bool wf_share_windows(wf_reader *reader, uint32_t threads, wf_take_window *take, void *context,
-                      wf_format_error *error) {
+                      wf_error *error) {
     sharing job = {.reader = reader, .take = take, .context = context, .error = error};
     wf_pool_run(threads, work, &job);
     return !job.failed && wf_reader_finish(reader, error);

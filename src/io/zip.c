@@ -40,7 +40,7 @@ static bool is_record(const unsigned char *record, const char *signature) {
     return memcmp(record, signature, 4) == 0;
 }
 
-static bool damaged(wf_format_error *error, const char *how) {
+static bool damaged(wf_error *error, const char *how) {
     return wf_refuse(error, "the zip archive is damaged: %s", how);
 }
 
@@ -51,7 +51,7 @@ static bool fits(uint64_t offset, uint64_t size, uint64_t limit) {
 /* ---- Finding the directory ------------------------------------------------------------------- */
 
 static bool read_end64(const wf_source *source, const unsigned char *locator, directory *found,
-                       wf_format_error *error) {
+                       wf_error *error) {
     unsigned char end[END64_BYTES];
     const uint64_t offset = field(locator, 8, 8);
     if (!fits(offset, sizeof end, source->size - source->origin))
@@ -61,7 +61,7 @@ static bool read_end64(const wf_source *source, const unsigned char *locator, di
     return is_record(end, "PK\6\6") || damaged(error, "its zip64 record is missing");
 }
 
-static bool find_directory(const wf_source *source, directory *found, wf_format_error *error) {
+static bool find_directory(const wf_source *source, directory *found, wf_error *error) {
     unsigned char tail[TAIL_BYTES];
     const size_t size = wf_smaller(sizeof tail, source->size - source->origin);
     if (!wf_source_read_at(source, tail, size, source->size - size, error)) return false;
@@ -92,7 +92,7 @@ static const unsigned char *find_extra(const unsigned char *record, unsigned id,
 }
 
 /* The zip64 field has those of these numbers that are all ones in the record, in this order. */
-static bool widen(const unsigned char *record, wf_entry *entry, wf_format_error *error) {
+static bool widen(const unsigned char *record, wf_entry *entry, wf_error *error) {
     size_t size, used = 0;
     const unsigned char *extra = find_extra(record, ZIP64_EXTRA, &size);
     uint64_t *numbers[] = {&entry->zip.size, &entry->member.stored_bytes, &entry->offset};
@@ -117,7 +117,7 @@ static bool is_utf8(const unsigned char *text, size_t length) {
 /* Replaces the buffer's contents with the name, which is in UTF-8 or in the IBM PC's code page. The
  * flag for UTF-8 is no guide: zip on Linux and macOS writes UTF-8 without it. */
 static bool decode_name(const unsigned char *name, size_t length, wf_buffer *decoded,
-                        wf_format_error *error) {
+                        wf_error *error) {
     wf_buffer_cut(decoded, 0);
     if (is_utf8(name, length)) {
         wf_buffer_add(decoded, name, length);
@@ -145,7 +145,7 @@ static bool is_clutter(const char *name) {
 }
 
 static bool add_entry(const unsigned char *record, wf_buffer *name, wf_entries *entries,
-                      wf_format_error *error) {
+                      wf_error *error) {
     const size_t length = field(record, 28, 2);
     const uint32_t name_crc = wf_crc(0, record + CENTRAL_BYTES, length);
     size_t size;
@@ -169,7 +169,7 @@ static bool add_entry(const unsigned char *record, wf_buffer *name, wf_entries *
 }
 
 static bool add_entries(const unsigned char *record, const directory *list, wf_buffer *name,
-                        wf_entries *entries, wf_format_error *error) {
+                        wf_entries *entries, wf_error *error) {
     uint64_t count = 0;
     for (size_t left = list->size, size; left > 0; record += size, left -= size, count++) {
         if (left < CENTRAL_BYTES || !is_record(record, "PK\1\2"))
@@ -185,7 +185,7 @@ static bool add_entries(const unsigned char *record, const directory *list, wf_b
 }
 
 static bool place_entries(const wf_source *source, uint64_t limit, wf_entries *entries,
-                          wf_format_error *error) {
+                          wf_error *error) {
     wf_entries_sort(entries);
     for (uint32_t i = entries->count; i-- > 0;) {
         wf_entry *entry = &entries->items[i];
@@ -199,7 +199,7 @@ static bool place_entries(const wf_source *source, uint64_t limit, wf_entries *e
     return true;
 }
 
-bool wf_zip_list(wf_source *source, wf_entries *entries, wf_format_error *error) {
+bool wf_zip_list(wf_source *source, wf_entries *entries, wf_error *error) {
     directory list;
     if (!find_directory(source, &list, error)) return false;
     if (list.count > WF_MAX_MEMBERS)
@@ -223,7 +223,7 @@ bool wf_zip_list(wf_source *source, wf_entries *entries, wf_format_error *error)
 
 /* ---- A member -------------------------------------------------------------------------------- */
 
-static bool check_method(const wf_zip_facts *member, wf_format_error *error) {
+static bool check_method(const wf_zip_facts *member, wf_error *error) {
     static const char *const names[] = {
         [9] = "Deflate64", [12] = "bzip2", [14] = "LZMA", [93] = "Zstandard", [95] = "xz"};
     if (member->flags & ENCRYPTED) return wf_refuse(error, "it is encrypted; unzip it first");
@@ -234,7 +234,7 @@ static bool check_method(const wf_zip_facts *member, wf_format_error *error) {
 }
 
 static bool find_contents(wf_source *source, const wf_entry *entry, uint64_t *start,
-                          wf_format_error *error) {
+                          wf_error *error) {
     unsigned char header[LOCAL_BYTES];
     if (!wf_source_read_at(source, header, sizeof header, entry->offset, error)) return false;
     const wf_source name =
@@ -247,8 +247,7 @@ static bool find_contents(wf_source *source, const wf_entry *entry, uint64_t *st
            (name_crc == entry->zip.name_crc || damaged(error, "a member has two names"));
 }
 
-bool wf_zip_open(wf_source *source, const wf_entry *entry, wf_source *contents,
-                 wf_format_error *error) {
+bool wf_zip_open(wf_source *source, const wf_entry *entry, wf_source *contents, wf_error *error) {
     const wf_zip_facts *member = &entry->zip;
     uint64_t start;
     if (!check_method(member, error) || !find_contents(source, entry, &start, error)) return false;

@@ -19,7 +19,7 @@ static void add_member(wf_buffer *file, const uint8_t *data, size_t size) {
 static bool inflates_to(const wf_buffer *file, size_t length, const uint8_t *data, size_t size) {
     feed_standard_input(file->bytes, length, size % 2);
     wf_source source;
-    wf_format_error error;
+    wf_error error;
     if (!wf_source_open(&source, "-", &error)) return false;
     unsigned char part[700];
     size_t got = 1, done = 0;

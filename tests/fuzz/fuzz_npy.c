@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     /* The dictionary alone, so that a mutation needn't get its length right. */
     wf_array_info info;
-    wf_format_error error;
+    wf_error error;
     if (wf_npy_parse((const char *)data, size, WF_BF16, &info, &error))
         require(info.rank <= WF_MAX_FILE_RANK && info.count <= INT64_MAX / wf_type_size(info.type),
                 "an array's size fits");

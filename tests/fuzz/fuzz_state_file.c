@@ -8,7 +8,7 @@
 
 static void load_and_save(const uint8_t *data, size_t size) {
     wf_state_set set;
-    wf_format_error error = {""};
+    wf_error error = {0};
     if (!wf_state_set_load(data, size, &set, &error)) {
         require(error.text[0] && set.count == 0, "a refusal has a cause, and leaves no states");
         return;

@@ -16,7 +16,7 @@ typedef struct reading {
     wf_csv_column columns[MOST_COLUMNS];
     uint32_t count;
     uint64_t rows;
-    wf_format_error error;
+    wf_error error;
 } reading;
 
 static wf_csv_options take_options(const uint8_t *bytes) {
@@ -54,7 +54,7 @@ static void record(wf_buffer *outcome, const wf_csv_column *column, const readin
                                  wf_csv_holds_numbers(column)};
     require(findings[0] + findings[1] + findings[2] == reading->rows, "each row is counted once");
     wf_buffer_add(outcome, findings, sizeof findings);
-    wf_format_error message;
+    wf_error message;
     if (!wf_csv_check_column(reading->table, column, &message)) {
         wf_buffer_print(outcome, "%s", message.text);
         return;

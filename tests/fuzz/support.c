@@ -16,7 +16,7 @@ enum { PIPE_BYTES = 1 << 20 };
 typedef struct reading {
     wf_reader_options options;
     uint32_t digest; /* of the names, shapes and elements */
-    wf_format_error error;
+    wf_error error;
 } reading;
 
 void require(bool holds, const char *promise) {

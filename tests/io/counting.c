@@ -77,7 +77,7 @@ wf_reader *open_counting(const wf_array_info *whole, uint64_t first, wf_type typ
     assert_int_equal(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
     (void)close(ends[0]);
     (void)close(ends[1]);
-    wf_format_error error;
+    wf_error error;
     const wf_reader_options options = {.chunk_elements = 1 + below(whole->count)};
     wf_reader *reader = open_array("-", &options, &error);
     assert_non_null(reader);

@@ -17,7 +17,7 @@
 enum { PIECE_ELEMENTS = 1000, CHUNK_ELEMENTS = 1 << 14 };
 
 static char **arguments;
-static wf_format_error error;
+static wf_error error;
 
 static bool asks(const char *word) {
     for (char **each = arguments + 2; *each; each++)

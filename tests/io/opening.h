@@ -7,7 +7,7 @@
 
 /* "-" is standard input. NULL on failure. */
 static inline wf_reader *open_array(const char *path, const wf_reader_options *options,
-                                    wf_format_error *error) {
+                                    wf_error *error) {
     wf_source source;
     wf_input_kind kind;
     if (!wf_input_open(&source, path, path, options->stated_type, &kind, error)) return NULL;

@@ -6,7 +6,7 @@
 #include "support/framework.h"
 
 static wf_array_info info;
-static wf_format_error error;
+static wf_error error;
 
 /* The copy has no NUL after it, so that a sanitiser sees any step past the end. */
 static bool parse_bytes(const char *text, size_t length, wf_type stated_type) {

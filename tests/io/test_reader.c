@@ -12,7 +12,7 @@
 /* Enough u32 elements to be mapped, and few enough to fit a pipe that nobody reads yet. */
 enum { MAPPED_COUNT = 1 << 18, PIPED_COUNT = 960, HEADER_BYTES = 128 };
 
-static wf_format_error error;
+static wf_error error;
 
 typedef struct input {
     int read_end, write_end;
@@ -189,10 +189,10 @@ static void closing_does_not_wait_for_a_silent_pipe(void **state) {
 
 static atomic_int allowance, outstanding;
 
-static void *allocate_counted(void *context, size_t bytes, wf_format_error *failure) {
+static void *allocate_counted(void *context, size_t bytes, wf_error *failure) {
     (void)context;
     if (allowance-- <= 0) {
-        wf_format_explain(failure, "no more buffers");
+        wf_error_set(failure, WF_BAD_INPUT, "no more buffers");
         return NULL;
     }
     outstanding++;

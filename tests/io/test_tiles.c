@@ -110,7 +110,7 @@ static void a_pipe_is_never_read_out_of_order(void **state) {
     const wf_array_info whole = {.rank = 1, .shape = {9}, .count = 9};
     wf_reader *reader = open_counting(&whole, 0, WF_U8, IN_PIPE);
     uint8_t bytes[3];
-    wf_format_error error;
+    wf_error error;
     assert_true(wf_reader_read(reader, 0, 3, bytes, &error));
     assert_false(wf_reader_read(reader, 6, 3, bytes, &error));
     assert_non_null(strstr(error.text, "out of order"));

@@ -13,7 +13,7 @@
 
 /* A long read shouldn't end in finding that its state can't be saved. */
 static outcome check_target(const settings *chosen) {
-    wf_format_error error;
+    wf_error error;
     if (!chosen->save || wf_check_overwrite(chosen->save, WF_FORMAT_STATE, "a saved state", &error))
         return DONE;
     return complain(FAILED, "%s: %s", chosen->save, error.text);
@@ -33,7 +33,7 @@ static outcome save(const report *all, const char *path) {
             set.items[set.count++] =
                 (wf_named_state){each->name, each->number, saved->bytes, saved->size, each->unit};
     }
-    wf_format_error error;
+    wf_error error;
     if (!status && !wf_state_file_write(path, &set, &error))
         status = complain(FAILED, "%s: %s", path, error.text);
     free(set.items);
@@ -78,7 +78,7 @@ static outcome take_state(report *part, const wf_named_state *saved, const char 
 }
 
 static outcome read_states(report *part, const char *path) {
-    wf_format_error error;
+    wf_error error;
     wf_buffer contents = {0};
     wf_state_set set = {0};
     outcome status = DONE;

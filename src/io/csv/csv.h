@@ -46,14 +46,13 @@ typedef struct wf_csv_options {
 } wf_csv_options;
 
 /* Fails if the options are wrong whatever the file: a mark that can't be one, or has two jobs. */
-bool wf_csv_check_options(const wf_csv_options *options, wf_format_error *error);
+bool wf_csv_check_options(const wf_csv_options *options, wf_error *error);
 
 typedef struct wf_csv wf_csv;
 
 /* Reads the start of `source`, which must outlast the table, to find the dialect and the header. A
  * file with no rows opens as one unnamed column. After a failure there is nothing to close. */
-bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **table,
-                 wf_format_error *error);
+bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **table, wf_error *error);
 /* NULL is allowed. */
 void wf_csv_close(wf_csv *table);
 
@@ -116,20 +115,20 @@ typedef struct wf_csv_column {
 bool wf_csv_holds_numbers(const wf_csv_column *column);
 /* Fails if the column is of no use: it has a word that isn't skipped, differing units, or
  * thousands marks that nothing proves. The message has the line, and any flag that would help. */
-bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_format_error *error);
+bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_error *error);
 
 /* Reads the whole table on all threads, and adds each column to its accumulator; an index may
  * repeat. Of `options`, which may be NULL, the flags, the map and its scalars count. Neither the
  * findings nor the error depend on the threads. Call this once, and never together with
  * wf_csv_read. */
 bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
-                   uint64_t *rows, wf_format_error *error);
+                   uint64_t *rows, wf_error *error);
 
 /* Gives the next rows of the same `columns` on each call: that of row r and columns[c] goes to
  * cells[c * capacity + r]. It gives fewer than `capacity` rows only at the end. A word that doesn't
  * fail the call comes as a missing cell. */
 bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_number *cells,
-                 size_t capacity, size_t *rows, wf_format_error *error);
+                 size_t capacity, size_t *rows, wf_error *error);
 
 /* What was left out of the rows. It is complete once they have all been read. */
 typedef struct wf_csv_skipped {

@@ -21,7 +21,7 @@ static bool is_separator(char mark) {
     return mark && strchr(" \t!$%&'()*,/:;<=>?@[\\]^_`{|}~", mark);
 }
 
-bool wf_csv_check_options(const wf_csv_options *options, wf_format_error *error) {
+bool wf_csv_check_options(const wf_csv_options *options, wf_error *error) {
     if (options->separator && !is_separator(options->separator))
         return wf_refuse(error, "--separator takes a tab, a space, or a punctuation mark other "
                                 "than . + - # and \"");
@@ -151,7 +151,7 @@ static bool is_odd_table(wf_sample *sample) {
 /* Refuses rows that could each be one number, with the separator as a mark inside it. Where they
  * can only be that, as with $1,234.50, it makes them one column. */
 static bool check_not_one_column(wf_sample *sample, const wf_csv_options *options,
-                                 wf_format_error *error) {
+                                 wf_error *error) {
     const char mark = sample->syntax.separator;
     if ((mark != ',' && mark != WF_BLANKS) || sample->first_numeric == sample->row_count)
         return true;
@@ -217,7 +217,7 @@ static bool is_column_with_units(wf_sample *sample) {
 
 /* In a file of nothing but comments, none of them may be a row such as "#1001,5". */
 static bool check_not_all_commented(wf_sample *sample, const wf_csv_options *options,
-                                    wf_format_error *error) {
+                                    wf_error *error) {
     if (sample->row_count || options->comments != WF_SYMBOL_DETECT) return true;
     const char chosen = sample->syntax.separator;
     uint64_t line = 0;
@@ -237,7 +237,7 @@ static bool check_not_all_commented(wf_sample *sample, const wf_csv_options *opt
                               line);
 }
 
-bool wf_find_separator(wf_sample *sample, const wf_csv_options *options, wf_format_error *error) {
+bool wf_find_separator(wf_sample *sample, const wf_csv_options *options, wf_error *error) {
     const char stated = take_separator_line(&sample->text);
     if (options->separator || stated) {
         wf_sample_split(sample, options->separator ? options->separator : stated);

@@ -60,7 +60,7 @@ static void advise_on_word(const wf_csv *table, const wf_csv_example *word, char
 }
 
 static bool refuse_cell(const wf_csv *table, uint32_t column, const wf_csv_example *cell,
-                        const char *advice, wf_format_error *error) {
+                        const char *advice, wf_error *error) {
     char name[NAME_BYTES];
     const char *full_name = wf_csv_column_name(table, column);
     wf_copy_as_utf8(name, sizeof name, full_name, strlen(full_name));
@@ -70,7 +70,7 @@ static bool refuse_cell(const wf_csv *table, uint32_t column, const wf_csv_examp
 }
 
 static bool refuse_word(const wf_csv *table, uint32_t column, const wf_csv_example *word,
-                        wf_cell_kind kind, wf_format_error *error) {
+                        wf_cell_kind kind, wf_error *error) {
     char advice[ADVICE_BYTES];
     const char separator = table->syntax.separator;
     if (kind == WF_CELL_OUT_OF_RANGE) {
@@ -91,7 +91,7 @@ static bool refuse_word(const wf_csv *table, uint32_t column, const wf_csv_examp
 
 /* Refuses `cell` for differing from the column's first number with a unit. */
 static bool refuse_unit(const wf_csv *table, const wf_csv_column *column,
-                        const wf_csv_example *cell, wf_format_error *error) {
+                        const wf_csv_example *cell, wf_error *error) {
     char advice[ADVICE_BYTES];
     const wf_csv_example *first = &column->first_unit;
     char *at = advice;
@@ -111,7 +111,7 @@ static bool refuse_unit(const wf_csv *table, const wf_csv_column *column,
     return refuse_cell(table, column->index, cell->line ? cell : first, advice, error);
 }
 
-bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_format_error *error) {
+bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_error *error) {
     if (column->words && !table->options.skip_words)
         return refuse_word(table, column->index, &column->word, (wf_cell_kind)column->word_kind,
                            error);
@@ -124,8 +124,7 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_fo
 
 /* A single row of totals is skipped if it is the exact sum of the others, wherever it has a number.
  */
-static bool check_totals(const wf_csv *table, const wf_csv_column *columns,
-                         wf_format_error *error) {
+static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_error *error) {
     static const char advice[] = "say which with --totals skip or --totals count";
     const wf_csv_skipped *skipped = &table->skipped;
     if (table->options.totals != WF_TOTALS_DETECT || skipped->totals == 0) return true;
@@ -161,7 +160,7 @@ static bool check_totals(const wf_csv *table, const wf_csv_column *columns,
     return true;
 }
 
-bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_format_error *error) {
+bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_error *error) {
     if (!wf_source_check_unchanged(table->stream.source, error)) return false;
     for (const wf_csv_column *each = columns; each < columns + table->routes.count; each++) {
         /* Among words, 1e999 is one more label. Among numbers it is an error, asked for or not. */
@@ -218,12 +217,12 @@ static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause)
     }
 }
 
-void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_format_error *error) {
+void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_error *error) {
     if (fault->kind == WF_FAULT_WORD) {
         (void)refuse_word(table, fault->column, &fault->cell, fault->word_kind, error);
         return;
     }
     char cause[ADVICE_BYTES];
     explain_row(table, fault, cause);
-    wf_format_explain(error, "line %" PRIu64 ": %s", fault->cell.line, cause);
+    wf_error_set(error, WF_BAD_INPUT, "line %" PRIu64 ": %s", fault->cell.line, cause);
 }

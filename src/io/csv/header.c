@@ -141,7 +141,7 @@ static wf_cell find_cell_like_data(wf_sample *sample, int header, const wf_layou
 }
 
 bool wf_check_header(wf_sample *sample, int header, int anchor, const wf_layout *layout,
-                     wf_format_error *error) {
+                     wf_error *error) {
     const wf_cell cell = find_cell_like_data(sample, header, layout);
     const uint64_t line = sample->rows[header].start.line;
     if (cell.text) {

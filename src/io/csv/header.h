@@ -10,6 +10,6 @@ bool wf_may_be_labels(wf_sample *sample, int row);
 /* Fails if the row that was taken for the header could be data, or the next could be names.
  * `anchor` is the first row that is plainly data. */
 bool wf_check_header(wf_sample *sample, int header, int anchor, const wf_layout *layout,
-                     wf_format_error *error);
+                     wf_error *error);
 
 #endif

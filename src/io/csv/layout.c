@@ -298,7 +298,7 @@ static void put_header_at(wf_sample *sample, int header, bool has_units, wf_layo
 }
 
 /* Numbers with another separator between them look like one word, and so like a title. */
-static bool check_titles(const wf_sample *sample, uint32_t count, wf_format_error *error) {
+static bool check_titles(const wf_sample *sample, uint32_t count, wf_error *error) {
     for (const wf_sample_row *row = sample->rows; row < sample->rows + count; row++) {
         const char *start = row->start.at + strspn(row->start.at, " \t");
         const char *gap = start + strspn(start, "0123456789+-.eE");
@@ -320,7 +320,7 @@ static int find_title_with_number(const wf_sample *sample, const wf_layout *layo
 
 /* With no row of names above the numbers, sets *header only if the rule asks for one. */
 static bool settle_first_row(wf_sample *sample, wf_header_rule rule, wf_layout *layout, int *header,
-                             wf_format_error *error) {
+                             wf_error *error) {
     const int first = (int)layout->first_row, title = find_title_with_number(sample, layout);
     /* A spreadsheet pads a title to the table's width, so that it passes for a row. */
     const int numeric = (int)wf_larger(layout->first_row, sample->first_numeric);
@@ -343,8 +343,7 @@ static bool settle_first_row(wf_sample *sample, wf_header_rule rule, wf_layout *
                      sample->rows[numeric].start.line);
 }
 
-bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout,
-                    wf_format_error *error) {
+bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, wf_error *error) {
     *layout = (wf_layout){.preamble_end = rule == WF_HEADER_ABSENT ? 0 : drop_preamble(sample)};
     layout->columns = sample->width - (sample->filled < sample->width);
     int header = NONE, anchor = 0;

@@ -17,7 +17,6 @@ typedef struct wf_layout {
 
 /* Fails if the first row could be either names or data, or if there are too many columns. The
  * caller frees the traits, even after a failure. */
-bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout,
-                    wf_format_error *error);
+bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, wf_error *error);
 
 #endif

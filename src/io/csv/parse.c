@@ -33,7 +33,7 @@ typedef struct parser {
 } parser;
 
 bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count,
-                      wf_format_error *error) {
+                      wf_error *error) {
     if (table->routes.first) return true;
     const uint32_t width = wf_csv_column_count(table);
     for (uint32_t c = 0; c < count; c++)

@@ -62,13 +62,12 @@ struct wf_csv {
 };
 
 /* Sets the table's routes, on the first call. */
-bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count,
-                      wf_format_error *error);
+bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count, wf_error *error);
 
 /* Makes an array such as the table's `sums`, once the routes are set. An accumulator with a map
  * doesn't hold its column's sum. Destroy the array even after a failure; NULL is allowed. */
 bool wf_create_sums(const wf_csv *table, const wf_csv_column *columns, bool is_mapped,
-                    wf_accumulator ***sums, wf_format_error *error);
+                    wf_accumulator ***sums, wf_error *error);
 void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums);
 
 /* Whether a separator in this row follows a byte that isn't UTF-8. */
@@ -91,8 +90,8 @@ typedef struct wf_batch_of_rows {
 size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_batch_of_rows *batch);
 
 /* What can be checked only when all rows have been read. */
-bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_format_error *error);
+bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_error *error);
 
-void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_format_error *error);
+void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_error *error);
 
 #endif

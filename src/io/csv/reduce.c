@@ -27,7 +27,7 @@ typedef struct part {
     wf_csv_skipped skipped;
     wf_fault fault; /* its line, like those of all findings, counts from the chunk's start */
     bool failed;    /* for another cause than the text */
-    wf_format_error error;
+    wf_error error;
     bool is_done;
 } part;
 
@@ -48,10 +48,10 @@ typedef struct job {
     pthread_cond_t joined;
     uint64_t chunks_joined, rows, lines;
     bool failed;
-    wf_format_error *error;
+    wf_error *error;
 } job;
 
-static bool check(wf_status status, wf_format_error *error) {
+static bool check(wf_status status, wf_error *error) {
     return status == WF_OK || wf_refuse(error, "%s", wf_last_error());
 }
 
@@ -242,7 +242,7 @@ static bool add_nothing(const job *job) {
 }
 
 bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
-                   uint64_t *rows, wf_format_error *error) {
+                   uint64_t *rows, wf_error *error) {
     job job = {.table = table,
                .columns = columns,
                .count = count,

@@ -30,7 +30,7 @@ static bool has_worded_comment(wf_syntax syntax, wf_text_cursor text) {
 }
 
 bool wf_sample_read(wf_sample *sample, wf_text_stream *stream, wf_text_chunk *chunk, uint64_t line,
-                    wf_format_error *error) {
+                    wf_error *error) {
     for (size_t size = FIRST_BYTES;; size *= 2) {
         if (!wf_text_fill(stream, chunk, size, error)) return false;
         const char *end = chunk->text + chunk->size;

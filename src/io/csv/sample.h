@@ -33,7 +33,7 @@ typedef struct wf_sample {
 /* Reads enough of the stream into `chunk`, where the sample's text then lies. The caller has set
  * the notation, and its part of the syntax. */
 bool wf_sample_read(wf_sample *sample, wf_text_stream *stream, wf_text_chunk *chunk, uint64_t line,
-                    wf_format_error *error);
+                    wf_error *error);
 /* Finds the rows afresh. They stop before any that can't be read. */
 void wf_sample_split(wf_sample *sample, char separator);
 /* Makes the sample start after so many of its rows, which must not be all. */

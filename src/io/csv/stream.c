@@ -11,7 +11,7 @@
 enum { STEP_BYTES = 1 << 14 };
 
 static bool read_source(wf_text_stream *stream, char *to, size_t bytes, size_t *got,
-                        wf_format_error *error) {
+                        wf_error *error) {
     if (!wf_source_read(stream->source, to, bytes, got, error)) return false;
     stream->source_ended = *got < bytes;
     return true;
@@ -30,7 +30,7 @@ static size_t unit_bytes_of(const char *encoding) {
 }
 
 bool wf_text_open(wf_text_stream *stream, wf_source *source, const char *encoding,
-                  wf_format_error *error) {
+                  wf_error *error) {
     static const struct {
         const char *bytes;
         size_t size;
@@ -83,7 +83,7 @@ static void convert(wf_text_stream *stream, char **from, size_t *left) {
 }
 
 /* Replaces the pending text, all of which has been taken, with more. */
-static bool convert_more(wf_text_stream *stream, wf_format_error *error) {
+static bool convert_more(wf_text_stream *stream, wf_error *error) {
     char raw[STEP_BYTES], *from = raw;
     size_t left = stream->unconverted_size, got = 0;
     memcpy(raw, stream->unconverted, left);
@@ -105,8 +105,7 @@ static void pad(wf_text_chunk *chunk) {
     memset(chunk->text + chunk->size, '\n', WF_TEXT_PADDING);
 }
 
-bool wf_text_fill(wf_text_stream *stream, wf_text_chunk *chunk, size_t size,
-                  wf_format_error *error) {
+bool wf_text_fill(wf_text_stream *stream, wf_text_chunk *chunk, size_t size, wf_error *error) {
     if (size > chunk->capacity) {
         char *text = realloc(chunk->text, size + WF_TEXT_PADDING);
         if (!text) return wf_refuse(error, "out of memory");
@@ -133,7 +132,7 @@ bool wf_text_fill(wf_text_stream *stream, wf_text_chunk *chunk, size_t size,
 }
 
 bool wf_text_put_back(wf_text_stream *stream, const wf_text_chunk *chunk, size_t offset,
-                      wf_format_error *error) {
+                      wf_error *error) {
     if (offset >= chunk->size) return true;
     const size_t size = chunk->size - offset;
     if (size <= stream->taken) {
@@ -151,7 +150,7 @@ bool wf_text_put_back(wf_text_stream *stream, const wf_text_chunk *chunk, size_t
     return !joined.failed || wf_refuse(error, "out of memory");
 }
 
-bool wf_text_skip_lines(wf_text_stream *stream, uint64_t count, wf_format_error *error) {
+bool wf_text_skip_lines(wf_text_stream *stream, uint64_t count, wf_error *error) {
     wf_text_chunk chunk = {0};
     bool ok = true;
     while (ok && count && !chunk.is_last) {
@@ -170,7 +169,7 @@ bool wf_text_skip_lines(wf_text_stream *stream, uint64_t count, wf_format_error 
 }
 
 bool wf_text_read_rows(wf_text_stream *stream, const wf_syntax *syntax, size_t size,
-                       wf_text_chunk *chunk, wf_format_error *error) {
+                       wf_text_chunk *chunk, wf_error *error) {
     chunk->size = 0;
     chunk->is_too_long = false;
     for (size_t whole = 0; !whole && !chunk->is_too_long; size *= 2) {

@@ -32,21 +32,19 @@ typedef struct wf_text_chunk {
 bool wf_is_encoding(const char *name);
 
 /* `encoding` may be NULL, and a byte-order mark overrules it. Close it even after a failure. */
-bool wf_text_open(wf_text_stream *stream, wf_source *source, const char *encoding,
-                  wf_format_error *error);
+bool wf_text_open(wf_text_stream *stream, wf_source *source, const char *encoding, wf_error *error);
 void wf_text_close(wf_text_stream *stream);
 
 /* Reads on until the chunk has `size` bytes, or is the last. */
-bool wf_text_fill(wf_text_stream *stream, wf_text_chunk *chunk, size_t size,
-                  wf_format_error *error);
+bool wf_text_fill(wf_text_stream *stream, wf_text_chunk *chunk, size_t size, wf_error *error);
 /* Puts back the chunk's text from `offset` on. It must be the chunk last read. */
 bool wf_text_put_back(wf_text_stream *stream, const wf_text_chunk *chunk, size_t offset,
-                      wf_format_error *error);
+                      wf_error *error);
 
-bool wf_text_skip_lines(wf_text_stream *stream, uint64_t count, wf_format_error *error);
+bool wf_text_skip_lines(wf_text_stream *stream, uint64_t count, wf_error *error);
 
 /* Replaces the chunk with the next whole rows: about `size` bytes, or one longer row. */
 bool wf_text_read_rows(wf_text_stream *stream, const wf_syntax *syntax, size_t size,
-                       wf_text_chunk *chunk, wf_format_error *error);
+                       wf_text_chunk *chunk, wf_error *error);
 
 #endif

@@ -13,8 +13,7 @@
 enum { READ_CHUNK_BYTES = 1 << 18, TOP_ROWS = 8 };
 
 /* Guesses that were made from no rows at all would be wrong for any that follow. */
-static bool check_has_rows(const wf_sample *sample, const wf_text_chunk *chunk,
-                           wf_format_error *error) {
+static bool check_has_rows(const wf_sample *sample, const wf_text_chunk *chunk, wf_error *error) {
     if (sample->row_count || chunk->is_last) return true;
     wf_text_cursor cursor = sample->text;
     while (cursor.at < cursor.end && wf_skip_idle_line(&sample->syntax, &cursor)) continue;
@@ -59,7 +58,7 @@ static bool has_marker(const wf_csv_options *options, const char *marker) {
 
 /* The parser checks the other rows against the header's width. */
 static bool check_header_bytes(const wf_csv *table, const wf_sample *sample,
-                               const wf_layout *layout, wf_format_error *error) {
+                               const wf_layout *layout, wf_error *error) {
     const char *names = layout->names.at;
     if (!table->may_split_characters || !names || table->usual_width == sample->width ||
         !wf_has_split_character(&table->syntax, names, wf_find_line_end(names)))
@@ -81,7 +80,7 @@ static uint64_t find_wordy_line(const wf_sample *sample, const wf_layout *layout
 }
 
 static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layout,
-                         wf_format_error *error) {
+                         wf_error *error) {
     table->syntax = sample->syntax;
     table->notation = sample->notation;
     table->has_header = layout->has_header;
@@ -104,7 +103,7 @@ static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layo
     return check_header_bytes(table, sample, layout, error);
 }
 
-static bool examine(wf_csv *table, wf_sample *sample, wf_format_error *error) {
+static bool examine(wf_csv *table, wf_sample *sample, wf_error *error) {
     const wf_csv_options *options = &table->options;
     sample->syntax = (wf_syntax){.ignores_quotes = options->quotes == WF_SYMBOL_PLAIN,
                                  .ignores_comments = options->comments == WF_SYMBOL_PLAIN,
@@ -131,7 +130,7 @@ static bool examine(wf_csv *table, wf_sample *sample, wf_format_error *error) {
 }
 
 bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **table,
-                 wf_format_error *error) {
+                 wf_error *error) {
     if (!wf_csv_check_options(options, error)) return false;
     wf_csv *opened = calloc(1, sizeof *opened);
     wf_sample *sample = malloc(sizeof *sample);
@@ -186,7 +185,7 @@ const wf_csv_skipped *wf_csv_skipped_rows(const wf_csv *table) {
 }
 
 bool wf_create_sums(const wf_csv *table, const wf_csv_column *columns, bool is_mapped,
-                    wf_accumulator ***sums, wf_format_error *error) {
+                    wf_accumulator ***sums, wf_error *error) {
     *sums = calloc((size_t)table->routes.count + 1, sizeof(wf_accumulator *));
     if (!*sums) return wf_refuse(error, "out of memory");
     for (uint32_t c = 0; c < table->routes.count; c++) {
@@ -204,8 +203,7 @@ void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums) {
 }
 
 /* Parses rows of the chunk in hand, and adds them to the sums. */
-static bool take_rows(wf_csv *table, const wf_batch_of_rows *batch, size_t *rows,
-                      wf_format_error *error) {
+static bool take_rows(wf_csv *table, const wf_batch_of_rows *batch, size_t *rows, wf_error *error) {
     const size_t count = wf_parse_rows(table, &table->cursor, batch);
     for (uint32_t c = 0; c < table->routes.count; c++)
         if (table->sums[c] &&
@@ -220,7 +218,7 @@ static bool take_rows(wf_csv *table, const wf_batch_of_rows *batch, size_t *rows
 }
 
 bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_number *cells,
-                 size_t capacity, size_t *rows, wf_format_error *error) {
+                 size_t capacity, size_t *rows, wf_error *error) {
     /* The columns' accumulators are not this function's to fill, so each needs a sum. */
     if (!wf_route_columns(table, columns, count, error) ||
         (!table->sums && !wf_create_sums(table, columns, true, &table->sums, error)))

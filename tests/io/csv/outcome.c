@@ -15,7 +15,7 @@ void open_bytes(wf_source *source, const void *bytes, size_t size) {
     assert_int_equal(write(descriptor, bytes, size), size);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-    wf_format_error error;
+    wf_error error;
     assert_true(wf_source_open(source, path, &error));
     close(descriptor);
 }
@@ -35,7 +35,7 @@ static void describe(wf_buffer *text, const wf_csv_column *column, bool with_arg
 const char *outcome_of(wf_source *source, const wf_csv_options *options, bool with_argmax) {
     static wf_buffer text;
     wf_buffer_cut(&text, 0);
-    wf_format_error error;
+    wf_error error;
     wf_csv *table = NULL;
     bool ok = wf_csv_open(source, options, &table, &error);
     const uint32_t count = ok ? wf_csv_column_count(table) : 0;

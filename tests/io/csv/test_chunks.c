@@ -80,7 +80,7 @@ static void an_error_does_not_wait_for_the_end_of_a_pipe(void **state) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
     wf_source source;
-    wf_format_error error;
+    wf_error error;
     assert_true(wf_source_open(&source, path, &error));
     if (fcntl(ends[1], F_GETPIPE_SZ) < 1 << 20) skip();
     repeat("oops\n", 1);
@@ -99,7 +99,7 @@ static void cells_can_be_pulled_in_order(void **state) {
     wf_source source;
     open_bytes(&source, rows, sizeof rows - 1);
     wf_csv *table;
-    wf_format_error error;
+    wf_error error;
     assert_true(wf_csv_open(&source, &(wf_csv_options){.chunk_bytes = 3}, &table, &error));
     wf_csv_column columns[] = {{.index = 2, .required = true}, {.index = 0}, {.index = 0}};
     wf_number cells[3][3];
