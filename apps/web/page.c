@@ -43,7 +43,7 @@ static const char *chart_path(void) {
 
 void warn_if_chart_is_missing(void) {
     wf_buffer script = {0};
-    if (!wf_file_read(chart_path(), &script))
+    if (!wf_buffer_read_file(&script, chart_path()))
         print_message("warning: the page will have no charts: %s: %m; " CHART_ADVICE, chart_path());
     wf_buffer_free(&script);
 }
@@ -51,7 +51,7 @@ void warn_if_chart_is_missing(void) {
 static void show_chart(exchange *call) {
     call->status = MHD_HTTP_OK;
     call->type = script_type;
-    if (!wf_file_read(chart_path(), &call->body))
+    if (!wf_buffer_read_file(&call->body, chart_path()))
         refuse(call, MHD_HTTP_NOT_FOUND, "the server has no chart.js; " CHART_ADVICE);
 }
 

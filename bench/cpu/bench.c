@@ -11,10 +11,11 @@
 
 #include "core/types.h"
 #include "cpu/chunks.h"
+#include "os/machine.h"
 #include "os/pool.h"
-#include "os/tier.h"
 #include "peer.h"
 #include "reference.h"
+#include "runtime/runtime.h"
 #include "samples/random.h"
 #include "samples/samples.h"
 

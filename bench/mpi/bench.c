@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "cpu/peer.h"
-#include "os/tier.h"
+#include "os/machine.h"
+#include "runtime/runtime.h"
 #include "samples/samples.h"
 #include "warpfold_mpi.h"
 

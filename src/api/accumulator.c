@@ -27,8 +27,8 @@ wf_status wf_check_resident(const wf_accumulator *accumulator, const wf_workspac
     const wf_status status = wf_check_async_options(given, workspace, options);
     if (status || accumulator->device == options->device) return status;
     return wf_fail(WF_ERROR_ARGUMENT, "the accumulator is on %s, but the workspace is on %s",
-                   accumulator->device ? wf_device_facts(accumulator->device)->id : "the host",
-                   wf_device_facts(options->device)->id);
+                   accumulator->device ? wf_device_properties(accumulator->device)->id : "the host",
+                   wf_device_properties(options->device)->id);
 }
 
 wf_status wf_accumulator_read(const wf_accumulator *accumulator, wf_stream *stream,

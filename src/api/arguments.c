@@ -6,7 +6,7 @@
 #include "core/status.h"
 #include "core/types.h"
 #include "gpu/workspace.h"
-#include "os/machine.h"
+#include "os/memory.h"
 
 wf_status wf_check_options(const wf_options *given, wf_options *options) {
     const wf_status status =
@@ -29,7 +29,7 @@ wf_status wf_check_async_options(const wf_options *given, const wf_workspace *wo
     if (options->device && options->device != workspace->device)
         return wf_fail(
             WF_ERROR_ARGUMENT, "the options name the device %s, but the workspace is on %s",
-            wf_device_facts(options->device)->id, wf_device_facts(workspace->device)->id);
+            wf_device_properties(options->device)->id, wf_device_properties(workspace->device)->id);
     options->device = workspace->device;
     return WF_OK;
 }
@@ -122,11 +122,12 @@ wf_status wf_check_addressable(wf_reach reach, const char *what, const wf_option
     if (status) return status;
     wf_device *device = options->device;
     const wf_device *owner = location.device ? location.device : location.pinned_by;
-    const bool same_driver = owner && wf_device_facts(owner)->kind == wf_device_facts(device)->kind;
+    const bool same_driver =
+        owner && wf_device_properties(owner)->kind == wf_device_properties(device)->kind;
     if (same_driver && location.pinned_by) return wf_check_mapped(device, reach.start, what);
     if (owner == device || (same_driver && location.managed)) return WF_OK;
     /* What a graph allocates has an address during capture, but no memory that a driver knows. */
-    if (!owner && !wf_machine_can_read(reach.start)) {
+    if (!owner && !wf_memory_is_readable(reach.start)) {
         bool captured;
         status = wf_stream_is_captured(device, options->stream, &captured);
         if (status || captured) return status;
@@ -134,6 +135,6 @@ wf_status wf_check_addressable(wf_reach reach, const char *what, const wf_option
     return wf_fail(WF_ERROR_ARGUMENT,
                    "the %s is in %s memory, but an asynchronous call on %s needs that device's "
                    "memory or pinned memory",
-                   what, owner ? wf_device_facts(owner)->id : "pageable host",
-                   wf_device_facts(device)->id);
+                   what, owner ? wf_device_properties(owner)->id : "pageable host",
+                   wf_device_properties(device)->id);
 }

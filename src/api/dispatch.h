@@ -6,7 +6,7 @@
 #include "api/request.h"
 
 static inline bool wf_is_gpu(const wf_device *device) {
-    return device && wf_device_facts(device)->kind != WF_DEVICE_CPU;
+    return device && wf_device_properties(device)->kind != WF_DEVICE_CPU;
 }
 
 /* Finds the operands' homes and the device that does the work: by default, the first GPU that holds

@@ -4,11 +4,11 @@
 
 #include "api/shape.h"
 #include "core/integers.h"
-#include "core/interrupt.h"
 #include "core/status.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 #include "gpu/workspace.h"
+#include "os/pool.h"
 
 typedef struct mover {
     const wf_route *route;

@@ -5,7 +5,7 @@
 #include "api/shape.h"
 #include "core/status.h"
 #include "core/types.h"
-#include "os/float_mode.h"
+#include "os/machine.h"
 #include "state/state.h"
 
 const char *const wf_operand_names[WF_OPERANDS] = {"data", "second array", "mask"};

@@ -42,7 +42,7 @@ wf_status wf_check_host_result(const void *result) {
     if (status || !location.device || location.managed) return status;
     return wf_fail(WF_ERROR_ARGUMENT,
                    "the result is in %s memory: only an asynchronous call can leave it there",
-                   wf_device_facts(location.device)->id);
+                   wf_device_properties(location.device)->id);
 }
 
 wf_status wf_check_aligned_result(const void *result, wf_type type) {

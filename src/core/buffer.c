@@ -29,8 +29,8 @@ char *wf_buffer_extend(wf_buffer *buffer, size_t size) {
 }
 
 void wf_buffer_add(wf_buffer *buffer, const void *bytes, size_t size) {
-    char *room = wf_buffer_extend(buffer, size);
-    if (room && size) memcpy(room, bytes, size);
+    char *added = wf_buffer_extend(buffer, size);
+    if (added && size) memcpy(added, bytes, size);
 }
 
 void wf_buffer_print(wf_buffer *buffer, const char *format, ...) {
@@ -45,6 +45,23 @@ void wf_buffer_print(wf_buffer *buffer, const char *format, ...) {
     }
     wf_buffer_add(buffer, text, (size_t)length);
     free(text);
+}
+
+bool wf_buffer_read_all(wf_buffer *buffer, wf_descriptor descriptor) {
+    char piece[8192];
+    for (;;) {
+        const int64_t size = wf_descriptor_read(descriptor, piece, sizeof piece);
+        if (size < 0) return false;
+        wf_buffer_add(buffer, piece, (size_t)size);
+        if (size == 0 || buffer->failed) return !buffer->failed;
+    }
+}
+
+bool wf_buffer_read_file(wf_buffer *buffer, const char *path) {
+    const wf_descriptor file = wf_file_open_regular(path);
+    const bool done = file != WF_NO_DESCRIPTOR && wf_buffer_read_all(buffer, file);
+    wf_descriptor_close(file);
+    return done;
 }
 
 void wf_buffer_cut(wf_buffer *buffer, size_t size) {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "os/files.h"
 #include "warpfold.h"
 
 typedef struct wf_buffer {
@@ -19,6 +20,10 @@ void wf_buffer_print(wf_buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Adds `size` bytes for the caller to fill, and gives their address, or NULL. */
 char *wf_buffer_extend(wf_buffer *buffer, size_t size);
+/* These add all that is left to read: of a regular file, and of any descriptor. False leaves the
+ * cause in errno. */
+bool wf_buffer_read_file(wf_buffer *buffer, const char *path);
+bool wf_buffer_read_all(wf_buffer *buffer, wf_descriptor descriptor);
 /* Keeps only the first `size` bytes. */
 void wf_buffer_cut(wf_buffer *buffer, size_t size);
 /* Never NULL. */

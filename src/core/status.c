@@ -1,11 +1,14 @@
+/* Each thread's message, the library's version, and structs that state their size. */
 #include "core/status.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "os/pool.h"
+#include "os/threads.h"
 
 /* No struct of ours will be this large, so a greater size was never initialised. */
 enum { LARGEST_STRUCT = 4096 };
@@ -15,25 +18,25 @@ enum { LARGEST_STRUCT = 4096 };
 static _Thread_local char message[WF_MESSAGE_BYTES];
 static _Thread_local bool is_long;
 static _Thread_local unsigned holds;
-static pthread_key_t long_message;
+static wf_thread_key long_message;
 static bool has_key;
 
 static void make_key(void) {
-    has_key = pthread_key_create(&long_message, free) == 0;
+    has_key = wf_thread_key_create(&long_message);
 }
 
 /* Takes `text`, which may be NULL. */
 static void replace_long_message(char *text) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_key);
-    char *old = has_key ? pthread_getspecific(long_message) : NULL;
-    is_long = has_key && pthread_setspecific(long_message, text) == 0 && text;
+    static wf_once once = WF_ONCE_INIT;
+    wf_call_once(&once, make_key);
+    char *old = has_key ? wf_thread_key_get(long_message) : NULL;
+    is_long = has_key && wf_thread_key_set(long_message, text) && text;
     if (!is_long) free(text);
     free(old);
 }
 
 const char *wf_last_error(void) {
-    const char *text = is_long ? pthread_getspecific(long_message) : NULL;
+    const char *text = is_long ? wf_thread_key_get(long_message) : NULL;
     return text ? text : message;
 }
 
@@ -59,6 +62,16 @@ void wf_hold_message(void) {
 
 void wf_release_message(void) {
     holds--;
+}
+
+wf_status wf_interrupt_status(void) {
+    return wf_interrupted() ? wf_fail(WF_ERROR_SYSTEM, "the call was interrupted") : WF_OK;
+}
+
+/* ---- Versions ---- */
+
+const char *wf_version(void) {
+    return WF_VERSION_TEXT;
 }
 
 static uint32_t stated_size(const void *theirs) {

@@ -6,7 +6,7 @@
 
 #include "warpfold.h"
 
-/* Room for any message of our own; one that quotes a compiler or a user may be longer. */
+/* Enough for any message of our own; one that quotes a compiler or a user may be longer. */
 enum { WF_MESSAGE_BYTES = 1024 };
 
 /* Sets this thread's message, of any length. The arguments may include wf_last_error(). */
@@ -18,6 +18,11 @@ void wf_release_message(void);
 
 /* Sets the message and gives `status`. A macro, so that analysers see which value comes back. */
 #define wf_fail(status, ...) (wf_set_message(__VA_ARGS__), (wf_status)(status))
+
+/* Fails if the call has been interrupted (os/pool.h), and so has dropped some of its work. */
+wf_status wf_interrupt_status(void);
+
+/* ---- Public structs, which start with their size so that they can grow ---- */
 
 /* The size of a struct up to the end of a field. With the last field that the struct had in its
  * first release, this is its oldest size, which stays right when fields are added. */

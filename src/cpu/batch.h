@@ -4,7 +4,7 @@
 #define WF_CPU_BATCH_H
 
 #include "core/groups.h"
-#include "os/tier.h"
+#include "os/machine.h"
 
 /* The most groups in a batch. Only columns that are read in place gain from a wide one, as they are
  * then read in longer stretches. */

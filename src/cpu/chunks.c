@@ -1,6 +1,5 @@
 #include "cpu/chunks.h"
 
-#include "core/interrupt.h"
 #include "os/pool.h"
 
 static uint64_t least(uint64_t a, uint64_t b) {

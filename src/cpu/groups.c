@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "core/integers.h"
-#include "core/interrupt.h"
 #include "core/status.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
 #include "cpu/quick.h"
 #include "os/pool.h"
+#include "runtime/runtime.h"
 
 /* With fewer batches than this for each thread, some threads would wait long for the last. */
 enum { BATCHES_PER_THREAD = 8 };

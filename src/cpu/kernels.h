@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 #include "exact/aggregate.h"
-#include "os/tier.h"
+#include "os/machine.h"
 
 #ifdef WF_PORTABLE_ONLY
 #define WF_EACH_TIER(X, type, name) X(type, name, WF_TIER_PORTABLE, portable)

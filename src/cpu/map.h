@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "core/task.h"
-#include "os/tier.h"
+#include "os/machine.h"
 
 /* Writes to `values` the task's map of `count` consecutive elements of x and y, as elements of
  * task->map_type. The runs have the types of the task's operands, and must not overlap `values`;

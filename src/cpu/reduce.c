@@ -3,12 +3,13 @@
 
 #include <pthread.h>
 
-#include "core/interrupt.h"
+#include "core/status.h"
 #include "cpu/add.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
 #include "cpu/numbers.h"
 #include "os/pool.h"
+#include "runtime/runtime.h"
 
 _Static_assert(WF_LARGEST_CHUNK_BYTES <= WF_ADDITIONS_BETWEEN_CARRIES / 64,
                "a chunk must fit between two settlings");

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/types.h"
-#include "os/float_mode.h"
+#include "os/machine.h"
 
 _Static_assert((int)WF_JOB_SCALARS == WF_MAX_SCALARS && (int)WF_JOB_RANK == WF_MAX_RANK &&
                    (int)WF_JOB_MASK == WF_MASK,

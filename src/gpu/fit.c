@@ -11,7 +11,7 @@ enum { FEWEST_WARPS = 4 };
 
 wf_status wf_fit_kernel(wf_device *device, wf_kernel *kernel, uint32_t threads,
                         uint32_t shared_bytes, uint32_t most_blocks, wf_fit *fit) {
-    const wf_device_info *facts = wf_device_facts(device);
+    const wf_device_info *facts = wf_device_properties(device);
     uint32_t resident;
     const wf_status status = wf_kernel_occupancy(kernel, threads, shared_bytes, &resident);
     if (status) return status;

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "core/integers.h"
-#include "core/interrupt.h"
 #include "core/status.h"
 #include "core/types.h"
 #include "gpu/describe.h"
 #include "gpu/group_plan.h"
+#include "os/pool.h"
 
 static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_job *job) {
     const wf_task *task = &groups->task;
@@ -40,7 +40,7 @@ static wf_status launch(wf_workspace *workspace, const wf_group_kernel *kernel, 
 static wf_status check_offsets(wf_device *device, wf_group_job *job, wf_stream *stream) {
     enum { THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 8 };
     const uint64_t most =
-        (uint64_t)BLOCKS_PER_MULTIPROCESSOR * wf_device_facts(device)->multiprocessors;
+        (uint64_t)BLOCKS_PER_MULTIPROCESSOR * wf_device_properties(device)->multiprocessors;
     const wf_launch shape = {
         .size = sizeof shape,
         .grid = {(uint32_t)wf_smaller(wf_divide_up(job->outputs, THREADS), most)},

@@ -23,7 +23,7 @@ static uint32_t table_bytes(const wf_family *family, uint32_t threads) {
 }
 
 wf_status wf_plan_sum(wf_device *device, wf_type type, wf_plan *plan) {
-    const wf_device_info *facts = wf_device_facts(device);
+    const wf_device_info *facts = wf_device_properties(device);
     const wf_family *family = type == WF_F64              ? &double_family
                               : wf_type_is_floating(type) ? &single_family
                                                           : &integer_family;

@@ -53,7 +53,7 @@ static wf_status hand_over(wf_status status, wf_workspace *made, wf_workspace **
 wf_status wf_workspace_create(wf_device *device, wf_workspace **workspace) {
     if (!device) return wf_fail(WF_ERROR_ARGUMENT, "the device is NULL");
     if (!workspace) return wf_fail(WF_ERROR_ARGUMENT, "the place for the workspace is NULL");
-    if (wf_device_facts(device)->kind == WF_DEVICE_CPU)
+    if (wf_device_properties(device)->kind == WF_DEVICE_CPU)
         return wf_fail(WF_ERROR_ARGUMENT, "a workspace is for a GPU or the emulator, not the cpu");
     wf_workspace *made;
     wf_status status = make(device, &made);
@@ -84,7 +84,7 @@ wf_status wf_workspace_meeting(wf_workspace *workspace, wf_stream *stream) {
     enum { SLOT_WORDS = 1024 * WF_QUICK_SLOT_WORDS, TICKETS = 512 };
     wf_meeting *meeting = &workspace->meeting;
     if (meeting->tickets) return WF_OK;
-    const uint32_t multiprocessors = wf_device_facts(workspace->device)->multiprocessors;
+    const uint32_t multiprocessors = wf_device_properties(workspace->device)->multiprocessors;
     meeting->ticket_count = TICKETS * multiprocessors;
     meeting->slot_words = SLOT_WORDS * multiprocessors;
     const uint64_t ticket_bytes = meeting->ticket_count * sizeof *meeting->tickets;
@@ -116,12 +116,12 @@ wf_status wf_workspace_check(wf_workspace *workspace, wf_stream *stream) {
     if (status) return status;
     if (recorded == WF_ERROR_ARGUMENT)
         return wf_fail(recorded, "the offsets of segments on %s fall, or lie outside the data",
-                       wf_device_facts(device)->id);
+                       wf_device_properties(device)->id);
     if (recorded == WF_ERROR_EMPTY)
         return wf_fail(recorded, "a minimum or maximum on %s had no elements",
-                       wf_device_facts(device)->id);
+                       wf_device_properties(device)->id);
     return wf_fail(recorded, "overflow: an integer result on %s did not fit the type asked for",
-                   wf_device_facts(device)->id);
+                   wf_device_properties(device)->id);
 }
 
 wf_status wf_workspace_borrow(wf_device *device, wf_stream *stream, wf_workspace **workspace) {

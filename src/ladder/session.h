@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "os/float_mode.h"
+#include "os/machine.h"
 #include "warpfold_ladder.h"
 
 enum { WF_LADDER_VALUE_BYTES = 4, WF_LADDER_MAX_RUNS = 31 };

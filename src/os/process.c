@@ -1,3 +1,4 @@
+/* Settings and child processes, on Linux. */
 #include "os/process.h"
 
 #include <errno.h>
@@ -7,16 +8,36 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/status.h"
+const char *wf_trusted_setting(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+unsigned wf_user_id(void) {
+    return geteuid();
+}
+
+wf_path wf_own_program_link(void) {
+    wf_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/exe", (int)getpid());
+    return path;
+}
+
+wf_path wf_own_descriptor_link(wf_descriptor descriptor) {
+    wf_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", (int)getpid(), descriptor);
+    return path;
+}
+
+/* ---- Child processes ---- */
 
 static bool is_program(const char *path) {
-    struct stat facts;
-    return !stat(path, &facts) && S_ISREG(facts.st_mode) && !access(path, X_OK);
+    wf_file_info info;
+    return wf_file_describe(path, &info) && info.kind == WF_REGULAR_FILE &&
+           wf_path_allows(path, WF_MAY_EXECUTE);
 }
 
 bool wf_program_find(const char *name, wf_path *path) {
@@ -43,45 +64,38 @@ static void reset_signals(posix_spawnattr_t *attributes) {
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGPIPE);
     posix_spawnattr_setsigdefault(attributes, &signals);
-    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-/* Gives an errno value. */
-static int start(const char *const *arguments, int log, pid_t *child) {
+bool wf_process_start(const char *path, const char *const *arguments,
+                      const wf_descriptor streams[3], bool detached, wf_process *child) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
     reset_signals(&attributes);
-    int error = posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
-    if (!error) error = posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
-    if (!error)
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (detached ? POSIX_SPAWN_SETPGROUP : 0));
+    int error = 0;
+    for (int i = 0; i < 3 && !error; i++)
+        if (streams[i] >= 0) error = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    /* Last, since in a process with no standard input, an output may have that number. */
+    if (!error && streams[STDIN_FILENO] < 0)
         error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (!error)
-        error = posix_spawn(child, arguments[0], &actions, &attributes, (char *const *)arguments,
-                            environ);
+        error = posix_spawn(child, path, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    return error;
+    if (error) errno = error;
+    return !error;
 }
 
-static int wait_for(pid_t child) {
+wf_exit wf_process_wait(wf_process child) {
     int status = 0;
-    while (waitpid(child, &status, 0) < 0)
-        if (errno != EINTR) return WF_EXIT_UNKNOWN;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) return (wf_exit){WF_EXIT_UNKNOWN, NULL};
+    if (WIFEXITED(status)) return (wf_exit){WEXITSTATUS(status), NULL};
+    return (wf_exit){128 + WTERMSIG(status), strsignal(WTERMSIG(status))};
 }
 
-wf_status wf_program_run(const char *const *arguments, wf_buffer *output, int *exit_code) {
-    /* Not a pipe, whose end would never come if another thread forked while we held it. */
-    const int log = memfd_create("warpfold-log", MFD_CLOEXEC);
-    pid_t child = 0;
-    int error = log < 0 ? errno : start(arguments, log, &child);
-    if (!error) {
-        *exit_code = wait_for(child);
-        if (lseek(log, 0, SEEK_SET) || !wf_descriptor_read(log, output)) error = errno;
-    }
-    if (log >= 0) close(log);
-    if (!error) return WF_OK;
-    return wf_fail(WF_ERROR_SYSTEM, "running %s failed: %s", arguments[0], strerror(error));
+void wf_process_kill(wf_process child) {
+    kill(child, SIGKILL);
 }

@@ -18,7 +18,7 @@ static wf_device devices[CPU_SLOT + 1];
 static const char *const emulator_ids[WF_EMU_DEVICES] = {
     [WF_EMU_SMALL] = "emu", [WF_EMU_T4] = "emu:t4", [WF_EMU_H100] = "emu:h100"};
 
-const wf_device_info *wf_device_facts(const wf_device *device) {
+const wf_device_info *wf_device_properties(const wf_device *device) {
     return &device->facts;
 }
 

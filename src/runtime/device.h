@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "os/float_mode.h"
+#include "os/machine.h"
 #include "runtime/failure.h"
 #include "runtime/runtime.h"
 

@@ -1,13 +1,14 @@
 #include "runtime/facts.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
 #include "os/machine.h"
 #include "os/pool.h"
-#include "os/tier.h"
 #include "runtime/failure.h"
+#include "runtime/runtime.h"
 
 /* Compute capabilities are written as 10 * major + minor. */
 enum { OLDEST_CAPABILITY = 75 };
@@ -90,6 +91,19 @@ wf_status wf_gpu_facts(const wf_driver *driver, cu_device device, wf_device_info
                        "%s: warpfold was built without nvcc, so it has no GPU kernels; install the "
                        "CUDA toolkit and rebuild",
                        facts->id);
+    return WF_OK;
+}
+
+wf_status wf_tier_current(wf_tier *tier) {
+    const char *cap = getenv("WARPFOLD_CPU");
+    int best = WF_TIERS - 1;
+    while (cap && *cap && strcmp(cap, wf_tier_name((wf_tier)best)) != 0)
+        if (--best < 0)
+            return wf_fail(WF_ERROR_ARGUMENT,
+                           "WARPFOLD_CPU is '%.64s': it must be portable, neon, avx2 or avx512",
+                           cap);
+    while (!wf_tier_is_supported((wf_tier)best)) best--;
+    *tier = (wf_tier)best;
     return WF_OK;
 }
 

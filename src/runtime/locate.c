@@ -1,6 +1,6 @@
 /* Finding out whose memory a pointer is in. */
 #include "core/status.h"
-#include "os/machine.h"
+#include "os/memory.h"
 #include "runtime/cuda/loader.h"
 #include "runtime/device.h"
 
@@ -47,7 +47,7 @@ static wf_status interpret(int32_t kind, const void *pointer, const pointer_fact
 
 /* Without the driver's help, what the CPU can read is host memory. */
 static wf_status locate_after_fork(const void *pointer) {
-    if (wf_machine_can_read(pointer)) return WF_OK;
+    if (wf_memory_is_readable(pointer)) return WF_OK;
     return wf_cuda_fork_failure("the pointer is not to host memory");
 }
 
@@ -66,7 +66,7 @@ static wf_status locate_in_cuda(const void *pointer, wf_location *location) {
     if (result == CU_NOT_INITIALIZED)
         return lineage == WF_FORKED ? locate_after_fork(pointer) : WF_OK;
     /* A broken driver mustn't stop work on host memory. */
-    if (wf_machine_can_read(pointer)) return WF_OK;
+    if (wf_memory_is_readable(pointer)) return WF_OK;
     return wf_driver_failure(driver, "cuda", result, "looking up the pointer %p", pointer);
 }
 

@@ -4,7 +4,7 @@
 #define WF_RUNTIME_MODULE_H
 
 #include "runtime/device.h"
-#include "runtime/jit/code.h"
+#include "runtime/jit/jit.h"
 
 struct wf_kernel {
     wf_kernel *next;

@@ -6,10 +6,15 @@
 #include <stdbool.h>
 
 #include "os/files.h"
+#include "os/machine.h"
 #include "runtime/driver.h"
 
 /* An open device's description. */
-const wf_device_info *wf_device_facts(const wf_device *device);
+const wf_device_info *wf_device_properties(const wf_device *device);
+
+/* The best tier that the processor and the environment variable WARPFOLD_CPU allow. Fails if that
+ * variable names no tier. It is read on each call, so one process can try every tier. */
+wf_status wf_tier_current(wf_tier *tier);
 
 /* False under WSL and on most Jetsons, where the host faults if it touches any managed memory after
  * a launch, until it has waited through the driver. */

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "core/integers.h"
-#include "core/interrupt.h"
 #include "core/status.h"
 #include "os/pool.h"
 

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/interrupt.h"
+#include "os/pool.h"
+#include "os/threads.h"
 #include "support/test.h"
 
 enum { ROWS = 700, COLUMNS = 600, COUNT = ROWS * COLUMNS };
@@ -15,7 +16,7 @@ typedef struct countdown {
 } countdown;
 
 static bool count_down(wf_interrupt *interrupt) {
-    assert_true(pthread_equal(interrupt->caller, pthread_self()));
+    assert_true(wf_thread_is_main());
     return --((countdown *)interrupt)->polls_left == 0;
 }
 
@@ -35,7 +36,7 @@ static wf_status run(const job *work) {
 
 /* Whether the call had that many polls. */
 static bool is_stopped_at(const job *work, uint64_t poll) {
-    countdown timer = {{.poll = count_down, .caller = pthread_self()}, poll};
+    countdown timer = {{.poll = count_down}, poll};
     wf_interrupt_set(&timer.interrupt);
     const wf_status status = run(work);
     wf_interrupt_set(NULL);

@@ -1,3 +1,2 @@
-warpfold_test(cache test_cache.c)
 warpfold_test(sha256 test_sha256.c)
 warpfold_test(status test_status.c)

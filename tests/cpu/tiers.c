@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/cpu.h"
+#include "runtime/runtime.h"
 
 void use_tier(void **state) {
     const char *name = *state;

@@ -2,7 +2,7 @@
 #ifndef WF_TESTS_CPU_TIERS_H
 #define WF_TESTS_CPU_TIERS_H
 
-#include "os/tier.h"
+#include "os/machine.h"
 #include "support/test.h"
 
 /* Entries for a cmocka test list. Such a test begins with use_tier(state). */

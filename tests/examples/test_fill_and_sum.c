@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "os/process.h"
+#include "runtime/jit/jit.h"
 #include "support/scratch.h"
 #include "support/test.h"
 

@@ -7,7 +7,7 @@
 
 static void every_launch_is_within_the_devices_limits(void **state) {
     wf_device *device = device_under_test(state);
-    const wf_device_info *facts = wf_device_facts(device);
+    const wf_device_info *facts = wf_device_properties(device);
     for (wf_type type = WF_I8; type; type = wf_next_element_type(type)) {
         wf_plan plan;
         assert_ok(wf_plan_sum(device, type, &plan));

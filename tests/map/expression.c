@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/map.h"
+#include "runtime/runtime.h"
 
 /* clang-format off */
 enum {

@@ -3,7 +3,6 @@ target_compile_definitions(test_pool PRIVATE SHARED_LIBRARY="$<TARGET_FILE:warpf
 add_dependencies(test_pool warpfold)
 warpfold_test(process test_process.c)
 warpfold_test(quota test_quota.c)
-warpfold_test(tier test_tier.c)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(test_pool PRIVATE UNDER_EMULATOR)
 endif()

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "os/process.h"
+#include "runtime/jit/jit.h"
 #include "support/test.h"
 
 static void assert_run(const char **arguments, const char *expected, int expected_code) {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/quota.h"
+#include "os/machine.h"
 #include "support/test.h"
 
 static int enter_folder(void **state) {

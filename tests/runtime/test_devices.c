@@ -49,8 +49,8 @@ static void a_gpu_has_cudas_limits(void **state) {
 
 static void posing_emulators_have_their_cards_cores(void **state) {
     (void)state;
-    assert_int_equal(wf_device_facts(open_or_skip("emu:t4"))->cores, 2560);
-    assert_int_equal(wf_device_facts(open_or_skip("emu:h100"))->cores, 16896);
+    assert_int_equal(wf_device_properties(open_or_skip("emu:t4"))->cores, 2560);
+    assert_int_equal(wf_device_properties(open_or_skip("emu:h100"))->cores, 16896);
 }
 
 static void bad_ids_are_refused(void **state) {

@@ -56,7 +56,7 @@ static void a_launch_runs_each_thread_once(void **state) {
 static void a_kernel_may_have_all_the_shared_memory(void **state) {
     wf_device *device = device_under_test(state);
     wf_kernel *kernel = find(device, "relay");
-    const uint32_t most = wf_device_facts(device)->max_shared_bytes_per_block;
+    const uint32_t most = wf_device_properties(device)->max_shared_bytes_per_block;
     unsigned result = 0;
     unsigned value = 1234;
     unsigned words = most / sizeof value;
@@ -80,7 +80,7 @@ static uint32_t occupancy(wf_device *device, uint32_t threads, uint32_t shared_b
 
 static void occupancy_follows_the_devices_limits(void **state) {
     wf_device *device = device_under_test(state);
-    const wf_device_info *facts = wf_device_facts(device);
+    const wf_device_info *facts = wf_device_properties(device);
     assert_int_equal(occupancy(device, 256, 0), facts->max_threads_per_multiprocessor / 256);
     assert_int_equal(occupancy(device, 256, facts->max_shared_bytes_per_block), 1);
     assert_int_equal(occupancy(device, 256, facts->max_shared_bytes_per_block + 1), 0);

@@ -126,7 +126,7 @@ static void cuda_is_the_first_usable_gpu(void) {
     wf_device *device = NULL;
     assert_fails(wf_device_open("cuda", &device), WF_ERROR_UNAVAILABLE, "or later. cuda:1: its");
     fake->gpu_count = 4;
-    assert_string_equal(wf_device_facts(open_or_skip("cuda"))->id, "cuda:2");
+    assert_string_equal(wf_device_properties(open_or_skip("cuda"))->id, "cuda:2");
     assert_ptr_equal(open_or_skip("cuda"), open_or_skip("cuda:2"));
     assert_int_not_equal(wf_device_slot(open_or_skip("cuda:3")),
                          wf_device_slot(open_or_skip("cuda:2")));

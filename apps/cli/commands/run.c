@@ -23,7 +23,7 @@ static outcome read_source(const char *name, wf_buffer *source) {
     if (strcmp(name, "-") == 0)
         return complain(WRONG_USAGE, "run needs a file: standard input belongs to the program");
     FILE *file = fopen(name, "re");
-    const bool was_read = file && wf_descriptor_read(fileno(file), source);
+    const bool was_read = file && wf_buffer_read_all(source, fileno(file));
     const int cause = errno;
     if (file) fclose(file);
     if (!was_read) return complain(FAILED, "%s: %s", name, strerror(cause));
@@ -122,7 +122,7 @@ static outcome run_as_child(const job *run) {
         _exit(become_program(run));
     }
     wf_buffer output = {0};
-    const bool was_read = wf_descriptor_read(ends[0], &output);
+    const bool was_read = wf_buffer_read_all(&output, ends[0]);
     close(ends[0]);
     while (waitpid(child, &end_state, 0) < 0 && errno == EINTR) continue;
     clock_gettime(CLOCK_MONOTONIC, &end);

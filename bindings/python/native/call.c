@@ -61,9 +61,7 @@ bool py_call_begin(py_call *call, const wf_accumulator *changed, const wf_accumu
                                             "interrupted call is using");
         return false;
     }
-    *call = (py_call){.interrupt = {.poll = pause_if_due, .caller = pthread_self()},
-                      .changed = changed,
-                      .read = read};
+    *call = (py_call){.interrupt = {.poll = pause_if_due}, .changed = changed, .read = read};
     call->thread = PyEval_SaveThread();
     enter_gate(call);
     wf_interrupt_set(&call->interrupt);

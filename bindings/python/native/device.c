@@ -33,7 +33,7 @@ static PyObject *device_of(PyObject *Py_UNUSED(module), PyObject *address) {
     const wf_status status = wf_locate(pointer, &location);
     PyEval_RestoreThread(thread);
     if (status) return py_raise(status);
-    return Py_BuildValue("z", location.device ? wf_device_facts(location.device)->id : NULL);
+    return Py_BuildValue("z", location.device ? wf_device_properties(location.device)->id : NULL);
 }
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *handle) {

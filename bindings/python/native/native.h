@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "core/interrupt.h"
+#include "os/pool.h"
 #include "warpfold.h"
 
 /* Options, with what they point to. They last no longer than the tuple that they came from. */

@@ -10,6 +10,7 @@
 
 #include "emulator/registry.h"
 #include "os/process.h"
+#include "runtime/jit/jit.h"
 
 typedef struct kept_file {
     struct kept_file *next;

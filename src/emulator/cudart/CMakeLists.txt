@@ -2,7 +2,7 @@
 add_library(warpfold_cudart OBJECT
   copies.c devices.c emulated.c errors.c launches.c memory.c nvcc.c streams.c unsupported.c)
 target_include_directories(warpfold_cudart PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(warpfold_cudart PUBLIC warpfold_static)
+target_link_libraries(warpfold_cudart PUBLIC warpfold_static warpfold_os_application)
 # A program is a shared object, which finds the runtime's functions in the executable.
 target_link_options(warpfold_cudart INTERFACE
   LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/exports.list)

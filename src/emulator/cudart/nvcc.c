@@ -7,12 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/cache.h"
 #include "core/status.h"
 #include "emulator/cudart/program.h"
-#include "os/private_folder.h"
 #include "os/process.h"
-#include "runtime/jit/source.h"
+#include "runtime/jit/jit.h"
 
 typedef struct build {
     const wf_whole_program *program;
@@ -86,7 +84,7 @@ static wf_status compile_in(const char *folder, build *job, wf_buffer *executabl
     int code = 0;
     wf_status status = wf_strings_status(&job->command);
     if (!status) status = wf_program_run(job->command.items, &log, &code);
-    if (!status && (code > 0 || !wf_file_read(output.text, executable)))
+    if (!status && (code > 0 || !wf_buffer_read_file(executable, output.text)))
         status = fail_with_log(job->program, wf_buffer_text(&log), link.text);
     wf_buffer_free(&log);
     return status;
@@ -107,7 +105,7 @@ static wf_sha256 key_of(const build *job) {
     wf_sha256 hash = wf_cache_key();
     const unsigned architecture = architecture_of(job->program->device);
     wf_sha256_add(&hash, &architecture, sizeof architecture);
-    wf_file_identify(job->command.items[0], &hash);
+    wf_cache_key_add_file(&hash, job->command.items[0]);
     wf_sha256_add_list(&hash, job->command.items);
     wf_sha256_add_text(&hash, job->text.bytes);
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)

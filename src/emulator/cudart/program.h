@@ -2,7 +2,7 @@
 #ifndef WF_EMULATOR_CUDART_PROGRAM_H
 #define WF_EMULATOR_CUDART_PROGRAM_H
 
-#include "os/files.h"
+#include "runtime/jit/jit.h"
 
 typedef struct wf_whole_program {
     const char *name; /* as the user gave it */

@@ -95,7 +95,7 @@ static bool explain_line(const char *line) {
 
 void wf_explain_unsupported(void) {
     for (const char *next = wf_last_error(); *next; next += *next == '\n') {
-        char line[2 * PATH_MAX];
+        char line[2 * WF_PATH_BYTES];
         const size_t length = strcspn(next, "\n");
         snprintf(line, sizeof line, "%.*s", (int)length, next);
         if (explain_line(line)) return;

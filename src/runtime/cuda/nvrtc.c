@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cache.h"
 #include "core/status.h"
 #include "runtime/cuda/nvrtc_loader.h"
-#include "runtime/jit/source.h"
+#include "runtime/jit/jit.h"
 
 extern const wf_file wf_files_nvrtc[];
 

@@ -2,7 +2,7 @@
 #ifndef WF_RUNTIME_CUDA_NVRTC_H
 #define WF_RUNTIME_CUDA_NVRTC_H
 
-#include "runtime/jit/code.h"
+#include "runtime/jit/jit.h"
 
 typedef struct wf_gpu_target {
     int architecture; /* 90 for compute capability 9.0 */

@@ -157,6 +157,6 @@ wf_status wf_nvrtc_load(int driver_major, wf_nvrtc *nvrtc, wf_sha256 *key) {
     nvrtc->version(&version[0], &version[1]);
     load_builtins(path, version);
     wf_sha256_add(key, version, sizeof version);
-    wf_file_identify(path, key);
+    wf_cache_key_add_file(key, path);
     return WF_OK;
 }

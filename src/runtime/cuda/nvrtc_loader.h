@@ -3,7 +3,7 @@
 #ifndef WF_RUNTIME_CUDA_NVRTC_LOADER_H
 #define WF_RUNTIME_CUDA_NVRTC_LOADER_H
 
-#include "os/files.h"
+#include "runtime/jit/jit.h"
 
 typedef int rtc_result;
 typedef struct rtc_program rtc_program;

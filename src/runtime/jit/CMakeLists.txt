@@ -1,5 +1,5 @@
 target_sources(warpfold_objects PRIVATE
-  emulator.c host.c source.c survey.c tokens.c translate.c watched.c)
+  cache.c emulator.c host.c source.c survey.c tokens.c translate.c watched.c)
 
 set(sources ${PROJECT_SOURCE_DIR}/src)
 file(GLOB emulator_headers CONFIGURE_DEPENDS ${sources}/emulator/device/*.h)

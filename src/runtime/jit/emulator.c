@@ -5,9 +5,8 @@
 
 #include "core/status.h"
 #include "emulator/calls.h"
-#include "runtime/jit/code.h"
 #include "runtime/jit/host.h"
-#include "runtime/jit/source.h"
+#include "runtime/jit/jit.h"
 #include "runtime/jit/survey.h"
 #include "runtime/jit/translate.h"
 

@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cache.h"
 #include "core/status.h"
 #include "emulator/checker/place.h"
-#include "os/private_folder.h"
 #include "os/process.h"
-#include "runtime/jit/source.h"
+#include "runtime/jit/jit.h"
 #include "runtime/jit/watched.h"
 
 extern const wf_file wf_files_emulator[];
@@ -49,7 +47,7 @@ static wf_status add_chosen_compiler(const char *chosen, wf_strings *command, wf
             wf_fail(WF_ERROR_UNAVAILABLE,
                     "the emulator needs a C++ compiler, and CXX (\"%s\") names no program", chosen);
     for (size_t i = 0; i < words.count && !status; i++) {
-        if (wf_program_find(words.items[i], &path)) wf_file_identify(path.text, key);
+        if (wf_program_find(words.items[i], &path)) wf_cache_key_add_file(key, path.text);
         wf_strings_add(command, "%s", i ? words.items[i] : path.text);
     }
     wf_strings_free(&words);
@@ -94,7 +92,7 @@ static wf_status run_step(const build *job, const char *input_name, const char *
     wf_status status = wf_strings_status(&arguments);
     if (!status) status = write_file(input.text, job->text.bytes, job->text.size);
     if (!status) status = wf_program_run(arguments.items, &log, &code);
-    if (!status && (code > 0 || !wf_file_read(output.text, product) || !product->size)) {
+    if (!status && (code > 0 || !wf_buffer_read_file(product, output.text) || !product->size)) {
         while (log.size && log.bytes[log.size - 1] == '\n') wf_buffer_cut(&log, log.size - 1);
         if (!log.size) wf_buffer_print(&log, "%s made nothing (exit %d)", arguments.items[0], code);
         status = wf_buffer_status(product);

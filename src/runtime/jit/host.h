@@ -3,7 +3,7 @@
 #ifndef WF_RUNTIME_JIT_HOST_H
 #define WF_RUNTIME_JIT_HOST_H
 
-#include "os/files.h"
+#include "runtime/jit/jit.h"
 
 /* The translation unit is the preamble, the source and the trailer. Any field after `source` may be
  * NULL, and each list ends with NULL. */

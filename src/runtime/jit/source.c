@@ -1,9 +1,12 @@
-#include "runtime/jit/source.h"
-
+/* What every run-time compiler does with a source: adding it to a translation unit, finding the
+ * files that it includes, for the cache's key, and running a compiler. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cache.h"
+#include "core/status.h"
+#include "os/process.h"
+#include "runtime/jit/jit.h"
 
 void wf_source_quote(wf_buffer *to, const char *text) {
     wf_buffer_print(to, "\"");
@@ -56,12 +59,12 @@ static void visit(search *state, const char *folder, const char *name) {
     wf_path path = wf_path_join(folder, name), real;
     wf_buffer text = {0};
     char *slash = strrchr(path.text, '/');
-    if (!slash || !realpath(path.text, real.text)) return;
+    if (!slash || !wf_path_resolve(path.text, &real)) return;
     wf_sha256_add_text(state->key, path.text);
     wf_sha256_add_text(state->key, real.text);
     if (wf_strings_count(&state->seen, real.text)) return;
     wf_strings_add(&state->seen, "%s", real.text);
-    if (!state->seen.failed && wf_file_read(real.text, &text)) {
+    if (!state->seen.failed && wf_buffer_read_file(&text, real.text)) {
         wf_sha256_add_text(state->key, wf_buffer_text(&text));
         *slash = 0;
         state->unsure |= strlen(wf_buffer_text(&text)) != text.size;
@@ -130,4 +133,20 @@ wf_status wf_source_build(wf_sha256 hash, const char *source, const char *const 
         memcmp(&before, &after, sizeof after) == 0)
         wf_cache_write(&before, product);
     return WF_OK;
+}
+
+wf_status wf_program_run(const char *const *arguments, wf_buffer *output, int *exit_code) {
+    /* Not a pipe, whose end would never come if another thread forked while we held it. */
+    const wf_descriptor log = wf_file_open_in_memory();
+    const wf_descriptor streams[] = {WF_NO_DESCRIPTOR, log, log};
+    wf_process child;
+    bool done = log != WF_NO_DESCRIPTOR &&
+                wf_process_start(arguments[0], arguments, streams, false, &child);
+    if (done) {
+        *exit_code = wf_process_wait(child).code;
+        done = wf_descriptor_seek(log, 0) && wf_buffer_read_all(output, log);
+    }
+    wf_descriptor_close(log);
+    if (done) return WF_OK;
+    return wf_fail(WF_ERROR_SYSTEM, "running %s failed: %s", arguments[0], strerror(errno));
 }

@@ -21,7 +21,7 @@ static void list_kernels(const char *source, wf_buffer *trailer) {
 
 void plant(planted *file, const char *name, bool check) {
     *file = (planted){.name = name};
-    assert_true(wf_file_read(wf_path_join(PLANTED_FOLDER, name).text, &file->source));
+    assert_true(wf_buffer_read_file(&file->source, wf_path_join(PLANTED_FOLDER, name).text));
     wf_buffer trailer = {0}, object = {0};
     list_kernels(file->source.bytes, &trailer);
     const wf_host_unit unit = {.name = name,

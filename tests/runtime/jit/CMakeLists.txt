@@ -3,6 +3,7 @@ add_library(warpfold_test_sources STATIC)
 set_target_properties(warpfold_test_sources PROPERTIES LINKER_LANGUAGE C)
 warpfold_embed_files(warpfold_test_sources test_module BASE . FILES module.cu)
 
+warpfold_test(cache test_cache.c)
 warpfold_test(compile_host test_host.c LIBRARIES ${CMAKE_DL_LIBS})
 warpfold_test(compile_nvcc test_nvcc.c ${PROJECT_SOURCE_DIR}/src/emulator/cudart/nvcc.c)
 foreach(name generated module nvrtc)

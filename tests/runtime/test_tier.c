@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
-#include "os/tier.h"
+#include "os/machine.h"
+#include "runtime/runtime.h"
 #include "support/test.h"
 
 static wf_tier tier_under(const char *cap) {

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/cache.h"
+#include "runtime/jit/jit.h"
 #include "support/scratch.h"
 #include "support/test.h"
 

@@ -1,0 +1,119 @@
+/* Threads, locks and the clock, on POSIX threads. */
+#include "os/threads.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* ---- The clock ---- */
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+int64_t wf_clock_nanoseconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double wf_clock_seconds(void) {
+    return 1e-9 * (double)wf_clock_nanoseconds();
+}
+
+int64_t wf_clock_coarse_milliseconds(void) {
+    return read_clock(CLOCK_MONOTONIC_COARSE) / 1000000;
+}
+
+void wf_sleep_milliseconds(int milliseconds) {
+    (void)poll(NULL, 0, milliseconds);
+}
+
+/* ---- Threads ---- */
+
+bool wf_thread_start(wf_thread *thread, void *(*run)(void *argument), void *argument) {
+    const int error = pthread_create(thread, NULL, run, argument);
+    if (error) errno = error;
+    return !error;
+}
+
+/* A new thread inherits its creator's signal mask. Faults stay unblocked: the thread itself causes
+ * them, and blocking one would bypass its handler. */
+bool wf_thread_start_without_signals(wf_thread *thread, void *(*run)(void *argument),
+                                     void *argument) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, callers;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &callers);
+    const bool started = wf_thread_start(thread, run, argument);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return started;
+}
+
+void wf_thread_join(wf_thread thread) {
+    pthread_join(thread, NULL);
+}
+
+void wf_thread_yield(void) {
+    sched_yield();
+}
+
+bool wf_thread_is_main(void) {
+    return syscall(SYS_gettid) == getpid();
+}
+
+bool wf_thread_key_create(wf_thread_key *key) {
+    return pthread_key_create(key, free) == 0;
+}
+
+void *wf_thread_key_get(wf_thread_key key) {
+    return pthread_getspecific(key);
+}
+
+bool wf_thread_key_set(wf_thread_key key, void *pointer) {
+    return pthread_setspecific(key, pointer) == 0;
+}
+
+bool wf_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    return pthread_atfork(before, in_parent, in_child) == 0;
+}
+
+/* ---- Waiting ---- */
+
+static struct timespec timespec_of(double seconds) {
+    const time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)(1e9 * (seconds - (double)whole))};
+}
+
+bool wf_condition_wait_until(wf_condition *condition, wf_mutex *mutex, double deadline) {
+#if __GLIBC_PREREQ(2, 30)
+    const struct timespec until = timespec_of(deadline);
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
+#else
+    const double offset = 1e-9 * (double)(read_clock(CLOCK_REALTIME) - wf_clock_nanoseconds());
+    const struct timespec until = timespec_of(deadline + offset);
+    return pthread_cond_timedwait(condition, mutex, &until) == 0;
+#endif
+}
+
+void wf_semaphore_init(wf_semaphore *semaphore, unsigned count) {
+    sem_init(semaphore, 0, count);
+}
+
+void wf_semaphore_destroy(wf_semaphore *semaphore) {
+    sem_destroy(semaphore);
+}
+
+void wf_semaphore_post(wf_semaphore *semaphore) {
+    sem_post(semaphore);
+}
+
+void wf_semaphore_wait(wf_semaphore *semaphore) {
+    while (sem_wait(semaphore) != 0 && errno == EINTR) continue;
+}
