@@ -4,6 +4,7 @@
 #ifndef WF_OS_FILES_H
 #define WF_OS_FILES_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

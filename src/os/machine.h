@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "warpfold.h"
+
 /* The processor's model name, or its architecture where the kernel gives no model. */
 void wf_machine_processor(char *name, size_t capacity);
 

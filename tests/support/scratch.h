@@ -2,7 +2,7 @@
 #ifndef WF_TESTS_SUPPORT_SCRATCH_H
 #define WF_TESTS_SUPPORT_SCRATCH_H
 
-#include "os/files.h"
+#include "core/buffer.h"
 
 /* Makes the folder, until the program ends, and points WARPFOLD_CACHE and TMPDIR into it. */
 void use_scratch_folder(void);

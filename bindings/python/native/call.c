@@ -2,6 +2,7 @@
  * accumulator is still as it was, to run signal handlers and to let another thread fork. */
 #include "native.h"
 
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>

@@ -85,7 +85,7 @@ wf_status wf_become_emulated(const wf_whole_program *program, const wf_buffer *o
             wf_cudart_device = device;
     wf_cudart_checking = program->check;
     wf_cudart_catch_signals();
-    void *handle;
+    wf_library *handle;
     const wf_status status = wf_host_load(object, &handle);
     if (status) return status;
     int (*start)(int, char **, char **) = (int (*)(int, char **, char **))dlsym(handle, "main");

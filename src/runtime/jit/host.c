@@ -180,7 +180,7 @@ wf_status wf_host_build(const wf_host_unit *unit, wf_buffer *object) {
 
 /* The dynamic linker knows an object by its path and inode, so a copy needs a file of its own. A
  * debugger has read the file by the time that dlopen returns. */
-wf_status wf_host_load(const wf_buffer *object, void **handle) {
+wf_status wf_host_load(const wf_buffer *object, wf_library **handle) {
     wf_path folder;
     wf_status status = wf_scratch_folder(&folder);
     if (status) return status;

@@ -31,6 +31,6 @@ typedef struct wf_host_unit {
 wf_status wf_host_build(const wf_host_unit *unit, wf_buffer *object);
 
 /* Gives a handle for dlsym and dlclose. Each call loads a copy with variables of its own. */
-wf_status wf_host_load(const wf_buffer *object, void **handle);
+wf_status wf_host_load(const wf_buffer *object, wf_library **handle);
 
 #endif

@@ -30,7 +30,7 @@ void plant(planted *file, const char *name, bool check) {
                                            "#include \"emulator/device/prelude.h\"\n",
                                .trailer = trailer.bytes,
                                .check = check};
-    void *handle = NULL;
+    wf_library *handle = NULL;
     if (wf_host_build(&unit, &object) || wf_host_load(&object, &handle))
         fail_msg("%s", wf_last_error());
     file->image.emulator = dlsym(handle, "table");

@@ -25,7 +25,7 @@ static void assert_builds(wf_host_unit unit, int value, int expected_builds) {
     unit.rewrite = count_build;
     builds = 0;
     wf_buffer object = {0};
-    void *library = NULL;
+    wf_library *library = NULL;
     assert_ok(wf_host_build(&unit, &object));
     assert_ok(wf_host_load(&object, &library));
     assert_int_equal(*(int *)dlsym(library, "value"), value);
