@@ -3,13 +3,19 @@ cmake_minimum_required(VERSION 3.21)
 file(STRINGS include/warpfold.h version_lines REGEX "^#define WF_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
 list(JOIN version . version)
-project(warpfold VERSION ${version} LANGUAGES C CXX ASM)
+project(warpfold VERSION ${version} LANGUAGES C ASM)
 
 option(WARPFOLD_TESTS "Build the tests (needs cmocka and MPFR)" OFF)
 option(WARPFOLD_BENCH "Build the benchmarks against other libraries" OFF)
 option(WARPFOLD_PYTHON "Build the Python package in python/ (needs Python 3.11 and its headers)" OFF)
 option(WARPFOLD_CPU_VECTORS "Build the CPU kernels for AVX2 and AVX-512, or for NEON" ON)
+option(WARPFOLD_EMULATOR "Build the emulator, which runs the GPU's kernels on the CPU" ON)
 option(WARPFOLD_WERROR "Treat warnings as errors" OFF)
+
+# The emulated kernels are the library's only C++.
+if(WARPFOLD_EMULATOR OR WARPFOLD_TESTS)
+  enable_language(CXX)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

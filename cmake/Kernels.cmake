@@ -56,7 +56,11 @@ function(warpfold_find_nvcc)
     endif()
   endif()
   if(DEFINED obstacle)
-    message(WARNING "${obstacle}: warpfold will run on the CPU and the emulator, but not on GPUs.")
+    set(emulator "")
+    if(WARPFOLD_EMULATOR)
+      set(emulator " and the emulator")
+    endif()
+    message(WARNING "${obstacle}: warpfold will run on the CPU${emulator}, but not on GPUs.")
     return()
   endif()
 
@@ -119,6 +123,19 @@ function(warpfold_kernel_image target name)
   if(WARPFOLD_HAVE_NVCC)
     warpfold_embed_fatbin(${target} ${name} ${source} "${arg_DEFINES}" ${folder})
     set(cuda wf_fatbin_${name})
+  endif()
+
+  if(NOT WARPFOLD_EMULATOR)
+    string(REPLACE nullptr NULL cuda ${cuda})
+    file(CONFIGURE OUTPUT ${folder}/${name}.c @ONLY CONTENT [[
+#include "@warpfold_SOURCE_DIR@/src/runtime/driver.h"
+extern const char wf_fatbin_@name@[];
+const wf_image wf_image_@name@ = {@cuda@, NULL};
+]])
+    target_sources(${target} PRIVATE ${folder}/${name}.c)
+    set_source_files_properties(${folder}/${name}.c TARGET_DIRECTORY ${target}
+      PROPERTIES INCLUDE_DIRECTORIES ${warpfold_SOURCE_DIR}/include)
+    return()
   endif()
 
   set(renames "")
