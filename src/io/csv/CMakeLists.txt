@@ -1,3 +1,2 @@
 target_sources(warpfold_io PRIVATE
-  cell.c dialect.c encoding.c explain.c findings.c header.c layout.c numeral.c parse.c reduce.c
-  sample.c stream.c syntax.c table.c totals.c units.c)
+  cell.c dialect.c layout.c parse.c reduce.c syntax.c table.c validate.c vocabulary.c)

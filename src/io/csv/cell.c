@@ -1,11 +1,163 @@
+/* Reads any cell as the exact decimal number that it spells, with its sign, marks and unit. This is
+ * the general path: the parser tries wf_take_plain first. */
 #include "io/csv/cell.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "io/utf8.h"
+/* ---- Numerals: digits, marks and an exponent ------------------------------------------------- */
 
 typedef unsigned __int128 magnitude;
+
+/* The significant digits so far, and what rounding needs of those that didn't fit. */
+typedef struct digits {
+    magnitude value;
+    int64_t exponent;
+    size_t significant;
+    int first_dropped;
+    bool dropped_more;
+} digits;
+
+/* Each list ends with NULL. A lone byte above 127 is Windows-1252's form. */
+static const char *const spaces[] = {
+    " ", "\xe2\x80\xaf", "\xe2\x80\x89", "\xef\xbb\xbf", "\xc2\xa0", "\xa0", NULL};
+static const char *const apostrophes[] = {"'", "\xe2\x80\x99", "\x92", NULL};
+static const char *const minus_signs[] = {"-", "\xe2\x88\x92", "\xe2\x80\x93", "\x96", NULL};
+
+/* The length of the one of `forms` that the text starts with, or 0. */
+static size_t match(const char *at, const char *end, const char *const *forms) {
+    for (; at < end && *forms; forms++) {
+        if (*at != **forms) continue;
+        const size_t length = strlen(*forms);
+        if (length <= (size_t)(end - at) && memcmp(at, *forms, length) == 0) return length;
+    }
+    return 0;
+}
+
+/* The length of the space that starts the text, in any of its forms, or 0. */
+static size_t match_space(const char *at, const char *end) {
+    if (at == end || (*at > ' ' && *at <= '~')) return 0;
+    return *at >= '\t' && *at <= '\r' ? 1 : match(at, end, spaces);
+}
+
+/* The same for a minus sign. */
+static size_t match_minus(const char *at, const char *end) {
+    return at < end && (*at & 0x80) ? match(at, end, minus_signs) : at < end && *at == '-';
+}
+
+/* Adds a run of digits, and returns its end. */
+static const char *take_run(const char *at, const char *end, digits *digits) {
+    for (; at < end && wf_is_digit(*at); at++) {
+        const int digit = *at - '0';
+        if (digits->significant < WF_NUMBER_DIGITS) {
+            digits->value = digits->value * 10 + (unsigned)digit;
+        } else {
+            digits->exponent++;
+            if (digits->significant == WF_NUMBER_DIGITS)
+                digits->first_dropped = digit;
+            else
+                digits->dropped_more |= digit != 0;
+        }
+        digits->significant += digits->value != 0;
+    }
+    return at;
+}
+
+static size_t match_thousands(const char *at, const char *end, char mark) {
+    if (mark == ' ') return match(at, end, spaces);
+    if (mark == '\'') return match(at, end, apostrophes);
+    return mark && at < end && *at == mark;
+}
+
+/* Takes the digits before the decimal mark. With thousands marks, groups are of three digits, or as
+ * in India of two before the last. Returns their end, or NULL if the groups are wrong. */
+static const char *take_whole_part(const char *start, const char *end, char mark, digits *digits) {
+    const char *at = take_run(start, end, digits);
+    size_t length = match_thousands(at, end, mark);
+    if (length && (at == start || at - start > 3 || *start == '0')) return NULL;
+    while (length) {
+        start = at + length;
+        at = take_run(start, end, digits);
+        length = match_thousands(at, end, mark);
+        if (at - start != 3 && !(length && at - start == 2 && mark != '.')) return NULL;
+    }
+    return at;
+}
+
+/* Takes any exponent, and returns its end. Fortran writes D for E, but a D with no sign after it is
+ * more likely part of a label. */
+static const char *take_exponent(const char *start, const char *end, int *exponent) {
+    if (start == end || ((*start | 0x20) != 'e' && (*start | 0x20) != 'd')) return start;
+    const char *at = start + 1;
+    const size_t minus = match(at, end, minus_signs);
+    at += minus ? minus : at < end && *at == '+';
+    if (at == end || !wf_is_digit(*at) || ((*start | 0x20) == 'd' && at == start + 1)) return start;
+    for (; at < end && wf_is_digit(*at); at++)
+        if (*exponent <= WF_MAX_WRITTEN_EXPONENT) *exponent = *exponent * 10 + (*at - '0');
+    if (minus) *exponent = -*exponent;
+    return at;
+}
+
+static void round_to_even(digits *digits) {
+    const magnitude root = UINT64_C(10000000000000000000), limit = root * root; /* 10^38 */
+    if (digits->first_dropped > 5 ||
+        (digits->first_dropped == 5 && (digits->dropped_more || (digits->value & 1))))
+        digits->value++;
+    if (digits->value == limit) {
+        digits->value = limit / 10;
+        digits->exponent++;
+    }
+}
+
+const char *wf_find_numeral_end(const char *at, const char *end) {
+    const char *start = at;
+    bool has_digits = false;
+    while (at < end) {
+        has_digits |= wf_is_digit(*at);
+        if (wf_is_digit(*at) || *at == '.' || *at == ',') {
+            at++;
+            continue;
+        }
+        const size_t mark = (*at == '_') + match(at, end, spaces) + match(at, end, apostrophes);
+        if (!mark || at + mark == end || !wf_is_digit(at[mark])) break;
+        at += mark;
+    }
+    return has_digits ? take_exponent(at, end, &(int){0}) : start;
+}
+
+/* Gives WF_CELL_WORD unless it is a numeral with these marks. `thousands` may be 0. */
+static wf_cell_kind read_numeral(wf_cell numeral, char decimal, char thousands, wf_number *number) {
+    const char *start = numeral.text, *end = start + numeral.size;
+    digits digits = {0};
+    const char *whole_end = take_whole_part(start, end, thousands, &digits), *at = whole_end;
+    if (!at) return WF_CELL_WORD;
+    if (at < end && *at == decimal) {
+        at = take_run(at + 1, end, &digits);
+        digits.exponent -= at - whole_end - 1;
+    }
+    int written = 0;
+    const bool has_digits = whole_end > start || at > whole_end + 1;
+    if (!has_digits || take_exponent(at, end, &written) != end) return WF_CELL_WORD;
+
+    if (whole_end == end && (digits.first_dropped || digits.dropped_more)) return WF_CELL_TOO_LONG;
+    round_to_even(&digits);
+    const int64_t exponent = digits.value ? digits.exponent + written : 0;
+    if (abs(written) > WF_MAX_WRITTEN_EXPONENT || llabs(exponent) > WF_NUMBER_MAX_EXPONENT)
+        return WF_CELL_OUT_OF_RANGE;
+    *number = (wf_number){(uint64_t)digits.value, (uint64_t)(digits.value >> 64), (int32_t)exponent,
+                          whole_end == end ? WF_NUMBER_INTEGER : WF_NUMBER_DECIMAL, false};
+    return WF_CELL_NUMBER;
+}
+
+/* The first thousands mark with which it is a numeral, or 0. */
+static char numeral_thousands_mark(wf_cell numeral, char decimal) {
+    wf_number number;
+    for (const char *mark = ",. '"; *mark; mark++)
+        if (*mark != decimal && read_numeral(numeral, decimal, *mark, &number) != WF_CELL_WORD)
+            return *mark;
+    return 0;
+}
+
+/* ---- Spaces, signs and units ----------------------------------------------------------------- */
 
 enum { FOLDED_BYTES = 256 }; /* enough for a number of 80 full-width digits */
 
@@ -20,15 +172,15 @@ typedef struct parts {
 static size_t trailing_space(const char *start, const char *end) {
     if (start == end || (end[-1] > ' ' && end[-1] <= '~')) return 0;
     for (size_t length = 3; length > 1; length--)
-        if (length <= (size_t)(end - start) && wf_match_space(end - length, end) == length)
+        if (length <= (size_t)(end - start) && match_space(end - length, end) == length)
             return length;
     /* After another high byte, 0xa0 is the end of a character, such as a-grave. */
     if (end - start > 1 && (end[-1] & end[-2] & 0x80)) return 0;
-    return wf_match_space(end - 1, end);
+    return match_space(end - 1, end);
 }
 
 static const char *pass_spaces(const char *at, const char *end) {
-    for (size_t length; (length = wf_match_space(at, end));) at += length;
+    for (size_t length; (length = match_space(at, end));) at += length;
     return at;
 }
 
@@ -38,15 +190,14 @@ wf_cell wf_trim(wf_cell cell) {
     return (wf_cell){start, (size_t)(end - start), cell.is_quoted};
 }
 
-/* In any letter case, whatever the locale. `word` is in lower case. */
+/* Whether the text is `word`, which is in lower case, in any letter case and whatever the locale.
+ */
 static bool spells(const char *at, const char *end, const char *word) {
     if ((size_t)(end - at) != strlen(word)) return false;
     for (; at < end; at++, word++)
         if (wf_to_lower(*at) != *word) return false;
     return true;
 }
-
-/* ---- Signs and units ------------------------------------------------------------------------- */
 
 /* Gives the cell with ASCII in place of the full-width forms U+FF01 to U+FF5E and of the
  * ideographic space, and with the usual yen sign. */
@@ -75,7 +226,7 @@ static wf_cell fold_width(wf_cell cell, char *folded) {
 /* Takes a sign or a bracket, and a currency, in either order. */
 static const char *take_front(const char *at, const char *end, parts *found) {
     while (at < end && !wf_is_digit(*at)) {
-        size_t length = wf_match_minus(at, end);
+        size_t length = match_minus(at, end);
         if (!found->has_sign && (length || *at == '+' || *at == '(')) {
             found->has_sign = true;
             found->negative = *at != '+';
@@ -104,7 +255,7 @@ static bool take_back(const char *at, const char *end, parts *found) {
         else
             end--;
     } else if (!found->has_sign && at < end) {
-        const size_t minus = wf_match_minus(at, end);
+        const size_t minus = match_minus(at, end);
         const size_t last = !minus && end[-1] == '-' && end - at > 1 && end[-2] != ' ';
         found->negative = minus || last;
         at += minus;
@@ -115,6 +266,7 @@ static bool take_back(const char *at, const char *end, parts *found) {
            (!found->unit.kind && wf_read_unit(rest.text, rest.text + rest.size, &found->unit));
 }
 
+/* Splits a cell into its sign, numeral and unit. False if it hasn't the shape of a number. */
 static bool take_apart(wf_cell cell, parts *found) {
     found->unit = (wf_unit){0};
     found->has_sign = found->negative = found->in_brackets = false;
@@ -132,7 +284,7 @@ static bool take_apart(wf_cell cell, parts *found) {
 
 static bool read_non_finite(wf_cell cell, wf_number *number) {
     const char *start = cell.text, *end = start + cell.size;
-    const size_t minus = wf_match_minus(start, end);
+    const size_t minus = match_minus(start, end);
     start += minus ? minus : start < end && *start == '+';
     if (spells(start, end, "nan"))
         *number = (wf_number){.kind = WF_NUMBER_NAN};
@@ -147,7 +299,7 @@ static bool read_non_finite(wf_cell cell, wf_number *number) {
 
 static bool is_numeral_with(wf_cell numeral, char decimal, char thousands) {
     wf_number number;
-    return wf_read_numeral(numeral, decimal, thousands, &number) != WF_CELL_WORD;
+    return read_numeral(numeral, decimal, thousands, &number) != WF_CELL_WORD;
 }
 
 bool wf_is_number_with(wf_cell cell, char decimal, char thousands) {
@@ -160,7 +312,7 @@ bool wf_is_number_with(wf_cell cell, char decimal, char thousands) {
 
 char wf_find_thousands_mark(wf_cell cell, char decimal) {
     parts found;
-    return take_apart(cell, &found) ? wf_numeral_thousands_mark(found.numeral, decimal) : '\0';
+    return take_apart(cell, &found) ? numeral_thousands_mark(found.numeral, decimal) : '\0';
 }
 
 char wf_shown_decimal_mark(wf_cell cell) {
@@ -169,19 +321,20 @@ char wf_shown_decimal_mark(wf_cell cell) {
         found.unit.kind == WF_UNIT_WORD || !found.numeral.size ||
         !wf_is_digit(found.numeral.text[found.numeral.size - 1]))
         return 0;
-    const bool fits_point = wf_numeral_thousands_mark(found.numeral, '.');
-    if (fits_point == (wf_numeral_thousands_mark(found.numeral, ',') != 0)) return 0;
+    const bool fits_point = numeral_thousands_mark(found.numeral, '.');
+    if (fits_point == (numeral_thousands_mark(found.numeral, ',') != 0)) return 0;
     size_t points = 0;
     for (size_t i = 0; i < found.numeral.size; i++) points += found.numeral.text[i] == '.';
     if (points == 3 && !wf_cell_has(found.numeral, ',')) return 0; /* 192.168.100.200 */
     return fits_point ? '.' : ',';
 }
 
+/* Reads a numeral with `mark` as its decimal mark, if the notation allows that. */
 static wf_cell_kind read_with_mark(const wf_notation *notation, wf_cell numeral, char mark,
                                    wf_cell_value *value) {
     const wf_mark_use use = mark == '.' ? notation->point : notation->comma;
     if (use == WF_MARK_NEVER) return WF_CELL_WORD;
-    const wf_cell_kind kind = wf_read_numeral(numeral, mark, notation->thousands, &value->number);
+    const wf_cell_kind kind = read_numeral(numeral, mark, notation->thousands, &value->number);
     if (use != WF_MARK_DOUBTED || kind != WF_CELL_NUMBER || !wf_cell_has(numeral, mark))
         return kind;
     if (is_numeral_with(numeral, mark == '.' ? ',' : '.', mark) && !wf_cell_has(numeral, 'e') &&
@@ -191,11 +344,11 @@ static wf_cell_kind read_with_mark(const wf_notation *notation, wf_cell numeral,
     return kind;
 }
 
-/* For a numeral that is no number without a thousands mark, when none was stated. */
+/* Reads a numeral that must hold a thousands mark, when the options state none. */
 static wf_cell_kind read_grouped(const wf_notation *notation, wf_cell numeral,
                                  wf_cell_value *value) {
     const char decimal = notation->comma == WF_MARK_DECIMAL ? ',' : '.';
-    const char mark = wf_numeral_thousands_mark(numeral, decimal);
+    const char mark = numeral_thousands_mark(numeral, decimal);
     if (!mark || (mark == ' ' && !notation->spaces_may_group && wf_cell_has(numeral, ' ')))
         return WF_CELL_UNCLEAR;
     if (mark == '.' || mark == ',') {
@@ -207,7 +360,7 @@ static wf_cell_kind read_grouped(const wf_notation *notation, wf_cell numeral,
         value->grouping =
             is_proof || notation->decimal_is_stated ? WF_PROVES_GROUPING : WF_ASSUMES_GROUPING;
     }
-    return wf_read_numeral(numeral, decimal, mark, &value->number);
+    return read_numeral(numeral, decimal, mark, &value->number);
 }
 
 static wf_cell_kind read_in_notation(const wf_notation *notation, wf_cell numeral,
@@ -217,15 +370,16 @@ static wf_cell_kind read_in_notation(const wf_notation *notation, wf_cell numera
     if (kind != WF_CELL_WORD && kind != WF_CELL_UNCLEAR) return kind;
     if (!wf_is_digit(numeral.text[numeral.size - 1])) return kind;
     kind = notation->infers_thousands ? read_grouped(notation, numeral, value) : WF_CELL_UNCLEAR;
-    return kind != WF_CELL_UNCLEAR || wf_numeral_thousands_mark(numeral, '.') ||
-                   wf_numeral_thousands_mark(numeral, ',')
+    return kind != WF_CELL_UNCLEAR || numeral_thousands_mark(numeral, '.') ||
+                   numeral_thousands_mark(numeral, ',')
                ? kind
                : WF_CELL_WORD;
 }
 
 /* ---- Cells ----------------------------------------------------------------------------------- */
 
-/* Knows most words, dates and times at a glance. A currency has two or three letters. */
+/* Recognises most words, dates and times from their first bytes. It leaves open what could be nan,
+ * null, NA or inf, or start with a currency, which has up to three letters. */
 static bool starts_as_word(wf_cell cell) {
     const char *at = cell.text, *end = at + cell.size;
     if (wf_is_letter(*at)) {
@@ -300,7 +454,7 @@ bool wf_is_date(wf_cell cell) {
             (marks && digits >= 6 && !wf_cell_has(cell, '.')));
 }
 
-/* One form for each value, so that -9999 matches -9999.00. */
+/* Gives each value one form, so that -9999 matches -9999.00. */
 static wf_number in_lowest_terms(wf_number number) {
     if (number.kind == WF_NUMBER_INFINITY || number.kind == WF_NUMBER_NAN) return number;
     if (!number.low && !number.high) return (wf_number){.kind = WF_NUMBER_DECIMAL};

@@ -1,5 +1,6 @@
-/* Tables of numbers in text: a number a line, aligned columns, CSV and its relatives. The rules are
- * in docs/tables.md. Messages name the flags of the command line, and count lines from 1. */
+/* The reader of tables in text: CSV and its relatives, aligned columns, or a number a line. This is
+ * the only header for code outside its folder. The rules are in docs/tables.md. Messages name the
+ * flags of the command line, and count lines from 1. */
 #ifndef WF_IO_CSV_CSV_H
 #define WF_IO_CSV_CSV_H
 
@@ -23,7 +24,8 @@ typedef enum wf_header_rule {
 
 enum { WF_NO_THOUSANDS = 'n' };
 
-/* Of # and of the quote. By default, each is refused wherever it could cost a row. */
+/* Whether # starts a comment, or a quote encloses a cell. With WF_SYMBOL_DETECT it does, but a file
+ * is refused where that could lose a row. */
 typedef enum wf_symbol_rule { WF_SYMBOL_DETECT, WF_SYMBOL_SPECIAL, WF_SYMBOL_PLAIN } wf_symbol_rule;
 
 typedef enum wf_totals_rule { WF_TOTALS_DETECT, WF_TOTALS_SKIP, WF_TOTALS_COUNT } wf_totals_rule;
@@ -56,15 +58,16 @@ bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **tabl
 /* NULL is allowed. */
 void wf_csv_close(wf_csv *table);
 
-/* At least 1. */
+/* A table has at least one column. */
 uint32_t wf_csv_column_count(const wf_csv *table);
 bool wf_csv_has_header(const wf_csv *table);
-/* In valid UTF-8, though it may hold control characters. A column that the file doesn't name is
- * called by its number from 1. Names may repeat. Here and below, columns count from 0. */
+/* A column's name, in valid UTF-8, though it may hold control characters. A column that the file
+ * doesn't name is called by its number from 1. Names may repeat. Here and below, columns count from
+ * 0. */
 const char *wf_csv_column_name(const wf_csv *table, uint32_t column);
 /* The decimal mark in use. Sets *is_known unless it is a default that no cell bears out. */
 char wf_csv_decimal_mark(const wf_csv *table, bool *is_known);
-/* Going by the first rows alone. */
+/* Whether most of the column's cells in the first rows are numbers. */
 bool wf_csv_starts_with_numbers(const wf_csv *table, uint32_t column);
 
 /* What stands beside a number in its cell. */
@@ -76,7 +79,7 @@ typedef enum wf_unit_kind {
     WF_UNIT_WORD,    /* any other word, such as apples */
 } wf_unit_kind;
 
-/* Unused bytes are 0, so that two can be compared whole. Named states store it as it is. */
+/* Unused bytes are 0, so that two can be compared whole. Files of saved states hold these bytes. */
 typedef struct wf_unit {
     char text[15];
     uint8_t kind;
@@ -86,13 +89,14 @@ static inline bool wf_same_unit(const wf_unit *a, const wf_unit *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-/* A cell for a message. */
+/* A cell that a message may quote. */
 typedef struct wf_csv_example {
     uint64_t line;                /* 0 if there is none */
     char text[WF_CSV_WORD_BYTES]; /* its start, in valid UTF-8 */
 } wf_csv_example;
 
-/* What to read from a column, and what was found there. Start with the findings at zero. */
+/* A request to read a column. The caller sets the first three fields and zeroes the rest, in which
+ * the reader counts what it finds. */
 typedef struct wf_csv_column {
     uint32_t index;
     bool required;               /* the call fails unless wf_csv_check_column would pass */
@@ -110,8 +114,8 @@ typedef struct wf_csv_column {
     wf_number total; /* in the first row of totals */
 } wf_csv_column;
 
-/* These two are for when all rows have been read. A column of text doesn't hold numbers, though
- * some of its cells may start with one, as addresses do. */
+/* Whether this is a column of numbers, and not one of text in which some cells start with a number,
+ * as addresses do. Call this and the next function after all rows have been read. */
 bool wf_csv_holds_numbers(const wf_csv_column *column);
 /* Fails if the column is of no use: it has a word that isn't skipped, differing units, or
  * thousands marks that nothing proves. The message has the line, and any flag that would help. */
@@ -119,8 +123,8 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_er
 
 /* Reads the whole table on all threads, and adds each column to its accumulator; an index may
  * repeat. Of `options`, which may be NULL, the flags, the map and its scalars count. Neither the
- * findings nor the error depend on the threads. Call this once, and never together with
- * wf_csv_read. */
+ * counts nor the error depend on the threads. Call this once, and never together with wf_csv_read.
+ */
 bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
                    uint64_t *rows, wf_error *error);
 
@@ -143,7 +147,7 @@ typedef struct wf_csv_skipped {
      * rows have the same hash. */
     uint64_t blank_lines, inner_blank_lines, first_blank_line, blank_hash;
     uint64_t rows_above_last_blank;
-    uint64_t row_hash; /* likewise, for the rows left out as comments or totals */
+    uint64_t row_hash; /* likewise, of the rows left out as comments or totals */
 } wf_csv_skipped;
 
 const wf_csv_skipped *wf_csv_skipped_rows(const wf_csv *table);

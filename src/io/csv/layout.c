@@ -1,21 +1,21 @@
-#include "io/csv/layout.h"
-
+/* Tells a table's titles, header and data apart, going by the sample. A row that could be either
+ * names or data is refused, since a wrong guess would lose or invent a number. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/integers.h"
-#include "io/csv/header.h"
-#include "io/csv/totals.h"
+#include "io/csv/table.h"
 
 enum { NONE = -1, TITLE_SPACES = 2, PREAMBLE_ROWS = 64 };
 
 typedef struct search {
     wf_sample *sample;
-    int16_t lead[WF_CSV_MAX_COLUMNS]; /* of a column's numbers over its words */
-    int anchor;                       /* the first row that is plainly data */
+    int16_t surplus[WF_CSV_MAX_COLUMNS]; /* of a column's numbers over its words */
+    int anchor;                          /* the first row that is plainly data */
 } search;
 
+/* Whether blanks separate the columns. */
 static bool is_aligned(const wf_sample *sample) {
     return sample->syntax.separator == WF_BLANKS;
 }
@@ -28,8 +28,8 @@ static void weigh_columns(search *search) {
         const uint32_t width = wf_sample_cells(sample, sample->rows[r].start);
         for (uint32_t i = 0; i < width && i < sample->width; i++) {
             const wf_cell_kind kind = wf_sample_cell_kind(sample, i);
-            search->lead[i] += kind == WF_CELL_NUMBER;
-            search->lead[i] -= kind == WF_CELL_WORD && r > sample->first_numeric;
+            search->surplus[i] += kind == WF_CELL_NUMBER;
+            search->surplus[i] -= kind == WF_CELL_WORD && r > sample->first_numeric;
         }
     }
 }
@@ -37,11 +37,12 @@ static void weigh_columns(search *search) {
 static bool has_word_above_numbers(search *search, int row) {
     const uint32_t width = wf_sample_cells(search->sample, search->sample->rows[row].start);
     for (uint32_t i = 0; i < width; i++)
-        if (search->lead[i] > 0 && wf_sample_cell_kind(search->sample, i) == WF_CELL_WORD)
+        if (search->surplus[i] > 0 && wf_sample_cell_kind(search->sample, i) == WF_CELL_WORD)
             return true;
     return false;
 }
 
+/* Sets search->anchor: the first row of numbers that has no word where other rows have numbers. */
 static void find_anchor(search *search) {
     wf_sample *sample = search->sample;
     search->anchor = (int)sample->first_numeric;
@@ -55,7 +56,7 @@ static void find_anchor(search *search) {
     }
     const uint32_t width = wf_sample_cells(sample, sample->rows[search->anchor].start);
     for (uint32_t i = 0; i < width; i++)
-        if (wf_sample_cell_kind(sample, i) == WF_CELL_NUMBER) search->lead[i] = 1;
+        if (wf_sample_cell_kind(sample, i) == WF_CELL_NUMBER) search->surplus[i] = 1;
 }
 
 static bool first_cell_is(wf_sample *sample, int row, char digit) {
@@ -63,7 +64,8 @@ static bool first_cell_is(wf_sample *sample, int row, char digit) {
            sample->cells[0].size == 1 && sample->cells[0].text[0] == digit;
 }
 
-/* Unquoted among commas, the extra cell of "north,1,5" is as likely half of a number. */
+/* Whether this is a header as R writes it, with no cell above the rows' names. Between commas it
+ * must be quoted, since the extra cell of "north,1,5" is as likely half of a number. */
 static bool lacks_row_name(search *search, int header) {
     wf_sample *sample = search->sample;
     const wf_sample_row *row = &sample->rows[header];
@@ -78,6 +80,7 @@ static bool lacks_row_name(search *search, int header) {
            (first_cell_is(sample, header + 1, '0') && first_cell_is(sample, header + 2, '1'));
 }
 
+/* Whether a row reads like a sentence, and not like the row `beside` it. */
 static bool is_prose(const wf_sample *sample, const wf_sample_row *row,
                      const wf_sample_row *beside) {
     if (sample->filled > 1) return row->is_spaced && !beside->is_spaced;
@@ -87,7 +90,8 @@ static bool is_prose(const wf_sample *sample, const wf_sample_row *row,
     return spaces >= TITLE_SPACES;
 }
 
-/* One that is too narrow still counts, so that its rows are refused and not misread. */
+/* Whether a row could name the columns. One that is too narrow still counts, so that the rows below
+ * it are refused and not misread. */
 static bool could_be_header(search *search, int index) {
     const wf_sample *sample = search->sample;
     const wf_sample_row *row = &sample->rows[index];
@@ -98,8 +102,9 @@ static bool could_be_header(search *search, int index) {
            !is_prose(sample, row, &sample->rows[search->anchor]);
 }
 
-/* Of several candidates in a block, the first is the header: the words of the others are then
- * reported, where calling the first a title would hide a damaged row. */
+/* Finds the header above the anchor, or NONE. Of several candidates in a block it takes the first:
+ * the words of the others are then reported, where calling the first a title would hide a damaged
+ * row. */
 static int find_header(search *search) {
     const wf_sample *sample = search->sample;
     int header = NONE;
@@ -120,7 +125,7 @@ static int find_header(search *search) {
     return header;
 }
 
-/* With no header, only rows that can't be data are titles. */
+/* Finds the first row of a table with no header. Only rows that can't be data are titles. */
 static int find_first_data(search *search) {
     const wf_sample *sample = search->sample;
     for (int r = 0; r < search->anchor; r++) {
@@ -180,6 +185,7 @@ static bool has_table_above(wf_sample *sample, int header) {
     return false;
 }
 
+/* Whether this row is a header with only labelled values above it, as in a bank's export. */
 static bool follows_preamble(wf_sample *sample, int header) {
     const wf_sample_row *row = &sample->rows[header];
     if (row->numbers || row->words < 2 || row->filled > WF_CSV_MAX_COLUMNS || !row[1].numbers)
@@ -202,7 +208,8 @@ static bool follows_preamble(wf_sample *sample, int header) {
     return names_numbers && fits && !has_table_above(sample, header);
 }
 
-/* A bank puts the account and its balance above the header. Gives the last such line, or 0. */
+/* Drops the lines that a bank puts above the header, such as the account and its balance. Returns
+ * the last one's number, or 0. */
 static uint64_t drop_preamble(wf_sample *sample) {
     const int last = (int)wf_smaller(sample->row_count, PREAMBLE_ROWS) - 2;
     for (int r = last; r > (int)sample->first_numeric; r--) {
@@ -214,8 +221,9 @@ static uint64_t drop_preamble(wf_sample *sample) {
     return 0;
 }
 
-/* It has a unit above some column of numbers, and above the others nothing or a dash. A 1 is the
- * unit of a ratio, unless the row could be data: it has a label, or its units could be codes. */
+/* Whether a row has a unit above some column of numbers, and above the others nothing or a dash. A
+ * 1 is the unit of a ratio, unless the row could be data: it has a label, or its units could be
+ * codes. */
 static bool is_row_of_units(search *search, int row) {
     wf_sample *sample = search->sample;
     if (row + 1 >= (int)sample->row_count) return false;
@@ -228,7 +236,7 @@ static bool is_row_of_units(search *search, int row) {
         const wf_cell_kind kind = wf_sample_cell_kind(sample, i);
         if (kind == WF_CELL_MISSING || (cell.size == 1 && cell.text[0] == '-')) continue;
         if (wf_is_date(cell)) return false;
-        if (kind == WF_CELL_WORD && search->lead[i] <= 0 && !is_shifted)
+        if (kind == WF_CELL_WORD && search->surplus[i] <= 0 && !is_shifted)
             has_label |= cell.size != 3 || memcmp(cell.text, "UTC", 3) != 0;
         else if (cell.size == 1 && cell.text[0] == '1')
             has_one = true;
@@ -238,6 +246,175 @@ static bool is_row_of_units(search *search, int row) {
             return false;
     }
     return has_one ? longest > 3 && !has_label : longest > 0;
+}
+
+/* ---- Rows that could be either names or data ------------------------------------------------- */
+
+enum { FIRST_YEAR = 1800, LAST_YEAR = 2200 };
+
+static bool starts_empty(wf_sample *sample, int row) {
+    return wf_sample_cells(sample, sample->rows[row].start) && !sample->cells[0].size;
+}
+
+static bool is_period(uint64_t number, uint64_t scale) {
+    const uint64_t year = number / scale, month = scale == 1 ? 1 : number * 100 / scale % 100;
+    return year > FIRST_YEAR && year < LAST_YEAR && month >= 1 && month <= 12;
+}
+
+/* What the numbers of a row could be, besides data. */
+typedef struct sequence {
+    uint64_t count, first;
+    bool is_periods;               /* years, or months or days as in 202401, in either order */
+    bool is_counting, is_stepping; /* up by one; up or down by one */
+    bool has_fractions;
+} sequence;
+
+static sequence sequence_of(wf_sample *sample, int row) {
+    const uint32_t width = wf_sample_cells(sample, sample->rows[row].start);
+    sequence found = {.is_periods = true, .is_counting = true, .is_stepping = true};
+    uint64_t previous = 0, rises = 0;
+    for (uint32_t i = 0; i < width; i++) {
+        if (wf_sample_cell_kind(sample, i) != WF_CELL_NUMBER) continue;
+        wf_cell_value value;
+        (void)wf_read_cell(&sample->notation, sample->cells[i], &value);
+        const uint64_t number = value.number.low;
+        /* Tables in papers number their columns (1), (2). */
+        const bool is_whole = value.number.kind == WF_NUMBER_INTEGER && !value.number.high &&
+                              !value.unit.kind &&
+                              (!value.number.negative || sample->cells[i].text[0] == '(');
+        if (found.count == 0) found.first = number;
+        found.has_fractions |= value.number.kind != WF_NUMBER_INTEGER;
+        found.is_counting &= is_whole && number == found.first + found.count;
+        found.is_periods &=
+            is_whole && number != previous &&
+            (is_period(number, 1) || is_period(number, 100) || is_period(number, 10000));
+        found.is_stepping &= !found.count || number == previous + 1 || number + 1 == previous;
+        rises += found.count++ && number > previous;
+        previous = number;
+    }
+    found.is_periods &= found.count && (rises == 0 || rises + 1 == found.count);
+    found.is_counting &= found.count > 0;
+    return found;
+}
+
+/* Whether most rows below are runs of periods too, and as regular. */
+static bool has_periods_below(wf_sample *sample, int row, sequence own) {
+    int alike = 0;
+    for (int r = row + 1; r < (int)sample->row_count; r++) {
+        const sequence below = sequence_of(sample, r);
+        alike += below.is_periods && (below.count > 1) == (own.count > 1) &&
+                 below.is_stepping >= own.is_stepping;
+    }
+    return 2 * alike > (int)sample->row_count - row - 1;
+}
+
+/* Whether a row's only number could be a name. That needs evidence: a name beside a year, pandas'
+ * empty cell above its index, or pandas' 0 above numbers that all have fractions. */
+static bool may_be_lone_label(wf_sample *sample, int row, sequence own) {
+    const wf_sample_row *line = &sample->rows[row];
+    if (own.is_periods && own.first < LAST_YEAR && line->words)
+        return !has_periods_below(sample, row, own);
+    if (!own.is_counting || own.first != 0) return false;
+    if (line->width > 1) return starts_empty(sample, row) && !starts_empty(sample, row + 1);
+    for (int r = row + 1; r < (int)sample->row_count; r++) {
+        const sequence below = sequence_of(sample, r);
+        if (below.count && !below.has_fractions) return false;
+    }
+    return true;
+}
+
+/* Whether a row of numbers is a run of periods or of indices, as the rows below are not. */
+static bool may_be_labels(wf_sample *sample, int row) {
+    if (row + 1 >= (int)sample->row_count) return false;
+    const sequence own = sequence_of(sample, row);
+    if (own.count == 1) return may_be_lone_label(sample, row, own);
+    /* pandas counts from 0, and never separates with blanks. */
+    if (own.is_counting && own.first == 0) return sample->syntax.separator != WF_BLANKS;
+    if (own.is_counting && own.first == 1) {
+        const bool is_run =
+            own.count > 2 || (starts_empty(sample, row) && !starts_empty(sample, row + 1));
+        return is_run && (starts_empty(sample, row) || !sequence_of(sample, row + 1).is_counting);
+    }
+    return own.is_periods && !has_periods_below(sample, row, own);
+}
+
+static bool ends_in_word(const wf_sample *sample, wf_cell cell) {
+    wf_cell_value value;
+    return wf_read_cell(&sample->notation, cell, &value) != WF_CELL_WORD &&
+           value.unit.kind == WF_UNIT_WORD;
+}
+
+/* Whether a cell looks like a damaged number: <5 ppm, $5k, 12*, 1..5 or #DIV/0!, but not 0-10 or
+ * 2024-01, which are names. */
+static bool is_nearly_number(const wf_sample *sample, wf_cell cell) {
+    if (cell.size && wf_starts_with_error_value(&sample->syntax, cell.text)) return true;
+    static const char symbols[] =
+        "<>=~*?'`()+-% \xe2\x89\xa4\xa5\x88\xc2\xb1\xbc\xbd\xbe"; /* ≤≥≈±¼½¾ */
+    const char *at = cell.text, *end = at + cell.size;
+    for (size_t length = 1; at < end && length; at += length) {
+        length = wf_take_currency(at, end, &(wf_unit){0});
+        if (!length) length = *at && strchr(symbols, *at);
+    }
+    const char *stop = wf_find_numeral_end(at, end);
+    if (stop == at || at > cell.text) return stop > at;
+    while (stop < end && *stop && strchr(symbols, *stop)) stop++;
+    return stop == end && !wf_is_date(cell);
+}
+
+/* Finds a cell of the header that could be data. Its text is NULL if there is none. */
+static wf_cell find_cell_like_data(wf_sample *sample, int header, const wf_layout *layout) {
+    const uint32_t width = wf_sample_cells(sample, sample->rows[header].start);
+    wf_cell lone = {0};
+    uint32_t names = 0, counted_things = 0;
+    for (uint32_t i = 0; i < width; i++) {
+        const uint32_t column = i + layout->has_row_names;
+        const unsigned below = column < layout->columns ? layout->traits[column] : 0;
+        const wf_cell cell = sample->cells[i];
+        const wf_cell_kind kind = wf_sample_cell_kind(sample, i);
+        if (kind == WF_CELL_MISSING) continue;
+        if (kind == WF_CELL_NUMBER && !(below & WF_TEXT_COLUMN)) return cell;
+        if ((below & WF_DATE_COLUMN) && wf_is_date(cell)) return cell;
+        if ((below & WF_UNIT_COLUMN) && ends_in_word(sample, cell)) return cell;
+        if (!(below & WF_NUMBER_COLUMN)) continue;
+        const bool is_counted_thing = ends_in_word(sample, cell);
+        counted_things += is_counted_thing;
+        if (is_counted_thing || is_nearly_number(sample, cell))
+            lone = cell;
+        else
+            names++;
+    }
+    /* One "5 apples" could be data. Several, as in "2019 sales" and "2020 sales", are names. */
+    return names || counted_things > 1 ? (wf_cell){0} : lone;
+}
+
+/* Fails if the row that was taken for the header could be data, or the next could be names.
+ * `anchor` is the first row that is plainly data. */
+static bool check_header(wf_sample *sample, int header, int anchor, const wf_layout *layout,
+                         wf_error *error) {
+    const wf_cell cell = find_cell_like_data(sample, header, layout);
+    const uint64_t line = sample->rows[header].start.line;
+    if (cell.text) {
+        char text[WF_CSV_WORD_BYTES], titles[80] = "";
+        wf_copy_as_utf8(text, sizeof text, cell.text, cell.size);
+        if (anchor > header + 1)
+            (void)snprintf(titles, sizeof titles, ", or pass titles with --skip-lines %" PRIu64,
+                           sample->rows[anchor].start.line - 1);
+        return wf_refuse(error,
+                         "line %" PRIu64 ": this row could be the names of the columns, but \"%s\" "
+                         "could be data; say which with --header or --no-header%s",
+                         line, text, titles);
+    }
+    /* A header of two rows has no label at the start of its second. */
+    const int next = (int)layout->first_row;
+    if (next + 1 >= (int)sample->row_count || sample->rows[next].numbers < 2 ||
+        !starts_empty(sample, next) || starts_empty(sample, next + 1) ||
+        !may_be_labels(sample, next))
+        return true;
+    const uint64_t second = sample->rows[next].start.line;
+    return wf_refuse(error,
+                     "line %" PRIu64 ": these numbers could be a second row of names; if so, use "
+                     "--skip-lines %" PRIu64 " --header, and if they are data, --header alone",
+                     second, second - 1);
 }
 
 /* ---- The layout ------------------------------------------------------------------------------ */
@@ -269,7 +446,8 @@ static wf_text_cursor end_of_row(const wf_sample *sample, uint32_t row) {
     return cursor;
 }
 
-/* Blank lines and comments below the titles are the parser's to judge, but ruled lines are not. */
+/* Finds where the parser starts: after the titles, the header and any ruled line. Blank lines and
+ * comments are left for the parser to judge. */
 static wf_text_cursor start_of_data(const wf_sample *sample, uint32_t first_row) {
     wf_text_cursor start = first_row ? end_of_row(sample, first_row - 1) : sample->text;
     const char *end = first_row < sample->row_count ? sample->rows[first_row].start.at : start.at;
@@ -297,7 +475,7 @@ static void put_header_at(wf_sample *sample, int header, bool has_units, wf_layo
     layout->columns += layout->has_row_names;
 }
 
-/* Numbers with another separator between them look like one word, and so like a title. */
+/* Refuses a title that is really numbers with another separator between them. */
 static bool check_titles(const wf_sample *sample, uint32_t count, wf_error *error) {
     for (const wf_sample_row *row = sample->rows; row < sample->rows + count; row++) {
         const char *start = row->start.at + strspn(row->start.at, " \t");
@@ -318,13 +496,14 @@ static int find_title_with_number(const wf_sample *sample, const wf_layout *layo
     return sample->first_numeric < layout->first_row ? (int)sample->first_numeric : NONE;
 }
 
-/* With no row of names above the numbers, sets *header only if the rule asks for one. */
-static bool settle_first_row(wf_sample *sample, wf_header_rule rule, wf_layout *layout, int *header,
-                             wf_error *error) {
+/* Decides what the first row is, when no row of words is above the numbers. It sets *header only if
+ * the rule asks for one, and refuses a row that could be either. */
+static bool resolve_first_row(wf_sample *sample, wf_header_rule rule, wf_layout *layout,
+                              int *header, wf_error *error) {
     const int first = (int)layout->first_row, title = find_title_with_number(sample, layout);
     /* A spreadsheet pads a title to the table's width, so that it passes for a row. */
     const int numeric = (int)wf_larger(layout->first_row, sample->first_numeric);
-    const bool is_doubtful = wf_may_be_labels(sample, numeric);
+    const bool is_doubtful = may_be_labels(sample, numeric);
     const bool is_named =
         !(is_doubtful && rule == WF_HEADER_PRESENT) && find_names_in_comment(sample, layout);
     if (!is_named && rule == WF_HEADER_PRESENT)
@@ -364,7 +543,7 @@ bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, w
     if (!check_titles(sample, header == NONE ? layout->first_row : (uint32_t)header, error))
         return false;
     if (header == NONE && rule != WF_HEADER_ABSENT && sample->row_count &&
-        !settle_first_row(sample, rule, layout, &header, error))
+        !resolve_first_row(sample, rule, layout, &header, error))
         return false;
     if (header > 0 && (uint32_t)header > sample->first_numeric)
         layout->preamble_end = sample->rows[header - 1].start.line;
@@ -378,5 +557,5 @@ bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, w
         wf_sample_traits(sample, layout->first_row, sample->row_count, layout->columns);
     if (!layout->traits) return wf_refuse(error, "out of memory");
     return header == NONE || rule == WF_HEADER_PRESENT ||
-           wf_check_header(sample, header, anchor, layout, error);
+           check_header(sample, header, anchor, layout, error);
 }

@@ -1,35 +1,32 @@
-#include "io/csv/parse.h"
-
+/* Turns chunks of rows into columns of numbers. A plain number takes the fast path, at the end of
+ * this file; any other cell or line goes to a function that is kept out of that loop. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "io/csv/findings.h"
-#include "io/csv/plain.h"
-#include "io/csv/totals.h"
-#include "io/utf8.h"
+#include "io/csv/table.h"
 
 enum { NO_MARK = -1 };
 
-/* A cell that is asked for, and is no plain number. It waits for the end of its row, since a later
+/* A requested cell that isn't a plain number. It is read at the end of its row, since a later
  * cell may show that the row is one of totals. */
-typedef struct waiting_cell {
+typedef struct deferred_cell {
     wf_cell cell;
     uint32_t index;
     uint64_t line;
-} waiting_cell;
+} deferred_cell;
 
-/* What the cells off the fast path need. */
+/* The state of one call of wf_parse_rows. The fast path keeps its own copies in registers. */
 typedef struct parser {
     const wf_csv *table;
     wf_text_cursor cursor;
-    wf_batch_of_rows batch;
+    wf_row_batch batch;
     /* Of the row in progress. */
     const char *row_start;
-    waiting_cell *waiting;
-    uint32_t waiting_count;
-    wf_cell label; /* that marks a total, or with no text */
+    deferred_cell *deferred;
+    uint32_t deferred_count;
+    wf_cell label; /* that marks a total; its text is NULL if there is none */
     bool has_extra_cells;
-    bool is_unusual; /* in any of those three ways */
+    bool is_unusual; /* it has deferred cells, a label or extra cells */
 } parser;
 
 bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count,
@@ -65,7 +62,7 @@ static const wf_cell no_cell = {"", 0, false};
 
 /* ---- Lines that could be rows ---------------------------------------------------------------- */
 
-/* Adds the place of a line that is left out, below `rows` rows. */
+/* Adds to a hash the place of a line that is left out, below `rows` rows. */
 static uint64_t hash_place(uint64_t hash, uint64_t rows) {
     const uint64_t mixed = (hash + rows + 1) * UINT64_C(0x9e3779b97f4a7c15);
     return mixed ^ mixed >> 32;
@@ -80,8 +77,8 @@ typedef struct line_as_row {
     wf_cell first;
 } line_as_row;
 
-static line_as_row try_as_row(const wf_csv *table, const wf_syntax *syntax, const char *line,
-                              const char *from, const char *to) {
+static line_as_row read_as_row(const wf_csv *table, const wf_syntax *syntax, const char *line,
+                               const char *from, const char *to) {
     wf_text_cursor cursor = {line, wf_find_line_end(line), 0};
     line_as_row found = {.first = no_cell};
     size_t width = 0, filled = 0;
@@ -105,12 +102,13 @@ static line_as_row try_as_row(const wf_csv *table, const wf_syntax *syntax, cons
     return found;
 }
 
-/* No number or date starts with #, so only a column of text leaves doubt. */
+/* Fails if a line that starts with # could be a row. No number or date starts with #, so there is
+ * doubt only if the first column is text. */
 static __attribute__((noinline)) bool check_comment(parser *parser, const char *line,
                                                     uint64_t rows) {
     const wf_csv *table = parser->table;
     if (table->traits[0] & WF_NUMBER_COLUMN) line = wf_skip_blanks(&table->syntax, line) + 1;
-    const line_as_row row = try_as_row(table, &table->syntax, line, line, parser->cursor.end);
+    const line_as_row row = read_as_row(table, &table->syntax, line, line, parser->cursor.end);
     if (!row.is_whole || !row.has_number) return true;
     wf_csv_skipped *skipped = parser->batch.skipped;
     skipped->commented_rows++;
@@ -120,7 +118,8 @@ static __attribute__((noinline)) bool check_comment(parser *parser, const char *
            fail(parser, WF_FAULT_COMMENTED_ROW, row.first, parser->cursor.line - 1);
 }
 
-/* For a quoted cell with line breaks, which starts on `line`. Two stray quotes look the same. */
+/* Fails if a quoted cell with line breaks, which starts on `line`, could be whole rows between two
+ * stray quotes. */
 static __attribute__((noinline)) bool check_quoted_lines(parser *parser, wf_cell cell,
                                                          uint64_t line) {
     const wf_csv *table = parser->table;
@@ -130,7 +129,7 @@ static __attribute__((noinline)) bool check_quoted_lines(parser *parser, wf_cell
     const char *end = cell.text + cell.size;
     for (const char *at = wf_find_last_line(parser->row_start, cell.text); at <= end;
          at = wf_pass_line_end(wf_find_line_end(at))) {
-        const line_as_row row = try_as_row(table, &unquoted, at, cell.text, end);
+        const line_as_row row = read_as_row(table, &unquoted, at, cell.text, end);
         if (row.is_whole && row.has_number) return fail(parser, WF_FAULT_QUOTED_ROW, no_cell, line);
     }
     return true;
@@ -146,7 +145,7 @@ bool wf_has_split_character(const wf_syntax *syntax, const char *row, const char
 }
 
 /* Counts a blank line, which follows `rows` rows. It is an inner one once another row comes. */
-static void note_blank_line(wf_csv_skipped *skipped, uint64_t line, uint64_t rows) {
+static void count_blank_line(wf_csv_skipped *skipped, uint64_t line, uint64_t rows) {
     if (skipped->blank_lines == 0) skipped->first_blank_line = line;
     if (rows != skipped->rows_above_last_blank) wf_close_blank_lines(skipped);
     skipped->rows_above_last_blank = rows;
@@ -158,32 +157,33 @@ void wf_close_blank_lines(wf_csv_skipped *skipped) {
         skipped->blank_hash = hash_place(skipped->blank_hash, skipped->rows_above_last_blank);
 }
 
-typedef enum line_kind { ROW_LINE, IDLE_LINE, FAULTY_LINE } line_kind;
+typedef enum line_kind { ROW_LINE, IGNORED_LINE, FAULTY_LINE } line_kind;
 
 /* Passes the next line if it is a comment or a blank one. */
-static __attribute__((noinline)) line_kind pass_idle_line(parser *parser, size_t rows) {
+static __attribute__((noinline)) line_kind pass_ignored_line(parser *parser, size_t rows) {
     const wf_csv *table = parser->table;
     const wf_text_cursor start = parser->cursor;
-    if (!wf_skip_idle_line(&table->syntax, &parser->cursor)) return ROW_LINE;
+    if (!wf_skip_ignored_line(&table->syntax, &parser->cursor)) return ROW_LINE;
     if (*wf_skip_blanks(&table->syntax, start.at) == '#')
-        return check_comment(parser, start.at, parser->batch.rows_before + rows) ? IDLE_LINE
+        return check_comment(parser, start.at, parser->batch.rows_before + rows) ? IGNORED_LINE
                                                                                  : FAULTY_LINE;
     if (table->blank_lines_are_rows) {
         parser->cursor = start;
         return ROW_LINE;
     }
-    note_blank_line(parser->batch.skipped, start.line, parser->batch.rows_before + rows);
-    return IDLE_LINE;
+    count_blank_line(parser->batch.skipped, start.line, parser->batch.rows_before + rows);
+    return IGNORED_LINE;
 }
 
 /* ---- Cells and rows off the fast path -------------------------------------------------------- */
 
-static inline void hold_if_asked_for(parser *parser, wf_cell cell, uint32_t index, uint64_t line) {
+static inline void defer_if_requested(parser *parser, wf_cell cell, uint32_t index, uint64_t line) {
     if (parser->table->routes.first[index] < 0) return;
-    parser->waiting[parser->waiting_count++] = (waiting_cell){cell, index, line};
+    parser->deferred[parser->deferred_count++] = (deferred_cell){cell, index, line};
     parser->is_unusual = true;
 }
 
+/* Takes a cell of any form, and notes whether it labels a total. False after a fault. */
 static __attribute__((noinline)) bool take_any_cell(parser *parser, uint32_t index) {
     const wf_csv *table = parser->table;
     const uint64_t line = parser->cursor.line;
@@ -199,13 +199,14 @@ static __attribute__((noinline)) bool take_any_cell(parser *parser, uint32_t ind
         parser->is_unusual = true;
     }
     if (index < table->names.count)
-        hold_if_asked_for(parser, cell, index, line);
+        defer_if_requested(parser, cell, index, line);
     else
         parser->has_extra_cells |= wf_trim(cell).size > 0;
     return true;
 }
 
-static inline bool deliver(parser *parser, const waiting_cell *each, wf_number *row) {
+/* Stores a deferred cell's number in each of its requests, and counts it. False after a fault. */
+static inline bool read_deferred_cell(parser *parser, const deferred_cell *each, wf_number *row) {
     const wf_csv *table = parser->table;
     const int32_t first = table->routes.first[each->index];
     wf_csv_column *columns = parser->batch.columns;
@@ -221,7 +222,7 @@ static inline bool deliver(parser *parser, const waiting_cell *each, wf_number *
     const wf_cell_kind kind = wf_read_cell(&table->notation, each->cell, &value);
     for (int32_t c = first; c >= 0; c = table->routes.next[c]) {
         row[c * parser->batch.stride] = value.number;
-        wf_note_cell(&columns[c], each->cell, kind, &value, each->line);
+        wf_count_cell(&columns[c], each->cell, kind, &value, each->line);
         if (kind == WF_CELL_NUMBER || kind == WF_CELL_MISSING) continue;
         /* Skipping words must not drop a number that only lacks a flag. */
         if (table->options.skip_words ? kind == WF_CELL_WORD : !columns[c].required) continue;
@@ -233,12 +234,13 @@ static inline bool deliver(parser *parser, const waiting_cell *each, wf_number *
     return true;
 }
 
-/* Whether a labelled row is left out. With no number in the columns asked for, it does no harm. */
+/* Records a row that is labelled as a total, and returns whether it is left out. With no number in
+ * the requested columns it does no harm, and stays. */
 static bool set_total_aside(parser *parser, wf_number *row) {
     const wf_csv *table = parser->table;
     const size_t stride = parser->batch.stride;
-    for (const waiting_cell *each = parser->waiting; each < parser->waiting + parser->waiting_count;
-         each++) {
+    for (const deferred_cell *each = parser->deferred;
+         each < parser->deferred + parser->deferred_count; each++) {
         wf_cell_value value;
         (void)wf_read_cell(&table->notation, each->cell, &value);
         for (int32_t c = table->routes.first[each->index]; c >= 0; c = table->routes.next[c])
@@ -256,14 +258,14 @@ static bool set_total_aside(parser *parser, wf_number *row) {
     if (skipped->totals++ == 0) {
         const char *start = parser->row_start;
         skipped->rows_above_total = rows;
-        skipped->total_has_date = try_as_row(table, &table->syntax, start, start, start).has_date;
+        skipped->total_has_date = read_as_row(table, &table->syntax, start, start, start).has_date;
     }
     skipped->row_hash = hash_place(skipped->row_hash, rows);
-    wf_note_label(skipped, parser->label, parser->cursor.line);
+    wf_keep_label(skipped, parser->label, parser->cursor.line);
     return true;
 }
 
-/* Ends a row of `width` cells, at `end`. One of totals is an idle line. */
+/* Ends an unusual row of `width` cells, at `end`. A row of totals gives IGNORED_LINE. */
 static __attribute__((noinline)) line_kind finish_row(parser *parser, uint32_t width,
                                                       const char *end, wf_number *row) {
     const wf_csv *table = parser->table;
@@ -272,7 +274,7 @@ static __attribute__((noinline)) line_kind finish_row(parser *parser, uint32_t w
     const bool lacks_cells = width < table->names.count && table->syntax.separator == WF_BLANKS &&
                              wf_skip_blanks(&table->syntax, parser->row_start) < end;
     for (uint32_t index = width; index < table->names.count; index++)
-        hold_if_asked_for(parser, no_cell, index, line);
+        defer_if_requested(parser, no_cell, index, line);
 
     wf_fault_kind fault = parser->has_extra_cells ? WF_FAULT_MANY_CELLS
                           : lacks_cells           ? WF_FAULT_FEW_CELLS
@@ -283,12 +285,12 @@ static __attribute__((noinline)) line_kind finish_row(parser *parser, uint32_t w
     line_kind kind = ROW_LINE;
     if (parser->label.text && (!fault || table->options.totals == WF_TOTALS_SKIP) &&
         set_total_aside(parser, row))
-        kind = IDLE_LINE;
+        kind = IGNORED_LINE;
     else if (fault && !fail(parser, fault, parser->label.text ? parser->label : no_cell, line))
         return FAULTY_LINE;
-    for (uint32_t i = 0; kind == ROW_LINE && i < parser->waiting_count; i++)
-        if (!deliver(parser, &parser->waiting[i], row)) return FAULTY_LINE;
-    parser->waiting_count = 0;
+    for (uint32_t i = 0; kind == ROW_LINE && i < parser->deferred_count; i++)
+        if (!read_deferred_cell(parser, &parser->deferred[i], row)) return FAULTY_LINE;
+    parser->deferred_count = 0;
     parser->label.text = NULL;
     parser->has_extra_cells = parser->is_unusual = false;
     return kind;
@@ -318,7 +320,8 @@ static __attribute__((noinline)) const char *take_plain_text(parser *parser, con
     if ((unsigned char)*at <= '"' || index >= table->names.count) return NULL;
     const char *end = wf_find_cell_end(&table->syntax, at);
     if (wf_may_be_total_label(at, end)) return NULL;
-    hold_if_asked_for(parser, (wf_cell){at, (size_t)(end - at), false}, index, parser->cursor.line);
+    defer_if_requested(parser, (wf_cell){at, (size_t)(end - at), false}, index,
+                       parser->cursor.line);
     return end;
 }
 
@@ -327,7 +330,8 @@ static int plain_mark(const wf_csv *table) {
     return mark == table->syntax.separator ? NO_MARK : mark;
 }
 
-/* Compiled twice. `is_special` is for blanks as separators, and for numbers that mean missing. */
+/* The loop over rows and cells. It is compiled twice, so that the usual table pays nothing for
+ * `is_special`: blanks as separators, or numbers that mean missing. */
 static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, bool is_special) {
     const wf_csv *table = parser->table;
     const wf_syntax *syntax = &table->syntax;
@@ -340,10 +344,10 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
     while (at < end && row < last) {
         if (syntax->roles[(unsigned char)*at] || *at == '#') {
             parser->cursor.at = at;
-            const line_kind kind = pass_idle_line(parser, (size_t)(row - cells));
+            const line_kind kind = pass_ignored_line(parser, (size_t)(row - cells));
             if (kind == FAULTY_LINE) return 0;
             at = parser->cursor.at;
-            if (kind == IDLE_LINE) continue;
+            if (kind == IGNORED_LINE) continue;
         }
         parser->row_start = at;
         uint32_t index = 0;
@@ -383,15 +387,15 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
     return (size_t)(row - cells);
 }
 
-size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_batch_of_rows *batch) {
+size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_batch *batch) {
     parser parser = {.table = table, .cursor = *cursor, .batch = *batch};
-    parser.waiting = malloc(((size_t)table->routes.count + 1) * sizeof *parser.waiting);
-    if (!parser.waiting) return fail(&parser, WF_FAULT_MEMORY, no_cell, cursor->line);
+    parser.deferred = malloc(((size_t)table->routes.count + 1) * sizeof *parser.deferred);
+    if (!parser.deferred) return fail(&parser, WF_FAULT_MEMORY, no_cell, cursor->line);
     const size_t rows = table->syntax.separator == WF_BLANKS || table->notation.missing_number_count
                             ? parse_rows(&parser, true)
                             : parse_rows(&parser, false);
-    free(parser.waiting);
-    /* wf_note_cell has taken back those that aren't. */
+    free(parser.deferred);
+    /* wf_count_cell has taken back those that aren't. */
     for (uint32_t c = 0; c < table->routes.count; c++) batch->columns[c].numbers += rows;
     *cursor = parser.cursor;
     return rows;

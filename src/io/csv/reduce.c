@@ -1,14 +1,12 @@
 /* Reduces a table on all threads. They take turns to read a chunk of whole rows, and each reduces
- * its chunk to a part. Parts join the total in the file's order, which settles indices, line
- * numbers and the earliest error. */
+ * its chunk to a part. Parts join the total in the file's order, so that indices, line numbers and
+ * the first error don't depend on the threads. */
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "api/accumulator.h"
 #include "core/integers.h"
-#include "io/csv/findings.h"
-#include "io/csv/parse.h"
+#include "io/csv/table.h"
 #include "os/pool.h"
 
 enum {
@@ -20,12 +18,13 @@ enum {
     MEMORY_BYTES = 128 << 20,
 };
 
+/* What one chunk reduces to. */
 typedef struct part {
     wf_csv_column *columns;
     wf_accumulator **sums; /* as the table's, but of all the chunks that this part has had */
     uint64_t rows, lines;
     wf_csv_skipped skipped;
-    wf_fault fault; /* its line, like those of all findings, counts from the chunk's start */
+    wf_fault fault; /* its line, like every line in a part, counts from the chunk's start */
     bool failed;    /* for another cause than the text */
     wf_error error;
     bool is_done;
@@ -55,11 +54,13 @@ static bool check(wf_status status, wf_error *error) {
     return status == WF_OK || wf_refuse(error, "%s", wf_last_error());
 }
 
+/* False once a column has a word, since its result will not be used. */
 static bool is_wanted(const job *job, const wf_csv_column *column) {
     return !column->words || job->table->options.skip_words;
 }
 
-/* Gives the part for the chunk, or NULL if there is no more to do. */
+/* Reads the next chunk, once a part is free for it. Returns that part, or NULL if there is no more
+ * to do. */
 static part *read_chunk(job *job, wf_text_chunk *chunk) {
     pthread_mutex_lock(&job->reading);
     pthread_mutex_lock(&job->joining);
@@ -98,12 +99,12 @@ static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *
             return false;
     }
     wf_text_cursor cursor = {chunk->text, chunk->text + chunk->size, 1};
-    wf_batch_of_rows batch = {.cells = cells,
-                              .stride = job->batch_rows,
-                              .most = job->batch_rows,
-                              .columns = part->columns,
-                              .skipped = &part->skipped,
-                              .fault = &part->fault};
+    wf_row_batch batch = {.cells = cells,
+                          .stride = job->batch_rows,
+                          .most = job->batch_rows,
+                          .columns = part->columns,
+                          .skipped = &part->skipped,
+                          .fault = &part->fault};
     part->fault =
         (wf_fault){chunk->is_too_long ? WF_FAULT_LONG_ROW : WF_FAULT_NONE, .cell.line = 1};
     part->skipped = (wf_csv_skipped){0};
@@ -144,7 +145,8 @@ static bool join_part(job *job, part *part) {
     return true;
 }
 
-static void hand_in(job *job, part *done) {
+/* Marks a part as done, and joins every part that is now next in the file's order. */
+static void submit_part(job *job, part *done) {
     pthread_mutex_lock(&job->joining);
     done->is_done = true;
     while (!job->failed) {
@@ -170,13 +172,13 @@ static void work(void *context, uint32_t worker) {
     wf_number *cells = malloc(batch_bytes(job));
     for (part *part; (part = read_chunk(job, &chunk));) {
         if (!part->failed) part->failed = !reduce_chunk(job, &chunk, cells, part);
-        hand_in(job, part);
+        submit_part(job, part);
     }
     free(cells);
     free(chunk.text);
 }
 
-/* As many as were asked for and fit in memory, should each meet the longest row. */
+/* As many threads as were asked for and would fit in MEMORY_BYTES, if each met the longest row. */
 static uint32_t count_threads(const job *job) {
     const uint64_t part_bytes =
         (uint64_t)job->count * (sizeof(wf_csv_column) + 2 * wf_accumulator_max_bytes());
@@ -230,7 +232,8 @@ static bool gather_sums(const job *job) {
     return true;
 }
 
-/* A map makes a result floating, or is refused, even if the table has no rows. */
+/* Adds no numbers to each accumulator, so that a map makes its result floating, or is refused, even
+ * if the table has no rows. */
 static bool add_nothing(const job *job) {
     const wf_number none = {0};
     for (uint32_t c = 0; c < job->count; c++)

@@ -1,22 +1,22 @@
-#include "io/csv/csv.h"
+/* Opens a table, answers questions about it, and reads its rows in order on the calling thread. */
+#include "io/csv/table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/integers.h"
-#include "io/csv/dialect.h"
-#include "io/csv/encoding.h"
-#include "io/csv/parse.h"
-#include "io/csv/totals.h"
+#include "core/ops.h"
 
 enum { READ_CHUNK_BYTES = 1 << 18, TOP_ROWS = 8 };
 
-/* Guesses that were made from no rows at all would be wrong for any that follow. */
+/* ---- Opening --------------------------------------------------------------------------------- */
+
+/* Refuses a file whose sample has no rows: guesses made from it would be wrong for any that follow.
+ */
 static bool check_has_rows(const wf_sample *sample, const wf_text_chunk *chunk, wf_error *error) {
     if (sample->row_count || chunk->is_last) return true;
     wf_text_cursor cursor = sample->text;
-    while (cursor.at < cursor.end && wf_skip_idle_line(&sample->syntax, &cursor)) continue;
+    while (cursor.at < cursor.end && wf_skip_ignored_line(&sample->syntax, &cursor)) continue;
     return cursor.at - chunk->text <= WF_CSV_MAX_ROW_BYTES ||
            wf_refuse(error, "the first %d MiB hold no row; pass them with --skip-lines",
                      WF_CSV_MAX_ROW_BYTES >> 20);
@@ -56,7 +56,8 @@ static bool has_marker(const wf_csv_options *options, const char *marker) {
     return false;
 }
 
-/* The parser checks the other rows against the header's width. */
+/* Refuses a header in which a separator could be half of a character. The parser checks the other
+ * rows, against the header's width. */
 static bool check_header_bytes(const wf_csv *table, const wf_sample *sample,
                                const wf_layout *layout, wf_error *error) {
     const char *names = layout->names.at;
@@ -68,7 +69,9 @@ static bool check_header_bytes(const wf_csv *table, const wf_sample *sample,
     return false;
 }
 
-static uint64_t find_wordy_line(const wf_sample *sample, const wf_layout *layout) {
+/* Finds an early row of words, which a message may suggest is the true header. 0 if there is none.
+ */
+static uint64_t find_header_like_line(const wf_sample *sample, const wf_layout *layout) {
     const uint32_t end = layout->first_row + (layout->has_header ? 1 : TOP_ROWS);
     for (uint32_t r = layout->first_row; r < end && r + 1 < sample->row_count; r++) {
         const wf_sample_row *row = &sample->rows[r];
@@ -91,7 +94,7 @@ static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layo
                              ? wf_sample_cells(sample, layout->names)
                              : sample->width;
     table->first_line = table->cursor.line = layout->data.line;
-    table->wordy_line = find_wordy_line(sample, layout);
+    table->header_like_line = find_header_like_line(sample, layout);
     table->skipped.preamble_end = layout->preamble_end;
     table->skipped.units_line = layout->units_line;
     if (!name_columns(sample, layout, &table->names) || !wf_set_missing_numbers(&table->notation))
@@ -103,7 +106,9 @@ static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layo
     return check_header_bytes(table, sample, layout, error);
 }
 
-static bool examine(wf_csv *table, wf_sample *sample, wf_error *error) {
+/* Finds the dialect and the layout from a sample, and leaves the stream at the first row of data.
+ */
+static bool sniff(wf_csv *table, wf_sample *sample, wf_error *error) {
     const wf_csv_options *options = &table->options;
     sample->syntax = (wf_syntax){.ignores_quotes = options->quotes == WF_SYMBOL_PLAIN,
                                  .ignores_comments = options->comments == WF_SYMBOL_PLAIN,
@@ -138,7 +143,7 @@ bool wf_csv_open(wf_source *source, const wf_csv_options *options, wf_csv **tabl
     if (opened) opened->options = *options;
     const bool ok = ((opened && sample) || wf_refuse(error, "out of memory")) &&
                     wf_text_open(&opened->stream, source, options->encoding, error) &&
-                    examine(opened, sample, error);
+                    sniff(opened, sample, error);
     free(sample);
     if (ok)
         *table = opened;
@@ -184,13 +189,16 @@ const wf_csv_skipped *wf_csv_skipped_rows(const wf_csv *table) {
     return &table->skipped;
 }
 
+/* ---- Reading in order ------------------------------------------------------------------------ */
+
 bool wf_create_sums(const wf_csv *table, const wf_csv_column *columns, bool is_mapped,
                     wf_accumulator ***sums, wf_error *error) {
     *sums = calloc((size_t)table->routes.count + 1, sizeof(wf_accumulator *));
     if (!*sums) return wf_refuse(error, "out of memory");
     for (uint32_t c = 0; c < table->routes.count; c++) {
         const wf_accumulator *own = is_mapped ? NULL : columns[c].accumulator;
-        if (table->options.totals != WF_TOTALS_DETECT || (own && wf_keeps_exact_sum(own))) continue;
+        const bool has_sum = own && (wf_parts_for(wf_accumulator_operations(own)) & WF_PART_SUM);
+        if (table->options.totals != WF_TOTALS_DETECT || has_sum) continue;
         if (wf_accumulator_create(WF_KEEP(WF_SUM), NULL, &(*sums)[c]))
             return wf_refuse(error, "%s", wf_last_error());
     }
@@ -203,7 +211,7 @@ void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums) {
 }
 
 /* Parses rows of the chunk in hand, and adds them to the sums. */
-static bool take_rows(wf_csv *table, const wf_batch_of_rows *batch, size_t *rows, wf_error *error) {
+static bool take_rows(wf_csv *table, const wf_row_batch *batch, size_t *rows, wf_error *error) {
     const size_t count = wf_parse_rows(table, &table->cursor, batch);
     for (uint32_t c = 0; c < table->routes.count; c++)
         if (table->sums[c] &&
@@ -229,13 +237,13 @@ bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_numbe
     wf_fault fault = {0};
     for (*rows = 0; *rows < capacity && !fault.kind;) {
         if (cursor->at && cursor->at < cursor->end) {
-            const wf_batch_of_rows batch = {.cells = cells + *rows,
-                                            .stride = capacity,
-                                            .most = capacity - *rows,
-                                            .rows_before = table->rows_read,
-                                            .columns = columns,
-                                            .skipped = &table->skipped,
-                                            .fault = &fault};
+            const wf_row_batch batch = {.cells = cells + *rows,
+                                        .stride = capacity,
+                                        .most = capacity - *rows,
+                                        .rows_before = table->rows_read,
+                                        .columns = columns,
+                                        .skipped = &table->skipped,
+                                        .fault = &fault};
             if (!take_rows(table, &batch, rows, error)) return false;
         } else if (chunk->is_too_long) {
             fault = (wf_fault){WF_FAULT_LONG_ROW, .cell.line = cursor->line};

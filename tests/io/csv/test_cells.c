@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "io/csv/cell.h"
-#include "io/csv/plain.h"
 #include "samples/random.h"
 #include "support/framework.h"
 

@@ -1,13 +1,140 @@
-/* The checks of a table that has been read, and the messages for what is wrong with it. */
+/* Counts what each column's cells are, decides from the counts whether it holds numbers that agree,
+ * and writes the message, with the flag that would help, for whatever is refused. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "io/csv/encoding.h"
-#include "io/csv/findings.h"
-#include "io/csv/parse.h"
-#include "io/csv/plain.h"
-#include "io/csv/totals.h"
+#include "api/accumulator.h"
+#include "io/csv/table.h"
+
+/* ---- Counting cells -------------------------------------------------------------------------- */
+
+void wf_keep_example(wf_csv_example *example, wf_cell cell, uint64_t line) {
+    if (example->line) return;
+    cell = wf_trim(cell);
+    wf_copy_as_utf8(example->text, sizeof example->text, cell.text, cell.size);
+    example->line = line;
+}
+
+static void count_number(wf_csv_column *column, wf_cell cell, const wf_cell_value *value,
+                         uint64_t line) {
+    column->grouping |= value->grouping;
+    if (value->grouping & (WF_ASSUMES_GROUPING | WF_ASSUMES_FRACTION))
+        wf_keep_example(&column->assumed_grouping, cell, line);
+    if (value->number.kind >= WF_NUMBER_INFINITY) {
+        column->non_finite++;
+    } else if (!value->unit.kind) {
+        wf_keep_example(&column->no_unit, cell, line);
+    } else {
+        column->with_letters += value->unit.kind >= WF_UNIT_MEASURE;
+        column->with_measure += wf_is_surely_measure(&value->unit);
+        if (column->with_unit++ == 0) column->unit = value->unit;
+        const bool is_same = wf_same_unit(&column->unit, &value->unit);
+        wf_keep_example(is_same ? &column->first_unit : &column->other_unit, cell, line);
+    }
+}
+
+void wf_count_cell(wf_csv_column *column, wf_cell cell, wf_cell_kind kind,
+                   const wf_cell_value *value, uint64_t line) {
+    if (kind == WF_CELL_NUMBER) {
+        count_number(column, cell, value, line);
+        return;
+    }
+    column->numbers--;
+    if (kind == WF_CELL_MISSING) {
+        column->missing++;
+        return;
+    }
+    if (column->words++ == 0) column->word_kind = (int)kind;
+    wf_keep_example(&column->word, cell, line);
+    column->unclear += kind == WF_CELL_UNCLEAR;
+    column->past_limit += kind == WF_CELL_OUT_OF_RANGE || kind == WF_CELL_TOO_LONG;
+}
+
+static void join_example(wf_csv_example *example, const wf_csv_example *more, uint64_t above) {
+    if (example->line || !more->line) return;
+    *example = *more;
+    example->line += above;
+}
+
+static void join_label(wf_csv_skipped *skipped, const wf_csv_example *label, uint64_t above) {
+    for (wf_csv_example *each = skipped->labels; each < skipped->labels + WF_CSV_LABELS; each++) {
+        join_example(each, label, above);
+        if (strcmp(each->text, label->text) == 0) return;
+    }
+}
+
+void wf_keep_label(wf_csv_skipped *skipped, wf_cell label, uint64_t line) {
+    wf_csv_example example = {0};
+    if (skipped->labels[WF_CSV_LABELS - 1].line) return;
+    wf_keep_example(&example, label, line);
+    join_label(skipped, &example, 0);
+}
+
+void wf_join_skipped(wf_csv_skipped *skipped, const wf_csv_skipped *more, uint64_t above,
+                     uint64_t rows_above) {
+    if (!skipped->totals) {
+        skipped->rows_above_total = rows_above + more->rows_above_total;
+        skipped->total_has_date = more->total_has_date;
+    }
+    skipped->commented_rows += more->commented_rows;
+    skipped->totals += more->totals;
+    for (int i = 0; i < WF_CSV_LABELS && more->labels[i].line; i++)
+        join_label(skipped, &more->labels[i], above);
+}
+
+void wf_join_columns(wf_csv_column *column, const wf_csv_column *more, uint64_t above) {
+    if (!column->words) column->word_kind = more->word_kind;
+    if (!column->with_unit) column->unit = more->unit;
+    if (!column->total.kind) column->total = more->total;
+    const bool is_same = wf_same_unit(&column->unit, &more->unit);
+    join_example(&column->word, &more->word, above);
+    join_example(&column->first_unit, &more->first_unit, above);
+    join_example(&column->other_unit, is_same ? &more->other_unit : &more->first_unit, above);
+    join_example(&column->no_unit, &more->no_unit, above);
+    join_example(&column->assumed_grouping, &more->assumed_grouping, above);
+    column->numbers += more->numbers;
+    column->missing += more->missing;
+    column->words += more->words;
+    column->unclear += more->unclear;
+    column->past_limit += more->past_limit;
+    column->with_unit += more->with_unit;
+    column->with_letters += more->with_letters;
+    column->with_measure += more->with_measure;
+    column->non_finite += more->non_finite;
+    column->grouping |= more->grouping;
+}
+
+/* ---- Judging a column ------------------------------------------------------------------------ */
+
+static bool has_differing_units(const wf_csv_column *column) {
+    return column->other_unit.line != 0;
+}
+
+/* Only a currency may be absent from some of a column's numbers. */
+static bool lacks_some_units(const wf_csv_column *column) {
+    return column->with_unit && column->unit.kind != WF_UNIT_CURRENCY &&
+           column->with_unit + column->non_finite < column->numbers;
+}
+
+/* Whether some cell's point or comma was read in a way that no other cell proves. */
+static bool has_unproven_grouping(const wf_csv_column *column) {
+    const unsigned seen = column->grouping;
+    if ((seen & WF_ASSUMES_FRACTION) && !(seen & WF_PROVES_FRACTION)) return true;
+    return (seen & WF_ASSUMES_GROUPING) &&
+           (!(seen & WF_PROVES_GROUPING) || (seen & WF_REFUTES_GROUPING));
+}
+
+bool wf_csv_holds_numbers(const wf_csv_column *column) {
+    const uint64_t words = column->words - column->unclear;
+    const uint64_t plain = column->numbers - column->with_letters - column->non_finite;
+    if (column->with_letters && has_differing_units(column))
+        return plain + column->with_measure >= column->with_letters - column->with_measure + words;
+    /* Among words, "2XL" is a name, and nan is what a program writes for no word. */
+    return plain || (column->unclear && column->unclear >= words) ||
+           (column->with_letters &&
+            column->with_letters >= words * (column->unit.kind == WF_UNIT_WORD ? 9 : 1)) ||
+           (column->non_finite && !words);
+}
 
 enum { ADVICE_BYTES = 384, NAME_BYTES = 96 };
 
@@ -15,6 +142,7 @@ static const char *spell_mark(char mark) {
     return mark == ' ' ? "' '" : mark == '\'' ? "\"'\"" : mark == ',' ? "," : ".";
 }
 
+/* Lists the flags with which an unclear cell would be a number. */
 static void advise_on_marks(wf_cell cell, char *advice) {
     char *at = stpcpy(advice, "is a number only if its marks are known; say so with ");
     const char *joint = "";
@@ -35,7 +163,7 @@ static void advise_on_marks(wf_cell cell, char *advice) {
     if (!*joint) (void)stpcpy(at, "--decimal and --thousands");
 }
 
-/* The 0 of #DIV/0! is no number. */
+/* Whether a word has a digit, other than the 0 of #DIV/0!. */
 static bool may_hold_number(const char *word) {
     return strpbrk(word, "0123456789") && !(word[0] == '#' && word[strlen(word) - 1] == '!');
 }
@@ -54,7 +182,7 @@ static void advise_on_word(const wf_csv *table, const wf_csv_example *word, char
         at = stpcpy(at, "correct it in the file");
     else
         at = stpcpy(at, "leave it out with --missing or --skip-words");
-    if (word->line > 1 && word->line == table->wordy_line)
+    if (word->line > 1 && word->line == table->header_like_line)
         (void)sprintf(at, ", or if this line is the header, use --skip-lines %" PRIu64,
                       word->line - 1);
 }
@@ -115,15 +243,16 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_er
     if (column->words && !table->options.skip_words)
         return refuse_word(table, column->index, &column->word, (wf_cell_kind)column->word_kind,
                            error);
-    if (wf_has_differing_units(column))
-        return refuse_unit(table, column, &column->other_unit, error);
-    if (wf_lacks_some_units(column)) return refuse_unit(table, column, &column->no_unit, error);
-    return !wf_has_unproven_grouping(column) ||
+    if (has_differing_units(column)) return refuse_unit(table, column, &column->other_unit, error);
+    if (lacks_some_units(column)) return refuse_unit(table, column, &column->no_unit, error);
+    return !has_unproven_grouping(column) ||
            refuse_word(table, column->index, &column->assumed_grouping, WF_CELL_UNCLEAR, error);
 }
 
-/* A single row of totals is skipped if it is the exact sum of the others, wherever it has a number.
- */
+/* ---- Judging the whole table ----------------------------------------------------------------- */
+
+/* Refuses rows that are labelled as totals, unless there is just one, and each of its numbers is
+ * the exact sum of the other rows'. */
 static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_error *error) {
     static const char advice[] = "say which with --totals skip or --totals count";
     const wf_csv_skipped *skipped = &table->skipped;
@@ -150,7 +279,8 @@ static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_e
         const wf_csv_column *column = &columns[c];
         const bool is_summed = !column->words || table->options.skip_words;
         if (column->total.kind && is_summed &&
-            !wf_equals_sum(&column->total, table->sums[c] ? table->sums[c] : column->accumulator))
+            !wf_accumulator_sum_equals(table->sums[c] ? table->sums[c] : column->accumulator,
+                                       &column->total))
             return wf_refuse(error,
                              "line %" PRIu64
                              ": the row \"%s\" could be a total or data, and is not "
@@ -171,10 +301,12 @@ bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_err
     return check_totals(table, columns, error);
 }
 
+/* ---- Messages for faults --------------------------------------------------------------------- */
+
 static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause) {
     const uint32_t width = wf_csv_column_count(table);
-    const char *settle = fault->cell.text[0] ? "--totals skip, --separator or --skip-lines"
-                                             : "--separator or --skip-lines";
+    const char *flags = fault->cell.text[0] ? "--totals skip, --separator or --skip-lines"
+                                            : "--separator or --skip-lines";
     switch (fault->kind) {
     case WF_FAULT_QUOTE:
         (void)stpcpy(cause, "a quote opens a cell and is not closed at its end; if quotes are "
@@ -198,14 +330,14 @@ static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause)
         (void)sprintf(cause,
                       "this row has more cells than the table's %" PRIu32 "; quote any cell that "
                       "holds the separator, or correct the guess with %s",
-                      width, settle);
+                      width, flags);
         break;
     case WF_FAULT_FEW_CELLS:
         (void)sprintf(cause,
                       "this row has fewer cells than the table's %" PRIu32
                       ", and blanks don't show "
                       "which are missing; write NA for them, or correct the guess with %s",
-                      width, settle);
+                      width, flags);
         break;
     case WF_FAULT_LONG_ROW:
         (void)sprintf(cause,
@@ -213,7 +345,9 @@ static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause)
                       "closed, which --quote none would ignore",
                       WF_CSV_MAX_ROW_BYTES >> 20);
         break;
-    default: (void)stpcpy(cause, "out of memory");
+    case WF_FAULT_MEMORY: (void)stpcpy(cause, "out of memory"); break;
+    case WF_FAULT_NONE:
+    case WF_FAULT_WORD: *cause = 0; break; /* these aren't about a row */
     }
 }
 
