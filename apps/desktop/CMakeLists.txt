@@ -1,12 +1,11 @@
 # All but the window, with no GTK.
-add_library(warpfold_simulation STATIC EXCLUDE_FROM_ALL
-  command.c headless.c message.c smoke.c wording.c worker.c)
+add_library(warpfold_simulation STATIC EXCLUDE_FROM_ALL command.c smoke.c worker.c)
 warpfold_embed_files(warpfold_simulation smoke BASE . FILES smoke.cu)
-target_include_directories(warpfold_simulation PUBLIC .)
+target_include_directories(warpfold_simulation PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(warpfold_simulation PUBLIC warpfold::static Threads::Threads m)
 
 function(desktop_program name library)
-  add_executable(warpfold_${name} ${name}_main.c)
+  add_executable(warpfold_${name} main.c)
   target_link_libraries(warpfold_${name} PRIVATE ${library})
   set_target_properties(warpfold_${name} PROPERTIES
     OUTPUT_NAME warpfold-${name} LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -31,6 +30,7 @@ if(WARPFOLD_DESKTOP AND GTK_FOUND AND TARGET PkgConfig::GTK)
   warpfold_embed_files(warpfold_window window_style BASE . FILES window.css)
   target_link_libraries(warpfold_window PUBLIC warpfold_simulation PkgConfig::GTK)
   desktop_program(desktop warpfold_window)
+  target_compile_definitions(warpfold_desktop PRIVATE HAS_WINDOW)
   include(GNUInstallDirs)
   install(TARGETS warpfold_desktop)
 endif()

@@ -1,3 +1,4 @@
+/* Draws a frame with Cairo. */
 #include "scene.h"
 
 #include <math.h>

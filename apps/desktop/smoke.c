@@ -1,9 +1,8 @@
+/* The host's side of the simulation: it compiles and launches smoke.cu, and reduces the results. */
 #include "smoke.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-
-#include "embedded.h"
 
 #define EDDIES 12
 #define TEXT_OF(value) #value
@@ -104,17 +103,15 @@ static wf_status measure(const smoke *plume, smoke_figures *figures) {
                              .rank = 2,
                              .shape = {SMOKE_AXES, plume->particles},
                              .strides = {plume->particles, 1}};
-    const uint32_t rows = WF_AXIS(1);
+    const wf_statistic wanted[] = {{WF_MEAN, WF_F64, figures->centre, NULL},
+                                   {WF_MIN, WF_F64, figures->low, NULL},
+                                   {WF_MAX, WF_F64, figures->high, NULL}};
     double squares = 0;
     wf_status status = wf_reduce(WF_SUMSQ, &velocities, NULL, &squares, WF_F64, &options);
     figures->energy = squares / 2; /* exact */
-    if (!status)
-        status = wf_reduce_axes(WF_MEAN, &places, NULL, rows, figures->centre, WF_F64, &options);
-    if (!status)
-        status = wf_reduce_axes(WF_MIN, &places, NULL, rows, figures->low, WF_F64, &options);
-    if (!status)
-        status = wf_reduce_axes(WF_MAX, &places, NULL, rows, figures->high, WF_F64, &options);
-    return status;
+    return status ? status
+                  : wf_reduce_axes_many(wanted, sizeof wanted / sizeof *wanted, &places, NULL,
+                                        WF_AXIS(1), &options);
 }
 
 wf_status smoke_step(smoke *plume, smoke_figures *figures, uint32_t *picture) {

@@ -162,7 +162,7 @@ __device__ inline float blur(const T *pixel, int step, int before, int after, fl
     return sum / weights;
 }
 
-/* Smoke spreads as it climbs, and fewer particles need a wider blur to hide their grain. */
+/* Smoke spreads as it climbs, and fewer particles need a wider blur to hide the speckle. */
 __device__ inline float blur_radius(int row, uint32_t count) {
     const float spread = 1 + 1400 / sqrtf((float)count + 16384);
     return 1.2F + spread * (float)(HEIGHT - row) / HEIGHT;

@@ -2,6 +2,7 @@
 #ifndef WF_DESKTOP_SMOKE_H
 #define WF_DESKTOP_SMOKE_H
 
+#include "os/files.h"
 #include "warpfold.h"
 
 /* Macros, since the kernels are compiled with them too. */
@@ -34,7 +35,8 @@ typedef struct smoke {
     void *density, *softened, *picture;
 } smoke;
 
-/* What smoke.cu is compiled with, ending with NULL. */
+/* The text of smoke.cu, which the build embeds, and what it is compiled with, ending with NULL. */
+extern const wf_file wf_files_smoke[];
 extern const char *const smoke_defines[];
 
 /* Compiles the kernels, which may take seconds. With 0 particles, it takes as many as suit the

@@ -1,13 +1,117 @@
-#include "window.h"
-
+/* The window: its widgets, which window.ui lays out, and their words for the worker's reports. */
 #include <errno.h>
 #include <gtk/gtk.h>
+#include <inttypes.h>
 #include <math.h>
 
-#include "embedded.h"
-#include "message.h"
+#include "command.h"
+#include "os/files.h"
 #include "scene.h"
-#include "wording.h"
+#include "worker.h"
+
+/* window.ui and window.css, which the build embeds. */
+extern const wf_file wf_files_window_layout[], wf_files_window_style[];
+
+/* ---- The labels' text ------------------------------------------------------------------------ */
+
+/* Plain text, which may have a compiler's stray bytes. */
+typedef struct phrase {
+    char text[PROBLEM_BYTES + 128];
+} phrase;
+
+__attribute__((format(printf, 1, 2))) static phrase say(const char *format, ...) {
+    phrase words;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(words.text, sizeof words.text, format, values);
+    va_end(values);
+    return words;
+}
+
+static const phrase nothing;
+
+/* What choosing the device does, or why it can't be chosen. */
+static phrase describe_device(const wf_device_info *device) {
+    if (*device->problem) return say("Can't be used: %s", device->problem);
+    if (device->kind == WF_DEVICE_CPU)
+        return say("Measures the smoke while the emulator moves it, and runs only the ladder's two "
+                   "CPU rungs.");
+    if (device->kind == WF_DEVICE_EMULATOR) return say("Runs the GPU's kernels on the CPU.");
+    return say("%" PRIu32 " multiprocessors, %.0f GiB", device->multiprocessors,
+               (double)device->memory_bytes * 0x1p-30);
+}
+
+/* What stands in for the smoke; empty once there is a frame. */
+static phrase describe_notice(const smoke_report *report) {
+    if (report->stage == FAILED) return say("The smoke can't run.\n\n%s", report->problem);
+    return report->frame ? nothing : say("Compiling the smoke's kernels…");
+}
+
+static phrase describe_rate(const smoke_report *report) {
+    if (!report->frame) return nothing;
+    const phrase rate =
+        report->frame_rate > 0 ? say(", %.1f frames/s", report->frame_rate) : nothing;
+    return say("%" PRIu32 " particle%s%s", report->particles, report->particles == 1 ? "" : "s",
+               rate.text);
+}
+
+static phrase describe_energy(const smoke_report *report) {
+    return report->frame ? say("% #.17g", report->figures.energy) : nothing;
+}
+
+static phrase describe_vector(const double *vector) {
+    return say("% .6f % .6f % .6f", vector[0], vector[1], vector[2]);
+}
+
+static phrase describe_centre(const smoke_report *report) {
+    return report->frame ? describe_vector(report->figures.centre) : nothing;
+}
+
+static phrase describe_bounds(const smoke_report *report) {
+    if (!report->frame) return say("\n");
+    return say("%s\n%s", describe_vector(report->figures.low).text,
+               describe_vector(report->figures.high).text);
+}
+
+static phrase describe_outcome(const ladder_report *report) {
+    uint64_t sum = 0;
+    for (uint32_t number = 1; number <= WF_RUNG_COUNT; number++) {
+        const wf_rung_result *rung = &report->rungs[number];
+        if (rung->error != 0) return say("Rung %" PRIu32 " is out by %g.", number, rung->error);
+        if (rung->number) sum = rung->exact[0]; /* the default sum is small and positive */
+    }
+    return say("Every rung found the exact sum, %" PRIu64 ".", sum);
+}
+
+static phrase describe_ladder(const ladder_report *report) {
+    switch (report->stage) {
+    case WAITING: return say("Waiting for the device…");
+    case RUNNING:
+        return report->rung ? say("Timing rung %" PRIu32 ", with the smoke paused…", report->rung)
+                            : say("Preparing the data, with the smoke paused…");
+    case FINISHED: return describe_outcome(report);
+    case CANCELLED: return say("Cancelled.");
+    case FAILED: return say("The ladder failed: %s", report->problem);
+    case IDLE: break;
+    }
+    return say("One sum of %d integers, in eight ways.", WF_LADDER_COUNT);
+}
+
+static phrase describe_rung_time(const ladder_report *report, uint32_t number) {
+    if (!report->rungs[number].number) {
+        if (report->stage == RUNNING && report->rung == number) return say("…");
+        return report->stage == FINISHED ? say("not run") : nothing;
+    }
+    const double seconds = report->rungs[number].compute_seconds;
+    const bool tiny = seconds < 0.9995e-3, brief = seconds < 0.9995;
+    const double figure = seconds * (tiny ? 1e6 : brief ? 1e3 : 1);
+    return say("%.*f %s", (figure < 99.95) + (figure < 9.995), figure,
+               tiny    ? "µs"
+               : brief ? "ms"
+                       : "s");
+}
+
+/* ---- Widgets --------------------------------------------------------------------------------- */
 
 typedef struct window {
     GtkBuilder *parts;
@@ -36,16 +140,16 @@ static void set_class(void *widget, const char *name, bool on) {
 
 static void show_smoke(window *self, const smoke_report *latest, uint32_t *picture) {
     if (picture) scene_show(&self->scene, picture, &latest->figures);
-    const phrase notice = word_notice(latest);
+    const phrase notice = describe_notice(latest);
     if (*notice.text) scene_clear(&self->scene);
     gtk_widget_queue_draw(part(self, "smoke"));
     gtk_widget_set_visible(part(self, "notice"), *notice.text != 0);
     set_class(part(self, "notice"), "error", latest->stage == FAILED);
     set_text(part(self, "notice"), notice);
-    set_text(part(self, "rate"), word_rate(latest));
-    set_text(part(self, "energy"), word_energy(latest));
-    set_text(part(self, "centre"), word_centre(latest));
-    set_text(part(self, "bounds"), word_bounds(latest));
+    set_text(part(self, "rate"), describe_rate(latest));
+    set_text(part(self, "energy"), describe_energy(latest));
+    set_text(part(self, "centre"), describe_centre(latest));
+    set_text(part(self, "bounds"), describe_bounds(latest));
 }
 
 static void show_ladder(window *self, const ladder_report *latest) {
@@ -53,7 +157,7 @@ static void show_ladder(window *self, const ladder_report *latest) {
         self->ladder_under_way = !self->ladder_under_way;
         gtk_button_set_label(part(self, "run"), self->ladder_under_way ? "_Cancel" : "_Run");
     }
-    set_text(part(self, "status"), word_ladder(latest));
+    set_text(part(self, "status"), describe_ladder(latest));
     set_class(part(self, "status"), "error", latest->stage == FAILED);
     gtk_widget_set_visible(part(self, "emulated"), self->emulated);
     for (uint32_t number = 1; number <= WF_RUNG_COUNT; number++) {
@@ -61,7 +165,7 @@ static void show_ladder(window *self, const ladder_report *latest) {
         const double length = log10(fmax(latest->rungs[number].compute_seconds, 1e-6)) / 6 + 1;
         gtk_level_bar_set_value(GTK_LEVEL_BAR(self->bars[number]), CLAMP(length, 0, 1));
         set_class(self->bars[number], "emulated", latest->rungs[number].emulated);
-        set_text(self->times[number], word_rung_time(latest, number));
+        set_text(self->times[number], describe_rung_time(latest, number));
     }
 }
 
@@ -75,13 +179,13 @@ static gboolean show_report(void *user) {
     return G_SOURCE_CONTINUE;
 }
 
-/* The worker rings a source of the main loop, so any number of rings make one update. */
-static void ring(void *bell) {
-    g_source_set_ready_time(bell, 0);
+/* The worker marks a source of the main loop as ready, so any number of calls make one update. */
+static void wake_main_loop(void *source) {
+    g_source_set_ready_time(source, 0);
 }
 
-static gboolean answer(GSource *bell, GSourceFunc callback, void *user) {
-    g_source_set_ready_time(bell, -1);
+static gboolean dispatch(GSource *source, GSourceFunc callback, void *user) {
+    g_source_set_ready_time(source, -1);
     return callback(user);
 }
 
@@ -130,7 +234,7 @@ static void add_device(window *self, const wf_device_info *device, bool chosen) 
 
     GtkWidget *detail = g_object_new(GTK_TYPE_LABEL, "wrap", TRUE, "xalign", 0.0, NULL);
     gtk_widget_add_css_class(detail, "detail");
-    set_text(detail, word_device(device));
+    set_text(detail, describe_device(device));
     gtk_box_append(GTK_BOX(list), detail);
 }
 
@@ -205,20 +309,20 @@ int run_window(wf_device *device, uint32_t particles) {
     if (!gtk_init_check())
         return complain(EXIT_FAILURE, "can't open a display: check DISPLAY or WAYLAND_DISPLAY, or "
                                       "use --headless");
-    static GSourceFuncs bell_functions = {.dispatch = answer};
-    GSource *bell = g_source_new(&bell_functions, sizeof *bell);
-    window self = {.worker = worker_start(particles, ring, bell)};
+    static GSourceFuncs source_functions = {.dispatch = dispatch};
+    GSource *source = g_source_new(&source_functions, sizeof *source);
+    window self = {.worker = worker_start(particles, wake_main_loop, source)};
     int status = EXIT_SUCCESS;
     if (self.worker) {
-        g_source_set_priority(bell, G_PRIORITY_DEFAULT_IDLE); /* after input and drawing */
-        g_source_set_callback(bell, show_report, &self, NULL);
-        g_source_attach(bell, NULL);
+        g_source_set_priority(source, G_PRIORITY_DEFAULT_IDLE); /* after input and drawing */
+        g_source_set_callback(source, show_report, &self, NULL);
+        g_source_attach(source, NULL);
         show_until_closed(&self, &info);
         worker_stop(self.worker);
-        g_source_destroy(bell);
+        g_source_destroy(source);
     } else {
         status = complain(EXIT_FAILURE, "can't start a thread: %s", strerror(errno));
     }
-    g_source_unref(bell);
+    g_source_unref(source);
     return status;
 }

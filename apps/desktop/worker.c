@@ -1,12 +1,12 @@
+/* The worker's loop, and the requests that the window's thread makes of it under a lock. */
 #include "worker.h"
 
 #include <errno.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "os/threads.h"
 
 static const double rate_period = 0.5; /* seconds over which the frame rate is taken */
 
@@ -15,14 +15,14 @@ typedef struct device_id {
 } device_id;
 
 struct worker {
-    pthread_t thread;
+    wf_thread thread;
     uint32_t particles;
     void (*wake)(void *user);
     void *user;
 
     /* The thread holds the lock except while it waits or calls a device. */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    wf_mutex lock;
+    wf_condition changed;
     bool stopping;
     device_id chosen;
     uint64_t choices; /* work is dropped if this has moved on since it began */
@@ -36,11 +36,11 @@ struct worker {
 };
 
 static void lock(worker *self) {
-    pthread_mutex_lock(&self->lock);
+    wf_mutex_lock(&self->lock);
 }
 
 static void unlock(worker *self) {
-    pthread_mutex_unlock(&self->lock);
+    wf_mutex_unlock(&self->lock);
 }
 
 static void fail_smoke(worker *self, const char *problem) {
@@ -49,7 +49,7 @@ static void fail_smoke(worker *self, const char *problem) {
 }
 
 static void restart_rate(worker *self) {
-    self->rate_start = now();
+    self->rate_start = wf_clock_seconds();
     self->rate_frames = 0;
 }
 
@@ -72,12 +72,12 @@ static void make_frame(worker *self) {
     const uint64_t choice = self->choices;
     smoke_report next = self->report.smoke;
     unlock(self);
-    self->frame_due = fmax(self->frame_due + 1.0 / SMOKE_RATE, now());
+    self->frame_due = fmax(self->frame_due + 1.0 / SMOKE_RATE, wf_clock_seconds());
     uint32_t *picture = malloc(SMOKE_PIXELS * sizeof *picture);
     const bool made = picture && smoke_step(&self->plume, &next.figures, picture) == WF_OK;
     next.frame = self->plume.frame;
     self->rate_frames++;
-    const double elapsed = now() - self->rate_start;
+    const double elapsed = wf_clock_seconds() - self->rate_start;
     if (elapsed >= rate_period) {
         next.frame_rate = self->rate_frames / elapsed;
         restart_rate(self);
@@ -135,11 +135,6 @@ static void run_ladder(worker *self) {
     if (status) snprintf(ladder->problem, PROBLEM_BYTES, "%s", wf_last_error());
 }
 
-static void wait_until(worker *self, double time) {
-    const struct timespec until = {(time_t)time, (long)(1e9 * (time - floor(time)))};
-    pthread_cond_timedwait(&self->changed, &self->lock, &until);
-}
-
 static void *work(void *argument) {
     worker *self = argument;
     lock(self);
@@ -150,10 +145,10 @@ static void *work(void *argument) {
         } else if (smoke_stage == WAITING) {
             start_smoke(self);
         } else if (smoke_stage != RUNNING || self->picture) {
-            pthread_cond_wait(&self->changed, &self->lock);
+            wf_condition_wait(&self->changed, &self->lock);
             continue;
-        } else if (now() < self->frame_due) {
-            wait_until(self, self->frame_due);
+        } else if (wf_clock_seconds() < self->frame_due) {
+            (void)wf_condition_wait_until(&self->changed, &self->lock, self->frame_due);
             continue;
         } else {
             make_frame(self);
@@ -165,33 +160,24 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void free_worker(worker *self) {
-    pthread_cond_destroy(&self->changed);
-    pthread_mutex_destroy(&self->lock);
-    free(self->picture);
-    free(self);
-}
-
 worker *worker_start(uint32_t particles, void (*wake)(void *user), void *user) {
     worker *self = malloc(sizeof *self);
     if (!self) return NULL;
-    *self = (worker){.particles = particles, .wake = wake, .user = user};
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    const int error = pthread_create(&self->thread, NULL, work, self);
-    if (!error) return self;
-    free_worker(self);
-    errno = error;
+    *self = (worker){.particles = particles,
+                     .wake = wake,
+                     .user = user,
+                     .lock = WF_MUTEX_INIT,
+                     .changed = WF_CONDITION_INIT};
+    if (wf_thread_start(&self->thread, work, self)) return self;
+    const int cause = errno;
+    free(self);
+    errno = cause;
     return NULL;
 }
 
 /* Ends a change that the caller made under the lock. */
 static void announce(worker *self) {
-    pthread_cond_signal(&self->changed);
+    wf_condition_signal(&self->changed);
     self->wake(self->user);
     unlock(self);
 }
@@ -200,8 +186,9 @@ void worker_stop(worker *self) {
     lock(self);
     self->stopping = true;
     announce(self);
-    pthread_join(self->thread, NULL);
-    free_worker(self);
+    wf_thread_join(self->thread);
+    free(self->picture);
+    free(self);
 }
 
 void worker_choose(worker *self, const char *id) {
@@ -231,7 +218,7 @@ uint32_t *worker_take(worker *self, report *latest) {
     *latest = self->report;
     uint32_t *picture = self->picture;
     self->picture = NULL;
-    pthread_cond_signal(&self->changed);
+    wf_condition_signal(&self->changed);
     unlock(self);
     return picture;
 }

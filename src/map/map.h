@@ -1,4 +1,5 @@
-/* A map as back ends get it: a straight-line program, and the same program as CUDA source. */
+/* A map is an expression that is applied to each element before a reduction (docs/maps.md). This is
+ * what back ends get: a straight-line program, and the same program as CUDA source. */
 #ifndef WF_MAP_MAP_H
 #define WF_MAP_MAP_H
 
@@ -7,28 +8,31 @@
 #include "core/buffer.h"
 #include "warpfold.h"
 
-typedef enum wf_map_op {
-    /* Of one operand. A copy is only for a map that computes nothing, such as "x". */
-    WF_MAP_COPY,
-    WF_MAP_NEGATE,
-    WF_MAP_ABS,
-    WF_MAP_SQRT,
-    /* Of two. */
-    WF_MAP_ADD,
-    WF_MAP_SUBTRACT,
-    WF_MAP_MULTIPLY,
-    WF_MAP_DIVIDE,
-    WF_MAP_LESS,
-    WF_MAP_LESS_EQUAL,
-    WF_MAP_GREATER,
-    WF_MAP_GREATER_EQUAL,
-    WF_MAP_EQUAL,
-    WF_MAP_NOT_EQUAL,
-    WF_MAP_MIN,
-    WF_MAP_MAX,
-    /* Of three. */
-    WF_MAP_WHERE
-} wf_map_op;
+/* The operators and functions of a map: X(constant, how it is written, operands, precedence, CUDA).
+ * A precedence of 0 makes it a function, and a higher one binds more tightly. In the CUDA, @ stands
+ * for the map's type, and A, B and C for the operands. The CPU's vector code for each is in
+ * src/cpu. A copy is only for a map that computes nothing, such as "x". */
+#define WF_MAP_OP_TABLE(X)                                                                         \
+    X(WF_MAP_COPY, NULL, 1, 0, "A")                                                                \
+    X(WF_MAP_NEGATE, NULL, 1, 5, "-A")                                                             \
+    X(WF_MAP_ABS, "abs", 1, 0, "map_abs(A)")                                                       \
+    X(WF_MAP_SQRT, "sqrt", 1, 0, "map_sqrt(A)")                                                    \
+    X(WF_MAP_ADD, "+", 2, 3, "A + B")                                                              \
+    X(WF_MAP_SUBTRACT, "-", 2, 3, "A - B")                                                         \
+    X(WF_MAP_MULTIPLY, "*", 2, 4, "A * B")                                                         \
+    X(WF_MAP_DIVIDE, "/", 2, 4, "A / B")                                                           \
+    X(WF_MAP_LESS, "<", 2, 2, "A < B ? @(1) : @(0)")                                               \
+    X(WF_MAP_LESS_EQUAL, "<=", 2, 2, "A <= B ? @(1) : @(0)")                                       \
+    X(WF_MAP_GREATER, ">", 2, 2, "A > B ? @(1) : @(0)")                                            \
+    X(WF_MAP_GREATER_EQUAL, ">=", 2, 2, "A >= B ? @(1) : @(0)")                                    \
+    X(WF_MAP_EQUAL, "==", 2, 1, "A == B ? @(1) : @(0)")                                            \
+    X(WF_MAP_NOT_EQUAL, "!=", 2, 1, "A != B ? @(1) : @(0)")                                        \
+    X(WF_MAP_MIN, "min", 2, 0, "map_min(A, B)")                                                    \
+    X(WF_MAP_MAX, "max", 2, 0, "map_max(A, B)")                                                    \
+    X(WF_MAP_WHERE, "where", 3, 0, "A != 0 ? B : C")
+
+#define WF_MAP_OP_CONSTANT(constant, ...) constant,
+typedef enum wf_map_op { WF_MAP_OP_TABLE(WF_MAP_OP_CONSTANT) } wf_map_op;
 
 enum {
     WF_MAP_MAX_OPERANDS = 3,
@@ -38,8 +42,10 @@ enum {
     WF_MAP_SLOTS = 16
 };
 
+#define WF_MAP_OP_ARITY(constant, text, arity, ...) arity,
 static inline int wf_map_arity(wf_map_op op) {
-    return op < WF_MAP_ADD ? 1 : op < WF_MAP_WHERE ? 2 : 3;
+    static const unsigned char arities[] = {WF_MAP_OP_TABLE(WF_MAP_OP_ARITY)};
+    return arities[op];
 }
 
 typedef enum wf_map_kind {
@@ -57,7 +63,8 @@ typedef struct wf_map_value {
     uint64_t f64;
 } wf_map_value;
 
-/* Results are named by their slots. A step may write to a slot that it reads. */
+/* One instruction of the program. Its result goes to a slot, which is a register, and which may
+ * also be one of its operands. */
 typedef struct wf_map_step {
     wf_map_op op;
     uint32_t slot;

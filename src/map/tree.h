@@ -1,4 +1,4 @@
-/* The stages of making a map: text to tree, tree to steps, steps to source. None recurses. */
+/* A map's syntax tree, which parse.c makes from the text, and map.c turns into steps. */
 #ifndef WF_MAP_TREE_H
 #define WF_MAP_TREE_H
 
@@ -17,12 +17,8 @@ typedef struct wf_map_tree {
     uint32_t count;
 } wf_map_tree;
 
-/* On success the tree has a node or more, and the caller frees tree->node. */
+/* A syntax error gives WF_ERROR_ARGUMENT. On success the tree has a node or more, and the caller
+ * frees tree->node. */
 wf_status wf_map_parse(const char *text, wf_map_tree *tree);
-
-/* Writes one step for each node. */
-void wf_map_schedule(wf_map_tree *tree, wf_map_step *steps);
-
-void wf_map_write_source(const wf_map *map, wf_type map_type, wf_buffer *source);
 
 #endif

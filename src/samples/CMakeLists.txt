@@ -1,3 +1,3 @@
-add_library(warpfold_samples STATIC normal.c samples.c)
+add_library(warpfold_samples STATIC samples.c)
 target_include_directories(warpfold_samples PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 target_link_libraries(warpfold_samples PRIVATE Threads::Threads m)

@@ -1,9 +1,12 @@
+/* Fills arrays of any element type with random data of several distributions. */
 #include "samples/samples.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/types.h"
-#include "samples/normal.h"
+#include "os/threads.h"
+#include "samples/random.h"
 
 /* Types of one or two bytes have at most this many values, so their later elements are picked
  * from the first ones, which is several times faster than drawing them. */
@@ -16,11 +19,10 @@ typedef struct layout {
     bool is_signed;
 } layout;
 
-static const layout layouts[WF_TYPE_END] = {
-    [WF_I8] = {8, 0, true},    [WF_I16] = {16, 0, true},  [WF_I32] = {32, 0, true},
-    [WF_I64] = {64, 0, true},  [WF_U8] = {8, 0, false},   [WF_U16] = {16, 0, false},
-    [WF_U32] = {32, 0, false}, [WF_U64] = {64, 0, false}, [WF_F16] = {16, 10, true},
-    [WF_BF16] = {16, 7, true}, [WF_F32] = {32, 23, true}, [WF_F64] = {64, 52, true}};
+#define LAYOUT(constant, name, bytes, kind, precision, ...)                                        \
+    [constant] = {8 * (bytes), (precision) - ((kind) == WF_TYPE_FLOATING),                         \
+                  (kind) != WF_TYPE_UNSIGNED},
+static const layout layouts[WF_TYPE_END] = {WF_ELEMENT_TYPES(LAYOUT)};
 
 static const char *const kind_names[WF_SAMPLE_KINDS] = {"normal", "lognormal", "half-zeros", "wide",
                                                         "any"};
@@ -44,9 +46,10 @@ static int exponent_bias(layout type) {
     return (1 << (type.bits - type.fraction_bits - 2)) - 1;
 }
 
-static uint64_t encode_16_bit_float(double value, layout type) {
+/* Rounds to a floating type that C lacks, such as f16, to nearest with ties to even. */
+static uint64_t encode_narrow_float(double value, layout type) {
     const int bias = exponent_bias(type);
-    const uint64_t sign = signbit(value) ? 0x8000 : 0;
+    const uint64_t sign = signbit(value) ? UINT64_C(1) << (type.bits - 1) : 0;
     const uint64_t infinity = (uint64_t)(2 * bias + 1) << type.fraction_bits;
     if (isnan(value)) return sign | infinity | UINT64_C(1) << (type.fraction_bits - 1);
     if (value == 0) return sign;
@@ -68,7 +71,7 @@ static inline uint64_t encode_integer(double value, layout type) {
 
 static inline uint64_t encode(double value, layout type) {
     if (!type.fraction_bits) return encode_integer(value, type);
-    if (type.bits == 16) return encode_16_bit_float(value, type);
+    if (type.bits < 32) return encode_narrow_float(value, type);
     const union {
         float value;
         uint32_t bits;
@@ -80,7 +83,8 @@ static inline uint64_t encode(double value, layout type) {
     return type.bits == 32 ? narrow.bits : wide.bits;
 }
 
-/* Constant sizes, so that each copy is one store. Both processors are little-endian. */
+/* Sets an element of `width` bits. The sizes are constant so that each copy is one store, and both
+ * processors that we support are little-endian. */
 static inline void store(unsigned char *data, uint64_t index, int width, uint64_t bits) {
     switch (width) {
     case 8: memcpy(data + index, &bits, 1); break;
@@ -98,12 +102,78 @@ void wf_sample_store(void *data, uint64_t index, wf_type type, double value) {
     wf_sample_store_bits(data, index, type, encode(value, layouts[type]));
 }
 
-/* ---- The kinds ------------------------------------------------------------------------------- */
+/* ---- Normal values, by Marsaglia and Tsang's ziggurat ---------------------------------------- */
+
+enum { LAYERS = 256 };
+
+/* Layers of equal area under exp(-x^2 / 2). Layer i reaches out to edge[i], and up from height[i]
+ * to height[i + 1]; layer 0 stands for the base and the tail beyond edge[1]. */
+typedef struct ziggurat_table {
+    double edge[LAYERS + 1];
+    double height[LAYERS + 1];
+} ziggurat_table;
+
+/* Where the tail must start for 256 layers of equal area to end at the curve's peak. */
+static const double tail_start = 3.6541528853610088;
+
+static ziggurat_table table;
+
+static double density(double x) {
+    return exp(-0.5 * x * x);
+}
+
+static void build_table(void) {
+    const double tail_area = sqrt(M_PI_2) * erfc(tail_start * M_SQRT1_2);
+    const double area = tail_start * density(tail_start) + tail_area;
+    table.edge[0] = area / density(tail_start);
+    table.edge[1] = tail_start;
+    table.height[1] = density(tail_start);
+    for (int i = 2; i < LAYERS; i++) {
+        table.height[i] = table.height[i - 1] + area / table.edge[i - 1];
+        table.edge[i] = sqrt(-2 * log(table.height[i]));
+    }
+    table.height[LAYERS] = 1;
+}
+
+static const ziggurat_table *get_ziggurat(void) {
+    static wf_once once = WF_ONCE_INIT;
+    wf_call_once(&once, build_table);
+    return &table;
+}
+
+static double draw_tail(wf_random *random) {
+    for (;;) {
+        const double beyond = -log(wf_random_unit(random)) / tail_start;
+        if (-2 * log(wf_random_unit(random)) > beyond * beyond) return tail_start + beyond;
+    }
+}
+
+/* For a point beyond the next layer's edge: gives the value to use, or NaN to draw again. */
+static double draw_overhang(const ziggurat_table *ziggurat, unsigned layer, double value,
+                            uint64_t seed) {
+    wf_random random = {seed};
+    if (layer == 0) return copysign(draw_tail(&random), value);
+    const double low = ziggurat->height[layer], high = ziggurat->height[layer + 1];
+    return low + (high - low) * wf_random_unit(&random) < density(value) ? value : NAN;
+}
+
+static inline double draw_normal(wf_random *random, const ziggurat_table *ziggurat) {
+    for (;;) {
+        const uint64_t bits = wf_random_bits(random);
+        const unsigned layer = bits % LAYERS;
+        double value = (double)((int64_t)bits >> 8) * 0x1p-55 * ziggurat->edge[layer];
+        if (fabs(value) < ziggurat->edge[layer + 1]) return value;
+        value = draw_overhang(ziggurat, layer, value, wf_random_bits(random));
+        if (!isnan(value)) return value;
+    }
+}
+
+/* ---- Filling an array ------------------------------------------------------------------------ */
 
 static void draw_values(double value[BLOCK], wf_sample_kind kind, wf_random *source) {
-    const wf_ziggurat *ziggurat = wf_ziggurat_get();
+    const ziggurat_table *ziggurat = get_ziggurat();
     wf_random random = *source;
-    for (int i = 0; i < BLOCK; i++) value[i] = wf_random_normal(&random, ziggurat);
+    for (int i = 0; i < BLOCK; i++) value[i] = draw_normal(&random, ziggurat);
     if (kind == WF_SAMPLE_LOGNORMAL)
         for (int i = 0; i < BLOCK; i++) value[i] = exp(value[i]);
     if (kind == WF_SAMPLE_HALF_ZEROS) {
@@ -119,8 +189,10 @@ static void draw_values(double value[BLOCK], wf_sample_kind kind, wf_random *sou
 static void fill_from_normal(unsigned char *data, uint64_t count, layout type, wf_sample_kind kind,
                              wf_random random) {
     const double scale = type.fraction_bits ? 1 : ldexp(1, type.bits - 5);
-    /* Only f16 is narrow enough for a lognormal value to overflow it. */
-    const double ceiling = type.fraction_bits && type.bits == 16 ? 65504 : INFINITY;
+    /* The largest finite value, which a lognormal one may exceed in a type as narrow as f16. */
+    const double ceiling = type.fraction_bits
+                               ? ldexp(2 - ldexp(1, -type.fraction_bits), exponent_bias(type))
+                               : INFINITY;
     double value[BLOCK];
     for (uint64_t start = 0; start < count; start += BLOCK) {
         draw_values(value, kind, &random);
@@ -179,7 +251,7 @@ void wf_sample_fill(void *data, uint64_t count, wf_type type, wf_sample_kind kin
     const layout element = layouts[type];
     wf_random seeds = {seed};
     const wf_random random = {wf_random_bits(&seeds)};
-    const bool is_floating = wf_type_is_floating(type);
+    const bool is_floating = element.fraction_bits > 0;
     if (is_floating && kind == WF_SAMPLE_ANY) {
         fill_exponents(data, count, element, INT32_MAX, random);
     } else if (is_floating && kind == WF_SAMPLE_WIDE) {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "embedded.h"
 #include "emulator/emu.h"
 #include "runtime/cuda/nvrtc.h"
 #include "smoke.h"

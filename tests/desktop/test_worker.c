@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock.h"
 #include "desktop/compiler.h"
+#include "os/threads.h"
 #include "support/scratch.h"
 #include "support/test.h"
 #include "worker.h"
@@ -21,14 +21,14 @@ static void ignore(void *user) {
 
 static void start_on(const char *id) {
     need_compiler("emu");
-    deadline = now() + PATIENCE_SECONDS;
+    deadline = wf_clock_seconds() + PATIENCE_SECONDS;
     thread = worker_start(PARTICLES, ignore, NULL);
     assert_non_null(thread);
     worker_choose(thread, id);
 }
 
 static const report *look(void) {
-    assert_true(now() < deadline);
+    assert_true(wf_clock_seconds() < deadline);
     usleep(1000);
     free(worker_take(thread, &latest));
     return &latest;

@@ -3,7 +3,7 @@
 
 #include "core/hostile_mode.h"
 #include "emulator/emu.h"
-#include "ladder/session.h"
+#include "ladder/rungs.h"
 #include "support/test.h"
 
 typedef struct record {

@@ -1,13 +1,13 @@
 /* Reduces a table on all threads. They take turns to read a chunk of whole rows, and each reduces
  * its chunk to a part. Parts join the total in the file's order, so that indices, line numbers and
  * the first error don't depend on the threads. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "api/accumulator.h"
 #include "core/integers.h"
 #include "io/csv/table.h"
 #include "os/pool.h"
+#include "os/threads.h"
 
 enum {
     CHUNK_BYTES = 1 << 18,        /* stays in the cache between reading and parsing */
@@ -39,12 +39,12 @@ typedef struct job {
     part *parts; /* chunk n has part n % part_count; a lone part has the caller's accumulators */
     uint32_t part_count;
 
-    pthread_mutex_t reading; /* guards the stream and these two */
+    wf_mutex reading; /* guards the stream and these two */
     uint64_t chunks_read;
     bool ended;
 
-    pthread_mutex_t joining; /* guards the caller's columns, each is_done, and the rest */
-    pthread_cond_t joined;
+    wf_mutex joining; /* guards the caller's columns, each is_done, and the rest */
+    wf_condition joined;
     uint64_t chunks_joined, rows, lines;
     bool failed;
     wf_error *error;
@@ -62,12 +62,12 @@ static bool is_wanted(const job *job, const wf_csv_column *column) {
 /* Reads the next chunk, once a part is free for it. Returns that part, or NULL if there is no more
  * to do. */
 static part *read_chunk(job *job, wf_text_chunk *chunk) {
-    pthread_mutex_lock(&job->reading);
-    pthread_mutex_lock(&job->joining);
+    wf_mutex_lock(&job->reading);
+    wf_mutex_lock(&job->joining);
     while (!job->ended && !job->failed && job->chunks_read - job->chunks_joined == job->part_count)
-        pthread_cond_wait(&job->joined, &job->joining);
+        wf_condition_wait(&job->joined, &job->joining);
     job->ended |= job->failed;
-    pthread_mutex_unlock(&job->joining);
+    wf_mutex_unlock(&job->joining);
 
     part *part = job->ended ? NULL : &job->parts[job->chunks_read++ % job->part_count];
     if (part) {
@@ -75,7 +75,7 @@ static part *read_chunk(job *job, wf_text_chunk *chunk) {
                                           job->chunk_bytes, chunk, &part->error);
         job->ended = part->failed || chunk->is_last;
     }
-    pthread_mutex_unlock(&job->reading);
+    wf_mutex_unlock(&job->reading);
     return part;
 }
 
@@ -147,7 +147,7 @@ static bool join_part(job *job, part *part) {
 
 /* Marks a part as done, and joins every part that is now next in the file's order. */
 static void submit_part(job *job, part *done) {
-    pthread_mutex_lock(&job->joining);
+    wf_mutex_lock(&job->joining);
     done->is_done = true;
     while (!job->failed) {
         part *next = &job->parts[job->chunks_joined % job->part_count];
@@ -157,8 +157,8 @@ static void submit_part(job *job, part *done) {
         next->is_done = false;
         job->chunks_joined++;
     }
-    pthread_cond_signal(&job->joined);
-    pthread_mutex_unlock(&job->joining);
+    wf_condition_signal(&job->joined);
+    wf_mutex_unlock(&job->joining);
 }
 
 static size_t batch_bytes(const job *job) {
@@ -252,9 +252,9 @@ bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const 
                .options = {.size = sizeof job.options},
                .chunk_bytes = table->options.chunk_bytes,
                .batch_rows = wf_smaller(BATCH_ROWS, BATCH_CELLS / ((size_t)count + 1) + 1),
-               .reading = PTHREAD_MUTEX_INITIALIZER,
-               .joining = PTHREAD_MUTEX_INITIALIZER,
-               .joined = PTHREAD_COND_INITIALIZER,
+               .reading = WF_MUTEX_INIT,
+               .joining = WF_MUTEX_INIT,
+               .joined = WF_CONDITION_INIT,
                .lines = table->first_line - 1,
                .error = error};
     if (options) {

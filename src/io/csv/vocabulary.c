@@ -1,8 +1,7 @@
 /* The words that the CSV reader knows: currencies, units of measure, and the labels of totals in
  * the common languages. */
-#include <pthread.h>
-
 #include "io/csv/cell.h"
+#include "os/threads.h"
 
 /* ---- Currencies and units -------------------------------------------------------------------- */
 
@@ -260,8 +259,8 @@ static void fill_filter(void) {
 }
 
 void wf_prepare_total_labels(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, fill_filter);
+    static wf_once once = WF_ONCE_INIT;
+    wf_call_once(&once, fill_filter);
 }
 
 static bool spells(const char *at, const char *label) {

@@ -3,11 +3,11 @@
 #include <gtk/gtk.h>
 #include <math.h>
 
-#include "clock.h"
+#include "command.h"
 #include "desktop/compiler.h"
+#include "os/threads.h"
 #include "support/scratch.h"
 #include "support/test.h"
-#include "window.h"
 
 enum { PARTICLES = 20000, PATIENCE_SECONDS = 120, TICK_MILLISECONDS = 10 };
 
@@ -29,15 +29,15 @@ static gboolean tick(void *unused) {
     (void)unused;
     if (last_tick > 0) {
         longest_work = fmax(longest_work, work_so_far() - last_work);
-        longest_stall = fmax(longest_stall, now() - last_tick);
+        longest_stall = fmax(longest_stall, wf_clock_seconds() - last_tick);
     }
     last_work = work_so_far();
-    last_tick = now();
+    last_tick = wf_clock_seconds();
     return G_SOURCE_CONTINUE;
 }
 
 static void spin(void) {
-    assert_true(now() < deadline);
+    assert_true(wf_clock_seconds() < deadline);
     g_main_context_iteration(NULL, TRUE);
 }
 
@@ -63,7 +63,8 @@ static const char *text_of(const char *name) {
 
 static void await_text(const char *name, const char *words) {
     while (!strstr(text_of(name), words)) {
-        if (now() > deadline - 1) fail_msg("%s says '%s', not '%s'", name, text_of(name), words);
+        if (wf_clock_seconds() > deadline - 1)
+            fail_msg("%s says '%s', not '%s'", name, text_of(name), words);
         spin();
     }
 }
@@ -111,7 +112,7 @@ static gboolean play(void *script) {
 }
 
 static void run_script(void (*script)(void)) {
-    deadline = now() + PATIENCE_SECONDS;
+    deadline = wf_clock_seconds() + PATIENCE_SECONDS;
     g_idle_add(play, &script);
     assert_int_equal(run_window(open_or_skip("emu"), PARTICLES), 0);
     assert_int_equal(g_list_model_get_n_items(gtk_window_get_toplevels()), 0);
@@ -236,7 +237,7 @@ static void it_animates_runs_the_ladder_and_closes_during_one(void **state) {
 
 static void the_program_quits_on_control_q(void **state) {
     (void)state;
-    deadline = now() + PATIENCE_SECONDS;
+    deadline = wf_clock_seconds() + PATIENCE_SECONDS;
     GSubprocess *process = g_subprocess_new(G_SUBPROCESS_FLAGS_NONE, NULL, program, NULL);
     assert_non_null(process);
     xdotool("search --sync --onlyvisible --name ^warpfold$ windowfocus --sync");
