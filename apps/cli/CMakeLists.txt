@@ -1,10 +1,10 @@
 add_library(warpfold_commands OBJECT
-  arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c device.c
-  dialect.c elements.c help.c inputs.c kept_state.c map.c message.c options.c output.c plain_loop.c
-  progress.c reduction.c results.c rounding.c rows.c series.c serving.c settle.c shapes.c
-  summary.c text.c timing.c value.c
-  commands/bench.c commands/devices.c commands/ladder.c commands/ladder_parts.c
-  commands/ladder_rungs.c commands/ladder_sweeps.c commands/operations.c commands/run.c
+  arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c
+  dialect.c elements.c inputs.c kept_state.c map.c message.c options.c output.c
+  progress.c reduction.c results.c rounding.c rows.c series.c settle.c shapes.c
+  summary.c text.c value.c
+  commands/bench.c commands/devices.c commands/ladder.c
+  commands/operations.c commands/run.c
   commands/serve.c commands/stats.c)
 
 # From the installed program's folder to the server's, so that the installed tree can move.
@@ -12,9 +12,9 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH to_server ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/warpfold)
 set_source_files_properties(commands/serve.c PROPERTIES
   COMPILE_DEFINITIONS "WF_SERVER_FOLDER=\"${to_server}\"")
-target_include_directories(warpfold_commands PUBLIC .)
+target_include_directories(warpfold_commands PUBLIC . ..)
 target_link_libraries(warpfold_commands
-  PUBLIC warpfold_io warpfold_samples warpfold_static warpfold_cudart Threads::Threads m)
+  PUBLIC warpfold_io warpfold_samples warpfold_os_application warpfold_cudart Threads::Threads m)
 
 add_executable(warpfold_cli main.c)
 target_link_libraries(warpfold_cli PRIVATE warpfold_commands warpfold_cudart)

@@ -48,9 +48,10 @@ static outcome take_option(char ***cursor, settings *chosen, uint64_t *given) {
     return DONE;
 }
 
-static outcome find_command(const char *name, const command **named) {
+static outcome find_command(const command *const *commands, const char *name,
+                            const command **named) {
     wf_suggestion guess = {.typed = name};
-    for (const command *const *each = command_table; *each; each++) {
+    for (const command *const *each = commands; *each; each++) {
         if (strcmp(name, (*each)->name) == 0) {
             *named = *each;
             return DONE;
@@ -102,7 +103,8 @@ static outcome check_usage(const command *named, const settings *chosen, uint64_
     return check_combinations(named, chosen);
 }
 
-outcome parse_arguments(int argc, char **argv, const command **named, settings *chosen) {
+outcome parse_arguments(int argc, char **argv, const command *const *commands,
+                        const command **named, settings *chosen) {
     *named = NULL;
     /* The files take the place of words that have been read. libc keeps a pointer to argv[0]. */
     *chosen = (settings){.words = argv, .files = argv + 1};
@@ -120,7 +122,7 @@ outcome parse_arguments(int argc, char **argv, const command **named, settings *
         else if (strcmp(word, "help") == 0)
             chosen->help = true;
         else
-            status = find_command(word, named);
+            status = find_command(commands, word, named);
         if (status) return status;
     }
     if (*named) chosen->operation = (*named)->operation;

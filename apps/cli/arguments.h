@@ -5,6 +5,7 @@
 #include "commands.h"
 
 /* `named` is NULL only with --help or --version. `argv` is reordered to hold chosen->files. */
-outcome parse_arguments(int argc, char **argv, const command **named, settings *chosen);
+outcome parse_arguments(int argc, char **argv, const command *const *commands,
+                        const command **named, settings *chosen);
 
 #endif

@@ -1,4 +1,5 @@
-/* The table of commands. Each is defined in commands/. */
+/* The commands. Those that print one operation are made from the table of operations, in
+ * commands.c. Each of the others is defined in commands/. */
 #ifndef WF_CLI_COMMANDS_H
 #define WF_CLI_COMMANDS_H
 
@@ -22,11 +23,18 @@ typedef struct command {
     "A file is a table of text, .npy, .npz, .safetensors, or with --dtype raw\n"                   \
     "little-endian elements. It may be gzipped, and of any size; - is standard input.\n"
 
-extern const command operation_commands[WF_ARGMAX + 1]; /* by wf_op */
 extern const command stats_command, merge_command, run_command, devices_command, ladder_command,
     bench_command, serve_command;
 
-/* Ends with NULL. */
-extern const command *const command_table[];
+/* Every command, in the order that --help lists them, and then NULL. */
+const command *const *all_commands(void);
+const command *command_of_operation(wf_op op);
+
+/* Runs the command of any operation. */
+outcome run_operation(const settings *chosen);
+
+/* Opens and describes the device that --device names. `auto` is the CPU, which is where a file's
+ * data lives. */
+outcome open_chosen_device(const settings *chosen, wf_device **device, wf_device_info *info);
 
 #endif

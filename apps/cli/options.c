@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/serve.h"
 #include "dialect.h"
-#include "serving.h"
 #include "value.h"
 #include "warpfold_ladder.h"
 

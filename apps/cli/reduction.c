@@ -6,7 +6,7 @@
 #include "arrays.h"
 #include "choose.h"
 #include "columns.h"
-#include "device.h"
+#include "commands.h"
 #include "io/progress.h"
 #include "map.h"
 #include "progress.h"

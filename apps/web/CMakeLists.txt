@@ -23,8 +23,8 @@ if(NOT result_type)
 endif()
 
 add_executable(warpfold_server
-  csv.c exchange.c facts.c guard.c jobs.c ladder.c ladder_events.c ladder_options.c listener.c
-  main.c page.c routes.c upload.c upload_options.c worker.c worker_main.c)
+  http.c jobs.c ladder.c main.c page.c
+  csv.c upload.c upload_options.c worker.c worker_main.c)
 target_include_directories(warpfold_server SYSTEM PRIVATE ${MICROHTTPD_INCLUDE_DIR})
 target_link_libraries(warpfold_server
   PRIVATE warpfold_commands warpfold_cudart warpfold_format_libraries ${MICROHTTPD_LIBRARY})

@@ -1,9 +1,14 @@
-/* The page's files, which are in the program, and chart.js, which is the system's. */
+/* What a browser loads first: the page's files, which are built into the program; chart.js, which
+ * is the system's; and the devices and limits, from which the page fills in its choices. */
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/files.h"
-#include "routes.h"
+#include "common/describe.h"
+#include "core/ops.h"
+#include "server.h"
+
+/* ---- Files ----------------------------------------------------------------------------------- */
 
 #define CHART_ADVICE "install libjs-chart.js, or set WARPFOLD_CHART_JS to a chart.js of version 3"
 
@@ -57,3 +62,100 @@ static void show_chart(exchange *call) {
 
 const route page_route = {"GET", "/*", .finish = show_page_file};
 const route chart_route = {"GET", "/chart.js", .finish = show_chart};
+
+/* ---- GET /api/devices ------------------------------------------------------------------------ */
+
+#define PROPERTY(field)                                                                            \
+    { #field, offsetof(wf_device_info, field) }
+
+static const struct {
+    const char *name;
+    size_t offset; /* of a uint32_t */
+} device_properties[] = {
+    PROPERTY(cores),
+    PROPERTY(compute_major),
+    PROPERTY(compute_minor),
+    PROPERTY(multiprocessors),
+    PROPERTY(warp_size),
+    PROPERTY(constant_bytes),
+    PROPERTY(shared_bytes_per_block),
+    PROPERTY(max_shared_bytes_per_block),
+    PROPERTY(shared_bytes_per_multiprocessor),
+    PROPERTY(l2_cache_bytes),
+    PROPERTY(max_threads_per_block),
+    PROPERTY(max_threads_per_multiprocessor),
+};
+
+static void write_extents(wf_json *json, const char *key, const uint32_t of[3]) {
+    wf_json_begin_array(json, key);
+    for (int axis = 0; axis < 3; axis++) wf_json_unsigned(json, NULL, of[axis]);
+    wf_json_end_array(json);
+}
+
+static void write_device(wf_json *json, const wf_device_info *device) {
+    wf_json_begin_object(json, NULL);
+    wf_json_string(json, "id", device->id);
+    wf_json_string(json, "kind", device_kind_name(device->kind));
+    wf_json_message(json, "name", device->name);
+    wf_json_bool(json, "usable", !device->problem[0]);
+    wf_json_message(json, "problem", device->problem);
+    wf_json_string(json, "vectors", device->vectors);
+    wf_json_quoted_unsigned(json, "memory_bytes", device->memory_bytes);
+    write_extents(json, "max_block", device->max_block);
+    write_extents(json, "max_grid", device->max_grid);
+    for (size_t i = 0; i < sizeof device_properties / sizeof *device_properties; i++)
+        wf_json_value(json, device_properties[i].name, WF_U32,
+                      (const char *)device + device_properties[i].offset);
+    wf_json_end_object(json);
+}
+
+static void show_devices(exchange *call) {
+    wf_json json = begin_answer(call, MHD_HTTP_OK);
+    wf_json_begin_object(&json, NULL);
+    wf_json_string(&json, "version", wf_version());
+    wf_json_begin_array(&json, "devices");
+    for (uint32_t i = 0; i < wf_device_count(); i++) {
+        wf_device_info device = {.size = sizeof device};
+        if (wf_device_describe(i, &device) != WF_OK) {
+            refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s", wf_last_error());
+            return;
+        }
+        write_device(&json, &device);
+    }
+    wf_json_end_array(&json);
+    wf_json_end_object(&json);
+}
+
+const route devices_route = {"GET", "/api/devices", .finish = show_devices};
+
+/* ---- GET /api/limits ------------------------------------------------------------------------- */
+
+static void write_types(wf_json *json, const char *key, bool only_floating) {
+    wf_json_begin_array(json, key);
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
+        if (!only_floating || wf_type_is_floating(type))
+            wf_json_string(json, NULL, wf_types[type].name);
+    wf_json_end_array(json);
+}
+
+static void show_limits(exchange *call) {
+    const serving_limits *limits = &call->host->chosen.limits;
+    wf_json json = begin_answer(call, MHD_HTTP_OK);
+    wf_json_begin_object(&json, NULL);
+    wf_json_quoted_unsigned(&json, "upload_bytes", limits->bytes);
+    wf_json_quoted_unsigned(&json, "ladder_count", limits->size);
+    wf_json_unsigned(&json, "ladder_threads", WF_LADDER_MAX_THREADS);
+    wf_json_unsigned(&json, "ladder_blocks", MAX_SERVED_BLOCKS);
+    wf_json_unsigned(&json, "uploads", limits->uploads);
+    wf_json_unsigned(&json, "ladders", limits->ladders);
+    wf_json_unsigned(&json, "seconds", limits->seconds);
+    write_types(&json, "element_types", false);
+    write_types(&json, "result_types", true);
+    wf_json_begin_array(&json, "statistics");
+    for (wf_op op = WF_NO_OP + 1; op < WF_OP_END; op++)
+        if (wf_ops[op].is_in_stats) wf_json_string(&json, NULL, wf_ops[op].name);
+    wf_json_end_array(&json);
+    wf_json_end_object(&json);
+}
+
+const route limits_route = {"GET", "/api/limits", .finish = show_limits};

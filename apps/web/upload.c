@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "csv.h"
-#include "jobs.h"
-#include "routes.h"
+#include "os/threads.h"
+#include "server.h"
 #include "upload_options.h"
 #include "worker.h"
 
@@ -47,6 +47,33 @@ static void begin_upload(exchange *call) {
     else if (check_wrapping(call) && read_upload_options(call, &file->options) &&
              check_length(call, stated_length(call)) && enter_job(call, &file->place, UPLOAD_JOB))
         start_worker(call, &file->child, file->options.name, &file->options.words);
+}
+
+static json_t *json_count(uint64_t count) {
+    return json_sprintf("%" PRIu64, count);
+}
+
+static json_t *json_message(const char *text) {
+    char *shown = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&shown, &size);
+    if (!stream) return NULL;
+    wf_print_text(stream, text);
+    json_t *message = fclose(stream) == 0 ? json_string(shown) : NULL;
+    free(shown);
+    return message;
+}
+
+/* Takes the reference, which is NULL if memory ran out. */
+static void answer_json(exchange *call, unsigned status, json_t *content) {
+    char *text = content ? json_dumps(content, JSON_COMPACT) : NULL;
+    wf_json json = begin_answer(call, status);
+    if (text)
+        wf_json_raw(&json, NULL, text, strlen(text));
+    else
+        call->body.failed = true;
+    free(text);
+    json_decref(content);
 }
 
 /* The worker's messages, without the program's name. */
@@ -94,9 +121,9 @@ static void tell_results(exchange *call, upload *file) {
     } else {
         answer_json(call, MHD_HTTP_OK,
                     json_pack("{so so sf sO sO sO ss}", "name", json_message(file->options.name),
-                              "bytes", json_count(call->received), "seconds", now() - call->started,
-                              "series", series, "left_out", left_out, "notes", notes, "csv",
-                              table.bytes));
+                              "bytes", json_count(call->received), "seconds",
+                              wf_clock_seconds() - call->started, "series", series, "left_out",
+                              left_out, "notes", notes, "csv", table.bytes));
     }
     wf_buffer_free(&table);
     json_decref(notes);

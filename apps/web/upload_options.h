@@ -3,7 +3,9 @@
 #ifndef WF_WEB_UPLOAD_OPTIONS_H
 #define WF_WEB_UPLOAD_OPTIONS_H
 
-#include "exchange.h"
+#include <jansson.h>
+
+#include "server.h"
 
 typedef struct upload_options {
     const char *name; /* a label and a hint of the format; it lasts as long as the request */

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/threads.h"
+
 enum { STREAMS = 3, MAX_PRINTED_MIB = 16, TICK_MILLISECONDS = 200 };
 
 static void close_end(int *end) {
@@ -98,7 +100,7 @@ static bool collect(exchange *call, int *output, wf_buffer *into) {
 /* Waits a moment for room in the worker's input, and meanwhile takes what it prints. */
 static bool attend(exchange *call, worker *child) {
     /* Some clients shut their sending side and still read, so at first that isn't leaving. */
-    const short leaving = now() - call->started > 1 ? POLLRDHUP : 0;
+    const short leaving = wf_clock_seconds() - call->started > 1 ? POLLRDHUP : 0;
     struct pollfd watched[] = {{child->outputs[0], POLLIN, 0},
                                {child->outputs[1], POLLIN, 0},
                                {call->socket, leaving, 0},

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "exchange.h"
+#include "server.h"
 
 /* Its words are: PROGRAM WORKER_WORD MAX_BYTES NAME stats - OPTION... It prints a JSON array of
  * series, and messages as the CLI does. */

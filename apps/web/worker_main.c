@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "arguments.h"
+#include "commands.h"
 #include "core/integers.h"
 #include "data_file.h"
-#include "device.h"
 #include "reduction.h"
 #include "settle.h"
 #include "summary.h"
@@ -122,7 +122,8 @@ outcome run_worker(int argc, char **argv) {
     wf_device *cpu;
     wf_device_info info;
     report all = {0};
-    outcome status = parse_arguments(argc - OWN_WORDS, argv + OWN_WORDS, &named, &chosen);
+    outcome status =
+        parse_arguments(argc - OWN_WORDS, argv + OWN_WORDS, all_commands(), &named, &chosen);
     if (!status) status = open_chosen_device(&chosen, &cpu, &info);
     if (!status) {
         chosen.threads = (uint32_t)wf_smaller(info.cores, MAX_THREADS);

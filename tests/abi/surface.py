@@ -151,7 +151,7 @@ def route_facts() -> list[str]:
     defined = re.findall(
         r'const route (\w+) = \{\s*"(\w+)",\s*"(/api/.*?)"', "".join(sources.values())
     )
-    served = sources["routes.c"]
+    served = sources["http.c"]
     return [f"route {method} {path}" for name, method, path in defined if f"&{name}" in served]
 
 

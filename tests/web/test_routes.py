@@ -39,6 +39,17 @@ class Routes(WebCase):
                 {key: ours[key] or 0 for key in theirs}, {k: v or 0 for k, v in theirs.items()}
             )
 
+    def test_the_lists_for_the_page_are_those_that_an_upload_takes_and_gives(self) -> None:
+        limits = self.server.ask("GET /api/limits").json()
+        self.assertLessEqual({"i8", "u64", "bf16", "f64"}, set(limits["element_types"]))
+        for name in limits["element_types"]:
+            answer = self.server.ask(f"POST /api/stats?dtype={name}", bytes(8))
+            self.assertEqual(answer.status, 200, name)
+            rounded = self.server.ask(f"POST /api/stats?as={name}", b"1\n")
+            self.assertEqual(rounded.status == 200, name in limits["result_types"], name)
+        (column,) = json.loads(self.output("stats", self.write(b"1\n", "one.csv"), "--json"))
+        self.assertEqual(set(limits["statistics"]), set(column) - {"name", "ddof"})
+
     def test_rungs_come_with_their_real_source(self) -> None:
         rungs = self.server.ask("GET /api/rungs").json()["rungs"]
         self.assertEqual([rung["number"] for rung in rungs], list(range(1, 9)))

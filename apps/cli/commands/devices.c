@@ -1,33 +1,36 @@
-#include <inttypes.h>
+/* warpfold devices: lists each device and its properties. */
 #include <stdlib.h>
 
 #include "commands.h"
-#include "device.h"
-#include "text.h"
+#include "common/describe.h"
+#include "io/json.h"
 
-/* Each fact is listed once, and printed as a line of text or as a member of a JSON object. */
+/* Each property is listed once. It becomes a member of a JSON object, or if `json` is NULL, a line
+ * of text. */
 
-static void begin_fact(bool json, const char *key, const char *label) {
+static void print_label(const char *label) {
+    printf("\n    %-34s", label);
+}
+
+static void list_text(wf_json *json, const char *key, const char *label, const char *text) {
+    if (json) {
+        wf_json_string(json, key, text);
+        return;
+    }
+    print_label(label);
+    wf_print_text(stdout, text);
+}
+
+/* 0 stands for a count that is unknown. */
+static void list_count(wf_json *json, const char *key, const char *label, uint64_t count) {
+    const wf_digits digits = wf_digits_of(WF_U64, &count);
     if (json)
-        printf(", \"%s\": ", key);
+        wf_json_number(json, key, count ? digits.text : NULL);
     else
-        printf("\n    %-34s", label);
+        list_text(json, key, label, count ? digits.text : "unknown");
 }
 
-static void list_text(bool json, const char *key, const char *label, const char *text) {
-    begin_fact(json, key, label);
-    (json ? print_json_string : print_text)(stdout, text);
-}
-
-static void list_count(bool json, const char *key, const char *label, uint64_t count) {
-    begin_fact(json, key, label);
-    if (count)
-        printf("%" PRIu64, count);
-    else
-        fputs(json ? "null" : "unknown", stdout);
-}
-
-static void list_bytes(bool json, const char *key, const char *label, uint64_t bytes) {
+static void list_bytes(wf_json *json, const char *key, const char *label, uint64_t bytes) {
     if (json || !bytes) {
         list_count(json, key, label, bytes);
         return;
@@ -36,22 +39,28 @@ static void list_bytes(bool json, const char *key, const char *label, uint64_t b
     double amount = (double)bytes;
     size_t unit = 0;
     for (; amount >= 1024; unit++) amount /= 1024;
-    begin_fact(json, key, label);
+    print_label(label);
     printf("%.4g %s", amount, units[unit]);
 }
 
-static void list_extents(bool json, const char *key, const char *label, const uint32_t of[3]) {
-    begin_fact(json, key, label);
-    printf(json ? "[%u, %u, %u]" : "%u x %u x %u", of[0], of[1], of[2]);
+static void list_extents(wf_json *json, const char *key, const char *label, const uint32_t of[3]) {
+    if (!json) {
+        print_label(label);
+        printf("%u x %u x %u", of[0], of[1], of[2]);
+        return;
+    }
+    wf_json_begin_array(json, key);
+    for (int axis = 0; axis < 3; axis++) wf_json_unsigned(json, NULL, of[axis]);
+    wf_json_end_array(json);
 }
 
-static void list_cpu(bool json, const wf_device_info *cpu) {
+static void list_cpu(wf_json *json, const wf_device_info *cpu) {
     list_bytes(json, "memory_bytes", "memory", cpu->memory_bytes);
     list_count(json, "cores", "cores (threads used by default)", cpu->cores);
     list_text(json, "vectors", "vector kernels", cpu->vectors);
 }
 
-static void list_gpu(bool json, const wf_device_info *gpu) {
+static void list_gpu(wf_json *json, const wf_device_info *gpu) {
     char capability[24];
     snprintf(capability, sizeof capability, "%u.%u", gpu->compute_major, gpu->compute_minor);
     list_text(json, "compute_capability", "compute capability", capability);
@@ -73,36 +82,40 @@ static void list_gpu(bool json, const wf_device_info *gpu) {
     list_extents(json, "max_grid", "largest grid", gpu->max_grid);
 }
 
-static void list_identity(bool json, const wf_device_info *device) {
-    if (!json) {
-        printf("%s: ", device->id);
-        print_text(stdout, device->name);
-        if (!device->problem[0]) return;
-        fputs("\n    not usable: ", stdout);
-        print_text(stdout, device->problem);
-        return;
-    }
-    fputs("  {\"id\": ", stdout);
-    print_json_string(stdout, device->id);
-    list_text(json, "name", "", device->name);
-    list_text(json, "kind", "", device_kind_name(device->kind));
-    printf(", \"usable\": %s", device->problem[0] ? "false" : "true");
-    if (device->problem[0]) list_text(json, "problem", "", device->problem);
+static void list_properties(wf_json *json, const wf_device_info *device) {
+    if (device->kind == WF_DEVICE_CPU)
+        list_cpu(json, device);
+    else if (device->multiprocessors) /* an entry that only says why there is no GPU has none */
+        list_gpu(json, device);
 }
 
-static void list_devices(bool json, const wf_device_info *devices, uint32_t count) {
-    if (json) puts("[");
-    for (uint32_t i = 0; i < count; i++) {
-        list_identity(json, &devices[i]);
-        if (devices[i].kind == WF_DEVICE_CPU)
-            list_cpu(json, &devices[i]);
-        else if (devices[i].multiprocessors) /* an entry that only explains has no facts */
-            list_gpu(json, &devices[i]);
-        if (json) putchar('}');
-        if (i + 1 < count) putchar(json ? ',' : '\n');
+static void print_json(const wf_device_info *devices, uint32_t count) {
+    wf_json json = wf_json_to_file(stdout);
+    wf_json_begin_rows(&json);
+    for (const wf_device_info *device = devices; device < devices + count; device++) {
+        wf_json_begin_object(&json, NULL);
+        wf_json_string(&json, "id", device->id);
+        wf_json_string(&json, "name", device->name);
+        wf_json_string(&json, "kind", device_kind_name(device->kind));
+        wf_json_bool(&json, "usable", !device->problem[0]);
+        if (device->problem[0]) wf_json_string(&json, "problem", device->problem);
+        list_properties(&json, device);
+        wf_json_end_object(&json);
+    }
+    wf_json_end_array(&json);
+}
+
+static void print_list(const wf_device_info *devices, uint32_t count) {
+    for (const wf_device_info *device = devices; device < devices + count; device++) {
+        printf("%s%s: ", device > devices ? "\n" : "", device->id);
+        wf_print_text(stdout, device->name);
+        if (device->problem[0]) {
+            fputs("\n    not usable: ", stdout);
+            wf_print_text(stdout, device->problem);
+        }
+        list_properties(NULL, device);
         putchar('\n');
     }
-    if (json) puts("]");
 }
 
 static outcome run_devices(const settings *chosen) {
@@ -117,7 +130,7 @@ static outcome run_devices(const settings *chosen) {
         status = chosen->device ? open_chosen_device(chosen, &named, &devices[i])
                                 : check(wf_device_describe(i, &devices[i]));
     }
-    if (!status) list_devices(chosen->json, devices, count);
+    if (!status) (chosen->json ? print_json : print_list)(devices, count);
     free(devices);
     return status;
 }

@@ -1,16 +1,12 @@
-#include <errno.h>
-#include <libgen.h>
-#include <signal.h>
+/* warpfold run: builds a CUDA program for a GPU or the emulator, and then becomes that program. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "commands.h"
-#include "device.h"
 #include "emulator/cudart/program.h"
-#include "text.h"
+#include "io/json.h"
+#include "os/application.h"
+#include "os/threads.h"
 
 typedef struct job {
     const settings *chosen;
@@ -22,22 +18,21 @@ typedef struct job {
 static outcome read_source(const char *name, wf_buffer *source) {
     if (strcmp(name, "-") == 0)
         return complain(WRONG_USAGE, "run needs a file: standard input belongs to the program");
-    FILE *file = fopen(name, "re");
-    const bool was_read = file && wf_buffer_read_all(source, fileno(file));
-    const int cause = errno;
-    if (file) fclose(file);
-    if (!was_read) return complain(FAILED, "%s: %s", name, strerror(cause));
+    const wf_descriptor file = wf_file_open(name);
+    const bool was_read = file != WF_NO_DESCRIPTOR && wf_buffer_read_all(source, file);
+    wf_descriptor_close(file);
+    if (!was_read) return complain(FAILED, "%s: %m", name);
     if (strlen(wf_buffer_text(source)) == source->size) return DONE;
     return complain(FAILED, "%s is not source text in UTF-8: it holds a zero byte", name);
 }
 
-/* A compiler's log keeps its lines. */
+/* Prints the library's message, keeping the lines of any compiler's log. */
 static outcome report_failure(void) {
     char *text = strdup(wf_last_error()), *rest = text;
     if (!text) return complain(FAILED, "%s", wf_last_error());
     print_message("%s", strsep(&rest, "\n"));
     while (rest && *rest) {
-        print_text(stderr, strsep(&rest, "\n"));
+        wf_print_text(stderr, strsep(&rest, "\n"));
         fputc('\n', stderr);
     }
     free(text);
@@ -81,7 +76,7 @@ static outcome build_for_any_device(job *run) {
 /* Returns only if the program can't be started. */
 static outcome become_program(const job *run) {
     /* Undoes what main did, so that the program starts as it would from a shell. */
-    signal(SIGXFSZ, SIG_DFL);
+    wf_signal_restore_default(WF_SIGNAL_FILE_TOO_LARGE);
     setvbuf(stderr, NULL, _IONBF, 0);
     char **arguments = run->chosen->files;
     arguments[run->chosen->file_count] = NULL;
@@ -100,38 +95,34 @@ static outcome become_program(const job *run) {
 static void print_json(const job *run, int status, double seconds, wf_buffer *output) {
     for (size_t i = 0; i < output->size; i++)
         if (!output->bytes[i]) output->bytes[i] = '\xff'; /* so U+FFFD, like all that isn't text */
-    fputs("{\"program\": ", stdout);
-    print_json_string(stdout, run->program.name);
-    printf(", \"device\": \"%s\", \"status\": %d, \"seconds\": %.6f, \"output\": ", run->device.id,
-           status, seconds);
-    print_json_string(stdout, wf_buffer_text(output));
-    puts("}");
+    char rounded[32];
+    snprintf(rounded, sizeof rounded, "%.6f", seconds);
+    wf_json json = wf_json_to_file(stdout);
+    wf_json_begin_object(&json, NULL);
+    wf_json_string(&json, "program", run->program.name);
+    wf_json_string(&json, "device", run->device.id);
+    wf_json_value(&json, "status", WF_I32, &(int32_t){status});
+    wf_json_number(&json, "seconds", rounded);
+    wf_json_string(&json, "output", wf_buffer_text(output));
+    wf_json_end_object(&json);
 }
 
-static outcome run_as_child(const job *run) {
-    int ends[2], end_state = 0;
-    struct timespec start, end;
-    signal(SIGCHLD, SIG_DFL);
-    clock_gettime(CLOCK_MONOTONIC, &start);
-    const pid_t child = pipe(ends) == 0 ? fork() : -1;
-    if (child < 0) return complain(FAILED, "starting %s failed: %m", run->program.name);
-    if (child == 0) dup2(ends[1], STDOUT_FILENO);
-    close(ends[1]);
-    if (child == 0) {
-        close(ends[0]);
-        _exit(become_program(run));
-    }
+static int start_in_child(void *run) {
+    return (int)become_program(run);
+}
+
+static outcome run_as_child(job *run) {
+    wf_descriptor pipe;
+    wf_process child;
+    wf_signal_restore_default(WF_SIGNAL_CHILD_ENDED);
+    const double start = wf_clock_seconds();
+    if (!wf_process_fork(start_in_child, run, &pipe, &child))
+        return complain(FAILED, "starting %s failed: %m", run->program.name);
     wf_buffer output = {0};
-    const bool was_read = wf_buffer_read_all(&output, ends[0]);
-    close(ends[0]);
-    while (waitpid(child, &end_state, 0) < 0 && errno == EINTR) continue;
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    const int status = WIFEXITED(end_state) ? WEXITSTATUS(end_state) : 128 + WTERMSIG(end_state);
-    if (was_read)
-        print_json(run, status,
-                   (double)(end.tv_sec - start.tv_sec) +
-                       (double)(end.tv_nsec - start.tv_nsec) / 1e9,
-                   &output);
+    const bool was_read = wf_buffer_read_all(&output, pipe);
+    wf_descriptor_close(pipe);
+    const int status = wf_process_wait(child).code;
+    if (was_read) print_json(run, status, wf_clock_seconds() - start, &output);
     wf_buffer_free(&output);
     return was_read ? (outcome)status
                     : complain(FAILED, "the program's output is too large to keep");
@@ -142,14 +133,16 @@ static outcome run_program(const settings *chosen) {
         return complain(WRONG_USAGE, "--check runs on the emulator, not on --device %s",
                         chosen->device);
     const char *name = chosen->files[0];
-    wf_path folder;
-    snprintf(folder.text, sizeof folder.text, "%s%s",
+    /* A compiler would take a path that starts with one of these for something else. */
+    wf_path path;
+    snprintf(path.text, sizeof path.text, "%s%s",
              name[0] == '-' || name[0] == '@' || name[0] == '=' ? "./" : "", name);
+    const wf_path folder = wf_path_folder(path.text);
     job run = {.chosen = chosen};
     outcome status = read_source(name, &run.source);
     run.program = (wf_whole_program){.name = name,
                                      .source = wf_buffer_text(&run.source),
-                                     .folder = dirname(folder.text),
+                                     .folder = folder.text,
                                      .device = &run.device,
                                      .debug = chosen->debug,
                                      .check = chosen->check};

@@ -3,7 +3,6 @@
 
 #include "commands.h"
 #include "data_file.h"
-#include "device.h"
 #include "io/replace.h"
 #include "io/state_file.h"
 #include "output.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "core/ops.h"
 
 static void put_text(const char *text) {
     for (const char *at = text; *at; at++) {
@@ -27,7 +28,7 @@ static void put_word(const char *before, const char *text, const char *after) {
 static void put_command(const command *each) {
     put_word(".TP\n\\fB", each->name, "\\fR");
     if (each->operands) put_word(" \\fI", each->operands, "\\fR");
-    if (each->operation && each->operation != WF_DOT)
+    if (each->operation && !wf_needs_y(WF_KEEP(each->operation)))
         put_word("\n", each->summary, "\n");
     else
         put_word("\n", each->description, "");
@@ -35,7 +36,7 @@ static void put_command(const command *each) {
 
 static void put_takers(option_id id) {
     const char *lead = ".br\nFor: ";
-    for (const command *const *each = command_table; *each; each++) {
+    for (const command *const *each = all_commands(); *each; each++) {
         if (!((*each)->options & TAKES(id))) continue;
         put_word(lead, (*each)->name, "");
         lead = ", ";
@@ -56,11 +57,12 @@ static void put_option(option_id id) {
 
 static void put_line(const char *line) {
     if (strcmp(line, "@COMMANDS@\n") == 0)
-        for (const command *const *each = command_table; *each; each++) put_command(*each);
+        for (const command *const *each = all_commands(); *each; each++) put_command(*each);
     else if (strcmp(line, "@OPTIONS@\n") == 0)
         for (option_id id = 0; id < OPTION_COUNT; id++) put_option(id);
     else if (strcmp(line, "@EXAMPLES@\n") == 0)
-        for (const command *const *each = command_table; *each; each++) put_text((*each)->examples);
+        for (const command *const *each = all_commands(); *each; each++)
+            put_text((*each)->examples);
     else
         fputs(line, stdout);
 }

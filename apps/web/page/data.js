@@ -25,6 +25,13 @@ function pointAtOptions(names = []) {
   if (names.length) byId("data-options").open = true;
 }
 
+// Result types go widest first, after the choice of the default.
+function offerTypes(fields, { element_types, result_types }) {
+  const options = (names) => names.map((name) => new Option(name, name));
+  fields.dtype.append(...options(element_types));
+  fields.as.options[0].after(...options(result_types).reverse());
+}
+
 // The whole window takes the drop, since a near miss would make the browser leave the page.
 function acceptDrops(onFiles) {
   const listen = (type, isOver) => addEventListener(type, (event) => {
@@ -43,7 +50,7 @@ function acceptDrops(onFiles) {
 export function startData(limits) {
   const form = byId("data-form");
   const activity = new Activity("data");
-  const view = new StatisticsView();
+  const view = new StatisticsView(limits.statistics);
   let files = [];
 
   async function read(signal) {
@@ -81,6 +88,7 @@ export function startData(limits) {
     start();
   }
 
+  offerTypes(form.elements, limits);
   acceptDrops(take);
   byId("file").addEventListener("change", ({ target }) => {
     take([...target.files]);

@@ -25,7 +25,7 @@ export class LadderForm {
   #fullCount;
   #countIsChosen = false;
 
-  constructor({ rungs, defaults }, devices, limits) {
+  constructor({ rungs, types, defaults }, devices, limits) {
     const { device, count, type, threads, blocks, sweep } = this.#fields;
     this.#rungs = rungs;
     this.#devices = devices.filter((each) => each.usable);
@@ -36,6 +36,7 @@ export class LadderForm {
       .filter((each) => each <= Number(limits.ladder_count)).sort((a, b) => a - b);
     const label = (each) => (each % 1024 ? formatCount(each) : formatShortCount(each));
     count.append(...counts.map((each) => new Option(label(each), each)));
+    type.append(...types.map((name) => new Option(name, name)));
     device.value = defaults.device;
     type.value = defaults.type;
     Object.assign(threads, { max: limits.ladder_threads, value: defaults.threads });

@@ -2,15 +2,17 @@
 import { byId, classed, element, fillTable } from "./dom.js";
 import { formatCount, formatName, plural } from "./format.js";
 
-const FIELDS = ["count", "missing", "sum", "mean", "var", "std", "min", "max", "argmin", "argmax"];
 const PAGE_ROWS = 100;
 
 export class StatisticsView {
   #filter = byId("statistics-filter");
+  #fields;
   #rows = [];
   #page = 0;
 
-  constructor() {
+  // `statistics` names the figures that the server gives for each column.
+  constructor(statistics) {
+    this.#fields = [...new Set(["count", "missing", ...statistics])];
     this.#filter.addEventListener("input", () => this.#turnTo(0));
     byId("statistics-previous").addEventListener("click", () => this.#turnTo(this.#page - 1));
     byId("statistics-next").addEventListener("click", () => this.#turnTo(this.#page + 1));
@@ -22,7 +24,7 @@ export class StatisticsView {
 
   show({ series, notes, csv }, fileName) {
     this.#rows = series.map((each) =>
-      [formatName(each.name ?? fileName), ...FIELDS.map((field) => each[field] ?? "–")]);
+      [formatName(each.name ?? fileName), ...this.#fields.map((field) => each[field] ?? "–")]);
     const ddof = series.length ? `, ddof ${series[0].ddof}` : "";
     byId("statistics-title").replaceChildren(element("bdi", {}, formatName(fileName)), " ",
       classed("span", "quiet", plural(series.length, "column") + ddof));
@@ -50,7 +52,7 @@ export class StatisticsView {
     const shown = found.slice(first, first + PAGE_ROWS);
     const table = byId("statistics-table");
     this.#page = page;
-    fillTable(table, ["name", ...FIELDS],
+    fillTable(table, ["name", ...this.#fields],
       shown.map((row) => row.map((text) => classed("bdi", "text", text))));
     table.parentElement.scrollTop = 0;
 
