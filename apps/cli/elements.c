@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/types.h"
-#include "cpu/numbers.h"
+#include "cpu/reduce.h"
 
 static wf_number of_element(uint64_t bits, wf_type type) {
     const wf_cpu_number element = wf_number_from_bits(bits, type);

@@ -1,5 +1,5 @@
 /* The ordinary sums of one instruction set, each with eight accumulators. */
-#include "cpu/vector_functions.h"
+#include "cpu/simd/functions.h"
 #include "peer.h"
 
 typedef VECTOR_OF(float) vector_f32;

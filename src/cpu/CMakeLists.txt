@@ -1,7 +1,7 @@
-target_sources(warpfold_objects PRIVATE add.c chunks.c inexact.c kernels.c numbers.c reduce.c tiles.c walk.c)
-target_sources(warpfold_objects PRIVATE batch.c groups.c lanes.c quick.c stage.c sweep.c aggregates.c)
+target_sources(warpfold_objects PRIVATE
+  batch.c fast_path.c groups.c reduce.c scalar.c tiles.c kernels/table.c)
 # Only in ISO C does GCC show a late -ffp-contract=fast to the check in core/freestanding.h.
-set_source_files_properties(kernels.c TARGET_DIRECTORY warpfold_objects PROPERTIES
+set_source_files_properties(kernels/table.c TARGET_DIRECTORY warpfold_objects PROPERTIES
   COMPILE_OPTIONS -std=c11)
 
 if(NOT WARPFOLD_CPU_VECTORS)
@@ -17,30 +17,39 @@ set(WARPFOLD_CPU_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 CACHE INTERNAL "")
 set(WARPFOLD_CPU_FLAGS_avx512 ${WARPFOLD_CPU_FLAGS_avx2}
   -mavx512f -mavx512dq -mavx512bw -mavx512vl CACHE INTERNAL "")
 
-# A target compiles a file only once, so each use of a template gets a file that includes it.
-function(warpfold_cpu_template template)
-  foreach(tier ${WARPFOLD_CPU_TIERS})
-    foreach(type ${ARGN})
-      string(TOUPPER "WF_COMPILE_${type};WF_COMPILE_${tier}" definitions)
-      set(source ${CMAKE_CURRENT_BINARY_DIR}/${template}_${type}_${tier}.c)
-      file(CONFIGURE OUTPUT ${source} CONTENT
-        "#include \"cpu/${template}_tmpl.c\"\n")
-      target_sources(warpfold_objects PRIVATE ${source})
-      set_source_files_properties(${source} TARGET_DIRECTORY warpfold_objects PROPERTIES
-        COMPILE_OPTIONS "${WARPFOLD_CPU_FLAGS_${tier}}"
-        COMPILE_DEFINITIONS "${definitions};WF_KERNEL_SUFFIX=${type}_${tier}")
-    endforeach()
-  endforeach()
+# The templates in kernels/ that a type has. kernels/table.c lists the same kernels.
+function(warpfold_cpu_templates type result)
+  if(type IN_LIST WARPFOLD_FLOATING_TYPES)
+    set(templates sum_float products_float extremes convert)
+  else()
+    set(templates integer extremes convert)
+  endif()
+  if(type MATCHES "^f(32|64)$")
+    list(APPEND templates map groups_read)
+  endif()
+  if(type STREQUAL f64)
+    list(APPEND templates groups_finish)
+  endif()
+  set(${result} ${templates} PARENT_SCOPE)
 endfunction()
 
-warpfold_cpu_template(sum_integer i8 i16 i32 i64 u8 u16 u32 u64)
-warpfold_cpu_template(sum_float f16 bf16 f32 f64)
-target_sources(warpfold_objects PRIVATE map.c)
-warpfold_cpu_template(map f32 f64)
-warpfold_cpu_template(products_integer i8 i16 i32 i64 u8 u16 u32 u64)
-warpfold_cpu_template(products_float f16 bf16 f32 f64)
-warpfold_cpu_template(extremes i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64)
-warpfold_cpu_template(widen i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64)
-warpfold_cpu_template(lanes_sum f32 f64)
-warpfold_cpu_template(lanes_extreme f32 f64)
-warpfold_cpu_template(lanes_finish f64)
+# One generated file for each type and tier includes all of its templates, so that the headers of
+# the intrinsics are read once. The slowest to compile come first.
+set(types ${WARPFOLD_ELEMENT_TYPES})
+list(REVERSE types)
+foreach(type IN LISTS types)
+  warpfold_cpu_templates(${type} templates)
+  list(TRANSFORM templates REPLACE ".+" "#include \"cpu/kernels/\\0_tmpl.c\"\n")
+  list(JOIN templates "" text)
+  warpfold_type_definitions(${type} definitions)
+  foreach(tier IN LISTS WARPFOLD_CPU_TIERS)
+    string(TOUPPER ${tier} TIER)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/kernels_${type}_${tier}.c)
+    file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
+    target_sources(warpfold_objects PRIVATE ${source})
+    set_source_files_properties(${source} TARGET_DIRECTORY warpfold_objects PROPERTIES
+      COMPILE_OPTIONS "${WARPFOLD_CPU_FLAGS_${tier}}"
+      COMPILE_DEFINITIONS
+        "${definitions};WF_COMPILE_${TIER};WF_TIER=WF_TIER_${TIER};WF_TIER_NAME=${tier}")
+  endforeach()
+endforeach()

@@ -1,4 +1,8 @@
-/* The CPU back end. */
+/* The CPU back end.
+ *
+ * reduce.h declares the exact reduction of one task, and batch.h the reduction of many groups, both
+ * of which share out their work with chunks.h. Their inner loops are in kernels/, written once over
+ * the vectors of simd/. */
 #ifndef WF_CPU_CPU_H
 #define WF_CPU_CPU_H
 
@@ -6,19 +10,23 @@
 #include "exact/finish.h"
 #include "warpfold.h"
 
-/* Adds `count` elements in host memory to a settled total, which stays settled, and is unchanged
- * on failure. The arguments have been checked. `threads` is an upper limit; 0 means the default. */
+/* Adds `count` elements in host memory to a normalised total, which stays normalised, and is
+ * unchanged on failure. The arguments have been checked. `threads` is an upper limit; 0 means the
+ * default. */
 wf_status wf_cpu_sum(const void *data, uint64_t count, wf_type type, uint32_t threads,
                      wf_superaccumulator *total);
 
-/* Adds a task on host memory to the parts of a settled aggregate that it names. After a failure the
- * aggregate may hold some of the elements. */
+/* Adds a task on host memory to the parts of a normalised aggregate that it names. After a failure
+ * the aggregate may hold some of the elements. */
 wf_status wf_cpu_reduce(const wf_task *task, uint32_t threads, wf_aggregate *aggregate);
 
-/* Rounds each group into each of `count` outputs. Any offsets are valid. *outcome is WF_FINISHED,
- * or else what wf_finish says of some result that doesn't exist. */
+/* Rounds each group into each of `count` outputs, from one reading of the data. Any offsets have
+ * been validated. *outcome is WF_FINISHED, or else what wf_finish says of some result that doesn't
+ * exist. */
 wf_status wf_cpu_round_groups(const wf_groups *groups, const wf_output *outputs, uint32_t count,
                               uint32_t threads, int *outcome);
+
+/* Gives each group's exact state to the sink. */
 wf_status wf_cpu_aggregate_groups(const wf_groups *groups, uint32_t threads,
                                   wf_aggregate_sink sink);
 

@@ -1,19 +1,105 @@
-#include "cpu/tiles.h"
+/* Walks over a task's elements, whatever their strides and types, and makes them into the tiles of
+ * consecutive values that kernels take. */
+#include <string.h>
 
 #include "core/types.h"
 #include "cpu/chunks.h"
-#include "cpu/map.h"
-#include "cpu/numbers.h"
+#include "cpu/reduce.h"
+
+/* ---- Cursors --------------------------------------------------------------------------------- */
+
+void wf_cursor_seek(wf_cursor *cursor, const wf_task *task, uint64_t position) {
+    cursor->index = task->origin;
+    for (int operand = 0; operand < WF_OPERANDS; operand++) cursor->offset[operand] = 0;
+    for (uint32_t i = task->rank; i-- > 0;) {
+        const wf_dimension *dimension = &task->dimension[i];
+        const uint64_t outer =
+            position && position >= dimension->extent ? position / dimension->extent : 0;
+        const uint64_t coordinate = position - outer * dimension->extent;
+        cursor->coordinate[i] = coordinate;
+        cursor->index += coordinate * dimension->index_stride;
+        for (int operand = 0; operand < WF_OPERANDS; operand++)
+            cursor->offset[operand] += (int64_t)coordinate * dimension->stride[operand];
+        position = outer;
+    }
+}
+
+/* Indices never fall along a dimension, so the lowest is at the start, or where some dimension
+ * first steps on and those after it return to 0. */
+uint64_t wf_lowest_index(const wf_task *task, const wf_cursor *start, uint64_t count) {
+    uint64_t lowest = start->index, index = start->index, to_step = 1, step = 1;
+    for (uint32_t i = task->rank; i-- > 0 && to_step < count;) {
+        const wf_dimension *dimension = &task->dimension[i];
+        const uint64_t steps_left = dimension->extent - 1 - start->coordinate[i];
+        if (steps_left && index + dimension->index_stride < lowest)
+            lowest = index + dimension->index_stride;
+        to_step += steps_left * step;
+        step *= dimension->extent;
+        index -= start->coordinate[i] * dimension->index_stride;
+    }
+    return lowest;
+}
+
+/* Moves to the start of the next run, which must exist, and returns how far that is. */
+static inline int64_t next_run(const wf_task *task, int operand, uint64_t *coordinate) {
+    int64_t distance = 0;
+    for (uint32_t i = task->rank; i-- > 0;) {
+        const wf_dimension *dimension = &task->dimension[i];
+        if (i + 1 < task->rank && coordinate[i] + 1 < dimension->extent) {
+            coordinate[i]++;
+            return distance + dimension->stride[operand];
+        }
+        distance -= (int64_t)coordinate[i] * dimension->stride[operand];
+        coordinate[i] = 0;
+    }
+    return distance;
+}
+
+/* `bytes` is a constant, so that each element is one load and one store. */
+static inline __attribute__((always_inline)) void
+gather_runs(const wf_task *task, int operand, wf_cursor cursor, size_t count, char *to, int bytes) {
+    enum { MEMCPY_WORTHWHILE = 16, RUNS_AHEAD = 16 };
+    const int64_t stride = task->dimension[task->rank - 1].stride[operand];
+    const char *from = (const char *)task->operand[operand].data + cursor.offset[operand] * bytes;
+    /* The processor doesn't foresee short runs that are far apart. */
+    const uintptr_t ahead =
+        task->rank > 1
+            ? (uintptr_t)task->dimension[task->rank - 2].stride[operand] * bytes * RUNS_AHEAD
+            : 0;
+    for (;;) {
+        const uint64_t run = wf_cursor_run(&cursor, task);
+        const int64_t length = (int64_t)(run < count ? run : count);
+        if (stride == 1 && length >= MEMCPY_WORTHWHILE) {
+            __builtin_prefetch((const void *)((uintptr_t)from + ahead));
+            __builtin_prefetch((const void *)((uintptr_t)from + ahead + length * bytes - 1));
+            memcpy(to, from, length * bytes);
+        } else {
+            for (int64_t i = 0; i < length; i++)
+                memcpy(to + i * bytes, from + i * stride * bytes, bytes);
+        }
+        count -= length;
+        if (!count) return;
+        to += length * bytes;
+        from += next_run(task, operand, cursor.coordinate) * bytes;
+    }
+}
+
+void wf_gather(const wf_task *task, int operand, const wf_cursor *start, size_t count, void *to) {
+    switch (wf_type_size(task->operand[operand].type)) {
+    case 1: gather_runs(task, operand, *start, count, to, 1); break;
+    case 2: gather_runs(task, operand, *start, count, to, 2); break;
+    case 4: gather_runs(task, operand, *start, count, to, 4); break;
+    case 8: gather_runs(task, operand, *start, count, to, 8); break;
+    }
+}
+
+/* ---- Tiles ----------------------------------------------------------------------------------- */
 
 /* Copying a shorter run costs less than starting and finishing the kernels for it. */
 enum { SHORTEST_RUN_BYTES = 1024 };
 
-static uint32_t larger(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
-}
-
 static bool is_unsigned(wf_type type) {
-    return type >= WF_U8 && type <= WF_U64;
+    return wf_types[type].kind == WF_TYPE_UNSIGNED;
 }
 
 /* The size of the narrowest floating or signed type that holds all of a type's values. */
@@ -22,15 +108,15 @@ static uint32_t bytes_to_hold(wf_type type, bool floating) {
     return wf_type_size(type) * (doubles ? 2 : 1);
 }
 
-/* The narrowest type that holds the values of both, or 0. */
+/* The narrowest type that holds the values of both and that kernels can widen to, or WF_NO_TYPE. */
 static wf_type common_type(wf_type x, wf_type y) {
     const bool floating = wf_type_is_floating(x) || wf_type_is_floating(y);
     if (x == y || (!floating && is_unsigned(x) == is_unsigned(y)))
         return wf_type_size(x) > wf_type_size(y) ? x : y;
-    const uint32_t bytes = larger(bytes_to_hold(x, floating), bytes_to_hold(y, floating));
-    if (bytes > 8) return 0;
+    const uint32_t bytes = wf_larger(bytes_to_hold(x, floating), bytes_to_hold(y, floating));
+    if (bytes > 8) return WF_NO_TYPE;
     if (floating) return bytes == 8 ? WF_F64 : WF_F32;
-    return bytes == 8 ? WF_I64 : bytes == 4 ? WF_I32 : WF_I16;
+    return wf_type_of_kind(WF_TYPE_SIGNED, bytes);
 }
 
 static bool is_in_place(const wf_tiling *tiling, int operand) {
@@ -51,56 +137,60 @@ void wf_tiling_plan(wf_tiling *tiling, const wf_task *task, wf_tier tier) {
                     .type = {common ? common : x, common ? common : y},
                     .widest_bytes = common ? wf_type_size(common) : 8,
                     .joins_runs = task->rank > 1 && run < SHORTEST_RUN_BYTES / wf_type_size(x),
-                    .needs_room = task->map || !common || mask->data};
-    if (mask->data) tiling->widest_bytes = larger(tiling->widest_bytes, wf_type_size(mask->type));
+                    .needs_scratch = task->map || !common || mask->data};
+    if (mask->data)
+        tiling->widest_bytes = wf_larger(tiling->widest_bytes, wf_type_size(mask->type));
     for (int i = WF_X; i <= WF_Y && task->operand[i].data; i++) {
-        tiling->widest_bytes = larger(tiling->widest_bytes, wf_type_size(task->operand[i].type));
-        tiling->needs_room |=
+        tiling->widest_bytes = wf_larger(tiling->widest_bytes, wf_type_size(task->operand[i].type));
+        tiling->needs_scratch |=
             !is_in_place(tiling, i) || task->is_bool[i] || task->operand[i].type != tiling->type[i];
     }
     /* The sum alone is one pass, so nothing needs to stay in the cache. */
-    const bool streams = task->parts == WF_PART_SUM && !tiling->needs_room;
+    const bool streams = task->parts == WF_PART_SUM && !tiling->needs_scratch;
     tiling->longest = (streams ? WF_LARGEST_CHUNK_BYTES : WF_TILE_BYTES) / tiling->widest_bytes;
 }
 
-/* An operand's elements, in place or else gathered into `room`. */
-static const void *fetch(const wf_tile *tile, const wf_tiling *tiling, int operand, void *room) {
+/* An operand's elements, in place or else gathered into `scratch`. */
+static const void *fetch(const wf_tile *tile, const wf_tiling *tiling, int operand, void *scratch) {
     const wf_operand *source = &tiling->task->operand[operand];
     if (is_in_place(tiling, operand))
         return (const char *)source->data +
                tile->start.offset[operand] * (int64_t)wf_type_size(source->type);
-    wf_gather(tiling->task, operand, &tile->start, tile->count, room);
-    return room;
+    wf_gather(tiling->task, operand, &tile->start, tile->count, scratch);
+    return scratch;
 }
 
 /* As fetch, for x or y. Bools come as 0 or 1. */
 static const void *fetch_values(const wf_tile *tile, const wf_tiling *tiling, int operand,
-                                void *room) {
-    const uint8_t *bytes = fetch(tile, tiling, operand, room);
+                                void *scratch) {
+    const uint8_t *bytes = fetch(tile, tiling, operand, scratch);
     if (!tiling->task->is_bool[operand]) return bytes;
-    uint8_t *ones = room;
+    uint8_t *ones = scratch;
     const size_t count = tile->count;
     for (size_t i = 0; i < count; i++) ones[i] = bytes[i] != 0;
     return ones;
 }
 
+/* As fetch_values, converted to the tiling's type. */
 static const void *fetch_widened(const wf_tile *tile, const wf_tiling *tiling, int operand,
-                                 wf_tile_room *room) {
+                                 wf_tile_scratch *scratch) {
     const wf_cpu_kernels *kernels =
         wf_cpu_kernels_for(tiling->tier, tiling->task->operand[operand].type);
-    kernels->widen(fetch_values(tile, tiling, operand, room->scratch), tile->count,
-                   tiling->type[operand], room->operand[operand]);
-    return room->operand[operand];
+    kernels->widen(fetch_values(tile, tiling, operand, scratch->temporary), tile->count,
+                   tiling->type[operand], scratch->operand[operand]);
+    return scratch->operand[operand];
 }
 
-static void fetch_mask(wf_tile *tile, const wf_tiling *tiling, wf_tile_room *room) {
+/* Counts the elements that the mask keeps, and gives the tile the mask if that isn't all of them.
+ */
+static void fetch_mask(wf_tile *tile, const wf_tiling *tiling, wf_tile_scratch *scratch) {
     const size_t count = tile->count;
-    uint8_t *narrowed = (uint8_t *)room->operand[WF_MASK];
+    uint8_t *narrowed = (uint8_t *)scratch->operand[WF_MASK];
     const uint8_t *mask = narrowed;
     if (wf_type_size(tiling->task->operand[WF_MASK].type) == 1) {
         mask = fetch(tile, tiling, WF_MASK, narrowed);
     } else {
-        const uint32_t *words = fetch(tile, tiling, WF_MASK, room->scratch);
+        const uint32_t *words = fetch(tile, tiling, WF_MASK, scratch->temporary);
         for (size_t i = 0; i < count; i++) narrowed[i] = words[i] != 0;
     }
     uint16_t used = 0;
@@ -113,7 +203,7 @@ static void fetch_mask(wf_tile *tile, const wf_tiling *tiling, wf_tile_room *roo
 /* Doubles hold every narrower type, and the integers up to 2^53 in magnitude. */
 static bool fits_doubles(const wf_tile *tile, const wf_tiling *tiling, int operand) {
     const wf_type type = tile->type[operand];
-    if (type != WF_I64 && type != WF_U64) return true;
+    if (wf_type_is_floating(type) || wf_types[type].bytes < 8) return true;
     const wf_bounds bounds =
         wf_cpu_kernels_for(tiling->tier, type)->bounds(tile->data[operand], tile->count);
     const uint64_t limit = (uint64_t)1 << 53;
@@ -121,12 +211,13 @@ static bool fits_doubles(const wf_tile *tile, const wf_tiling *tiling, int opera
            wf_number_from_bits(bounds.bits[WF_GREATEST], type).magnitude <= limit;
 }
 
-/* If x takes the scratch, it frees its own place in the room for y. */
-static void convert_to_doubles(wf_tile *tile, const wf_tiling *tiling, wf_tile_room *room) {
+/* If x moves to the temporary tile, it frees its own place in the scratch for y. */
+static void convert_to_doubles(wf_tile *tile, const wf_tiling *tiling, wf_tile_scratch *scratch) {
     for (int i = WF_X; i <= WF_Y; i++) {
         if (tile->type[i] == WF_F64) continue;
-        char *doubles =
-            i == WF_X || tile->data[WF_X] != room->scratch ? room->scratch : room->operand[WF_X];
+        char *doubles = i == WF_X || tile->data[WF_X] != scratch->temporary
+                            ? scratch->temporary
+                            : scratch->operand[WF_X];
         wf_cpu_kernels_for(tiling->tier, tile->type[i])
             ->widen(tile->data[i], tile->count, WF_F64, doubles);
         tile->data[i] = doubles;
@@ -135,7 +226,7 @@ static void convert_to_doubles(wf_tile *tile, const wf_tiling *tiling, wf_tile_r
 }
 
 void wf_tile_make(wf_tile *tile, const wf_tiling *tiling, uint64_t position, size_t most,
-                  wf_tile_room *room) {
+                  wf_tile_scratch *scratch) {
     const wf_task *task = tiling->task;
     wf_cursor_seek(&tile->start, task, position);
     const uint64_t run = wf_cursor_run(&tile->start, task);
@@ -144,21 +235,21 @@ void wf_tile_make(wf_tile *tile, const wf_tiling *tiling, uint64_t position, siz
     if (!tiling->joins_runs && run < tile->count) tile->count = run;
     tile->used = tile->count;
     tile->data[WF_MASK] = NULL;
-    if (task->operand[WF_MASK].data) fetch_mask(tile, tiling, room);
+    if (task->operand[WF_MASK].data) fetch_mask(tile, tiling, scratch);
     for (int i = WF_X; i <= WF_Y; i++) {
         tile->type[i] = tiling->type[i];
         if (!task->operand[i].data)
             tile->data[i] = NULL;
         else if (task->map || task->operand[i].type == tiling->type[i])
-            tile->data[i] = fetch_values(tile, tiling, i, room ? room->operand[i] : NULL);
+            tile->data[i] = fetch_values(tile, tiling, i, scratch ? scratch->operand[i] : NULL);
         else
-            tile->data[i] = fetch_widened(tile, tiling, i, room);
+            tile->data[i] = fetch_widened(tile, tiling, i, scratch);
     }
     if (tile->type[WF_X] != tile->type[WF_Y] && fits_doubles(tile, tiling, WF_X) &&
         fits_doubles(tile, tiling, WF_Y))
-        convert_to_doubles(tile, tiling, room);
+        convert_to_doubles(tile, tiling, scratch);
     if (!task->map) return;
-    wf_map_kernel_for(tiling->tier, task->map_type)(task, tile->data[WF_X], tile->data[WF_Y],
-                                                    tile->count, room->scratch);
-    tile->data[WF_X] = room->scratch;
+    wf_cpu_kernels_for(tiling->tier, task->map_type)
+        ->map(task, tile->data[WF_X], tile->data[WF_Y], tile->count, scratch->temporary);
+    tile->data[WF_X] = scratch->temporary;
 }

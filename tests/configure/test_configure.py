@@ -82,7 +82,7 @@ class FastMath(Project):
         for source, words in commands.items():
             if source.suffix != ".S":
                 self.assertIn("-fno-fast-math", words[words.index("-ffast-math") :], source)
-        kernels = ("sum_float_f64_portable.c", "sum_f64.cpp")
+        kernels = ("kernels_f64_portable.c", "sum_f64.cpp")
         for name in kernels:
             (words,) = (words for source, words in commands.items() if source.name == name)
             probe = (self.folder / "probe").with_suffix(Path(name).suffix)
@@ -93,7 +93,7 @@ class FastMath(Project):
 
     def test_what_comes_after_ours_fails_the_compile(self) -> None:
         self.configure_parent("")
-        source = ROOT / "src/cpu/kernels.c"
+        source = ROOT / "src/cpu/kernels/table.c"
         words = self.compilations()[source]
         options = ["-ffast-math", "-ffinite-math-only"]
         if "clang" not in self.succeed(words[0], "--version"):

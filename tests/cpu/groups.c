@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/types.h"
+#include "core/ops.h"
 
 wf_array table_of(const void *data, wf_type type, uint64_t groups, uint64_t length, bool columns) {
     return (wf_array){data,
@@ -42,7 +42,7 @@ static wf_array slice(const grouped *input, const wf_array *whole, uint64_t grou
 
 void check_results(const grouped *input, wf_op op, wf_type result_type) {
     const uint64_t groups = count_groups(input), bytes = wf_type_size(result_type);
-    const bool has_y = op == WF_DOT || input->options.map;
+    const bool has_y = wf_needs_y(WF_KEEP(op)) || input->options.map;
     const wf_array *x = &input->x, *y = has_y ? &input->y : NULL;
     wf_options options = input->options;
     options.size = sizeof options;
@@ -72,19 +72,60 @@ void check_results(const grouped *input, wf_op op, wf_type result_type) {
     test_free(results);
 }
 
-void check_operations(const grouped *input) {
+/* A type for the results other than f64, of those that the data allows. */
+static wf_type other_result_type(const grouped *input, wf_op op) {
     const bool floating = wf_type_is_floating(input->x.type);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
-        const bool counts = op == WF_COUNT || op >= WF_ARGMIN;
-        const bool is_whole = !floating && !input->options.map &&
-                              (op == WF_DOT ? !wf_type_is_floating(input->y.type)
-                                            : op == WF_SUM || op == WF_SUMSQ || op >= WF_MIN);
-        check_results(input, op, WF_F64);
-        check_results(input, op,
-                      counts || is_whole                    ? WF_I64
-                      : floating && input->x.type != WF_F64 ? input->x.type
-                                                            : WF_F32);
+    const bool is_integer = !floating && !input->options.map &&
+                            !(wf_needs_y(WF_KEEP(op)) && wf_type_is_floating(input->y.type));
+    if (wf_is_whole(op, is_integer)) return WF_I64;
+    return floating && input->x.type != WF_F64 ? input->x.type : WF_F32;
+}
+
+static wf_status reduce_many(const grouped *input, const wf_statistic *statistics, uint32_t count) {
+    const wf_array *x = &input->x, *y = input->options.map ? &input->y : NULL;
+    wf_options options = input->options;
+    options.size = sizeof options;
+    return input->offsets.data
+               ? wf_reduce_segments_many(statistics, count, x, y, &input->offsets, &options)
+               : wf_reduce_axes_many(statistics, count, x, y, WF_AXIS(x->rank) - 2, &options);
+}
+
+void check_together(const grouped *input, uint32_t operations, uint32_t as_f64) {
+    static const uint64_t if_empty = 0x4321;
+    const uint64_t groups = count_groups(input);
+    wf_statistic statistics[WF_MAX_STATISTICS];
+    uint32_t count = 0;
+    for (wf_op op = 1; op < WF_OP_END && count < WF_MAX_STATISTICS; op++)
+        if ((operations & WF_KEEP(op)) && !wf_needs_y(WF_KEEP(op)))
+            statistics[count++] =
+                (wf_statistic){op, as_f64 & WF_KEEP(op) ? WF_F64 : other_result_type(input, op),
+                               test_malloc(groups * sizeof(uint64_t)), &if_empty};
+    const wf_status status = reduce_many(input, statistics, count);
+    bool is_explained = status == WF_OK;
+    for (uint32_t i = 0; i < count; i++) {
+        wf_statistic alone = statistics[i];
+        alone.results = test_malloc(groups * sizeof(uint64_t));
+        const wf_status own = reduce_many(input, &alone, 1);
+        is_explained |= own == status;
+        if (status == WF_OK &&
+            (own != WF_OK || memcmp(alone.results, statistics[i].results,
+                                    groups * wf_type_size(alone.result_type)) != 0))
+            fail_msg("%s of %s into %s differs among the operations %#x", wf_op_name(alone.op),
+                     wf_type_name(input->x.type), wf_type_name(alone.result_type), operations);
+        test_free(alone.results);
+        test_free(statistics[i].results);
     }
+    assert_true(is_explained);
+    assert_true(status == WF_OK || status == WF_ERROR_OVERFLOW);
+}
+
+void check_operations(const grouped *input) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        check_results(input, op, WF_F64);
+        check_results(input, op, other_result_type(input, op));
+    }
+    check_together(input, WF_ALL_OPS, WF_ALL_OPS);
+    check_together(input, WF_ALL_OPS, 0);
 }
 
 static wf_task task_for(const grouped *input, const wf_array *x, const wf_array *y,

@@ -17,7 +17,11 @@ wf_array table_of(const void *data, wf_type type, uint64_t groups, uint64_t leng
 /* Every result, and any failure, is that of wf_reduce. */
 void check_results(const grouped *input, wf_op op, wf_type result_type);
 
-/* The same for every operation, into f64 and one other type that the data allows. */
+/* One call for a set of operations, less those that read y, gives what a call for each gives. Those
+ * in the set `as_f64` are rounded to f64, and the rest to another type. */
+void check_together(const grouped *input, uint32_t operations, uint32_t as_f64);
+
+/* Both checks, for every operation, into f64 and one other type that the data allows. */
 void check_operations(const grouped *input);
 
 /* Every aggregate is that of wf_cpu_reduce, and is handed over once. There is no map. */

@@ -31,9 +31,9 @@ wf_aggregate cpu_aggregate(const wf_task *task, uint32_t threads) {
     static const wf_aggregate empty;
     wf_aggregate aggregate = empty;
     assert_ok(wf_cpu_reduce(task, threads, &aggregate));
-    wf_aggregate named_and_settled = empty;
-    wf_aggregate_merge(&named_and_settled, &aggregate, task->parts);
-    assert_memory_equal(&aggregate, &named_and_settled, sizeof aggregate);
+    wf_aggregate named_and_normalised = empty;
+    wf_aggregate_merge(&named_and_normalised, &aggregate, task->parts);
+    assert_memory_equal(&aggregate, &named_and_normalised, sizeof aggregate);
     return aggregate;
 }
 

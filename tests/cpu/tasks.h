@@ -14,8 +14,8 @@ wf_task task_of(const wf_array *x, const wf_array *y, const wf_placement *placem
 /* The mask has the shape of the task's views. */
 void add_mask(wf_task *task, const wf_array *mask);
 
-/* Reduces into an empty aggregate, and checks that this succeeds, leaves it settled, and fills in
- * no part that the task doesn't name. */
+/* Reduces into an empty aggregate, and checks that this succeeds, leaves it normalised, and fills
+ * in no part that the task doesn't name. */
 wf_aggregate cpu_aggregate(const wf_task *task, uint32_t threads);
 
 /* Checks the dot product if there is a `y`, and otherwise every set of the other parts, both with

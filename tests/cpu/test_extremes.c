@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/types.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/kernels.h"
 #include "cpu/tasks.h"
 
 enum { MOST_ELEMENTS = 1 << 18 };

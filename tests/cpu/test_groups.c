@@ -1,15 +1,15 @@
 /* Every way to lay out and share out groups. */
 #include <math.h>
 
-#include "core/types.h"
+#include "core/ops.h"
 #include "cpu/batch.h"
 #include "cpu/groups.h"
 #include "support/guarded.h"
 
-enum { ROOM = 1 << 19 };
+enum { CAPACITY = 1 << 19 };
 
-static uint64_t x[ROOM], y[ROOM];
-static uint32_t flags[ROOM];
+static uint64_t x[CAPACITY], y[CAPACITY];
+static uint32_t flags[CAPACITY];
 
 static void fill(wf_type type, wf_sample_kind kind, size_t count) {
     wf_sample_fill(x, count, type, kind, count);
@@ -48,6 +48,7 @@ static void more_groups_than_a_batch_holds(void **state) {
         const grouped input = table(WF_F32, 4200, 5, columns);
         check_results(&input, WF_SUM, WF_F32);
         check_results(&input, WF_ARGMAX, WF_I32);
+        check_together(&input, WF_ALL_OPS, 0);
     }
 }
 
@@ -103,6 +104,7 @@ static void strides_masks_maps_and_skipped_nans(void **state) {
             input.options.map = map;
             check_results(&input, WF_MEAN, WF_F32);
             check_results(&input, WF_ARGMIN, WF_I64);
+            check_together(&input, WF_ALL_OPS, 0);
         }
     wf_map_destroy(map);
 }
@@ -132,20 +134,87 @@ static void empty_and_uneven_segments(void **state) {
         }
 }
 
+/* Where two huge elements cancel, the sum is undecided but the squares and extremes are not. With a
+ * NaN only the count and the indices are decided. */
+static void any_set_of_statistics_where_some_are_undecided(void **state) {
+    use_tier(state);
+    enum { GROUPS = 23 };
+    static const uint64_t lengths[] = {3, 40, 200, 3000};
+    wf_random random = {8};
+    for (size_t round = 0; round < 16 * COUNT_OF(lengths); round++) {
+        const wf_type type = round & 1 ? WF_F32 : WF_F64;
+        const uint64_t length = lengths[round / 16];
+        const grouped input = table(type, GROUPS, length, round & 2);
+        const int64_t *strides = input.x.strides;
+        fill(type, WF_SAMPLE_NORMAL, GROUPS * length);
+        for (int64_t group = 0; group < GROUPS; group++) {
+            const uint64_t kind = wf_random_below(&random, 6), first = group * strides[0];
+            if (kind > 1) continue;
+            wf_sample_store(x, first, type, kind ? 1e30 : NAN);
+            wf_sample_store(x, first + 2 * strides[1], type, -1e30);
+        }
+        const uint32_t some = (uint32_t)wf_random_bits(&random) | WF_KEEP(WF_MEAN);
+        check_together(&input, round % 16 < 4 ? WF_ALL_OPS : some,
+                       (uint32_t)wf_random_bits(&random));
+    }
+}
+
+static void empty_groups_get_the_value_that_is_given_for_them(void **state) {
+    use_tier(state);
+    static const int32_t values[] = {5, -7, 9};
+    static const uint32_t offsets[] = {0, 0, 2, 2, 3};
+    static const int64_t index = -1, narrow[2] = {-3, -1}, wide[2] = {4, 6};
+    int64_t indices[4], least[4][2], greatest[4][2];
+    double means[4];
+    const wf_statistic statistics[] = {{WF_ARGMIN, WF_I64, indices, &index},
+                                       {WF_MIN, WF_I128, least, narrow},
+                                       {WF_MAX, WF_I128, greatest, wide},
+                                       {WF_MEAN, WF_F64, means, NULL}};
+    const wf_array vector = {values, WF_I32, 1, {3}, {1}}, ends = {offsets, WF_U32, 1, {5}, {1}};
+    assert_ok(wf_reduce_segments_many(statistics, 4, &vector, NULL, &ends, NULL));
+    assert_memory_equal(indices, ((int64_t[]){-1, 1, -1, 0}), sizeof indices);
+    assert_memory_equal(least, ((int64_t[]){-3, -1, -7, -1, -3, -1, 9, 0}), sizeof least);
+    assert_memory_equal(greatest, ((int64_t[]){4, 6, 5, 0, 4, 6, 9, 0}), sizeof greatest);
+    assert_true(isnan(means[0]) && means[1] == -1 && isnan(means[2]) && means[3] == 9);
+
+    const wf_array nothing = table_of(values, WF_I32, 4, 0, false);
+    assert_ok(wf_reduce_axes_many(statistics, 4, &nothing, NULL, WF_AXIS(1), NULL));
+    for (int i = 0; i < 4; i++) {
+        assert_true(indices[i] == -1 && isnan(means[i]));
+        assert_memory_equal(least[i], narrow, sizeof narrow);
+        assert_memory_equal(greatest[i], wide, sizeof wide);
+    }
+}
+
+static void the_count_beside_a_dot_is_of_the_pairs_used(void **state) {
+    use_tier(state);
+    static const double a[] = {1, NAN, 3, 1e300, 1, -1e300}, b[] = {NAN, 1, 2, 1, 1, 1};
+    int64_t counts[2];
+    double dots[2];
+    const wf_statistic statistics[] = {{WF_COUNT, WF_I64, counts, NULL},
+                                       {WF_DOT, WF_F64, dots, NULL}};
+    const wf_array first = table_of(a, WF_F64, 2, 3, false),
+                   second = table_of(b, WF_F64, 2, 3, false);
+    const wf_options options = {.size = sizeof options, .flags = WF_SKIP_NAN};
+    assert_ok(wf_reduce_axes_many(statistics, 2, &first, &second, WF_AXIS(1), &options));
+    assert_true(counts[0] == 1 && dots[0] == 6 && counts[1] == 3 && dots[1] == 1);
+}
+
 static void threads_share_many_groups_or_a_few_long_ones(void **state) {
     use_tier(state);
     static const uint64_t offsets[] = {0, 0, 5, 200000, 200001, 200001, 500000, 500020};
     static const wf_op ops[] = {WF_SUM, WF_VAR, WF_ARGMIN};
-    fill(WF_F64, WF_SAMPLE_NORMAL, ROOM);
-    grouped inputs[] = {
-        table(WF_F64, 2, ROOM / 2, false),
-        table(WF_F64, 3, ROOM / 3, true),
-        table(WF_F64, 300, ROOM / 300, false),
-        table(WF_F64, 300, ROOM / 300, true),
-        {{x, WF_F64, 1, {ROOM}, {1}}, .offsets = {offsets, WF_U64, 1, {COUNT_OF(offsets)}, {1}}}};
+    fill(WF_F64, WF_SAMPLE_NORMAL, CAPACITY);
+    grouped inputs[] = {table(WF_F64, 2, CAPACITY / 2, false),
+                        table(WF_F64, 3, CAPACITY / 3, true),
+                        table(WF_F64, 300, CAPACITY / 300, false),
+                        table(WF_F64, 300, CAPACITY / 300, true),
+                        {{x, WF_F64, 1, {CAPACITY}, {1}},
+                         .offsets = {offsets, WF_U64, 1, {COUNT_OF(offsets)}, {1}}}};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         inputs[i].options.threads = 3;
         for (size_t k = 0; k < COUNT_OF(ops); k++) check_results(&inputs[i], ops[k], WF_F64);
+        check_together(&inputs[i], WF_ALL_OPS, 0);
         check_aggregates(&inputs[i], ALL_PARTS);
     }
 }
@@ -177,6 +246,9 @@ int main(void) {
         ON_EVERY_TIER(more_long_columns_than_a_wide_batch_holds),
         ON_EVERY_TIER(strides_masks_maps_and_skipped_nans),
         ON_EVERY_TIER(empty_and_uneven_segments),
+        ON_EVERY_TIER(any_set_of_statistics_where_some_are_undecided),
+        ON_EVERY_TIER(empty_groups_get_the_value_that_is_given_for_them),
+        ON_EVERY_TIER(the_count_beside_a_dot_is_of_the_pairs_used),
         ON_EVERY_TIER(threads_share_many_groups_or_a_few_long_ones),
         ON_EVERY_TIER(nothing_outside_the_groups_is_read),
     };

@@ -1,8 +1,8 @@
 /* Floating squares and dot products, at the edges of every window. */
 #include <math.h>
 
-#include "cpu/kernels.h"
-#include "cpu/numbers.h"
+#include "cpu/kernels/kernels.h"
+#include "cpu/reduce.h"
 #include "cpu/tasks.h"
 
 typedef struct format {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cpu/chunks.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/kernels.h"
 #include "cpu/tasks.h"
 #include "support/guarded.h"
 

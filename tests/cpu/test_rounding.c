@@ -1,9 +1,9 @@
-/* Groups whose results are hard to be certain of. */
+/* Groups whose results are hard for the fast path to decide. */
 #include <float.h>
 #include <math.h>
 
 #include "core/hostile_mode.h"
-#include "core/types.h"
+#include "core/ops.h"
 #include "cpu/groups.h"
 
 enum { GROUPS = 61, LONGEST = 768 };
@@ -196,6 +196,29 @@ static void the_first_of_equal_extremes_wins(void **state) {
     }
 }
 
+/* Long rows are searched by other kernels than short ones. */
+static void extremes_of_long_rows_with_zeros_nans_and_infinities(void **state) {
+    use_tier(state);
+    static const double edges[] = {0, -0.0, NAN, -NAN, INFINITY, -INFINITY, 1};
+    enum { EDGES = COUNT_OF(edges) };
+    static const uint64_t lengths[] = {127, 128, 129, LONGEST};
+    static const wf_type types[] = {WF_F16, WF_F32, WF_F64};
+    wf_random random = {7};
+    for (size_t round = 0; round < COUNT_OF(types) * COUNT_OF(lengths); round++) {
+        const wf_type type = types[round % COUNT_OF(types)];
+        const uint64_t length = lengths[round / COUNT_OF(types)];
+        const grouped input = table(type, (uint64_t)EDGES * EDGES, length, false);
+        for (uint64_t group = 0; group < input.x.shape[0]; group++)
+            for (uint64_t i = 0; i < length; i++)
+                wf_sample_store(
+                    x, place(&input, group, i), type,
+                    edges[wf_random_below(&random, 60) ? group / EDGES : group % EDGES]);
+        for (wf_op op = 1; op < WF_OP_END; op++)
+            if (wf_is_ordering(wf_ops[op].formula)) check_results(&input, op, WF_F64);
+        check_together(&input, WF_ALL_OPS, 0);
+    }
+}
+
 static void the_callers_mode_changes_nothing_and_is_kept(void **state) {
     use_tier(state);
     wf_random random = {5};
@@ -228,6 +251,7 @@ int main(void) {
         ON_EVERY_TIER(zeros_special_values_and_the_ends_of_the_range),
         ON_EVERY_TIER(integers_near_the_limits_of_doubles_and_of_results),
         ON_EVERY_TIER(the_first_of_equal_extremes_wins),
+        ON_EVERY_TIER(extremes_of_long_rows_with_zeros_nans_and_infinities),
         ON_EVERY_TIER(the_callers_mode_changes_nothing_and_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@
 /* Selects the tier that the test's entry names, or skips the test if the processor lacks it. */
 void use_tier(void **state);
 
-/* Sums into an empty total, and checks that this succeeds and leaves it settled. */
+/* Sums into an empty total, and checks that this succeeds and leaves it normalised. */
 wf_superaccumulator cpu_total(const void *data, uint64_t count, wf_type type, uint32_t threads);
 
 /* Checks one thread's sum against the oracle. */

@@ -1,7 +1,8 @@
 /* A double-double's bound must cover its true error, even one too small to change most results. */
 #include <math.h>
 
-#include "cpu/vector_double_double.h"
+#include "cpu/simd/functions.h"
+#include "exact/double_double.h"
 #include "support/test.h"
 
 /* Sums and products are exact in this precision, and a quotient's or root's error is negligible. */

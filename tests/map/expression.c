@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cpu/map.h"
+#include "cpu/kernels/kernels.h"
 #include "runtime/runtime.h"
 
 /* clang-format off */
@@ -180,6 +180,6 @@ void run_on_cpu(const char *text, const inputs *given, void *values) {
                     .map_type = map_type_of(given)};
     memcpy(task.scalars, given->scalars, sizeof task.scalars);
     const void *y = wf_map_uses_y(map) ? given->y : NULL;
-    wf_map_kernel_for(tier, task.map_type)(&task, given->x, y, given->count, values);
+    wf_cpu_kernels_for(tier, task.map_type)->map(&task, given->x, y, given->count, values);
     wf_map_destroy(map);
 }

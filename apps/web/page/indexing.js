@@ -19,7 +19,7 @@ function strided(count, stride) {
     ({ thread: index % stride, step: Math.floor(index / stride) }));
 }
 
-// As src/cpu/chunks.c: chunks shrink towards the end, so that the threads finish together.
+// As src/cpu/chunks.h: chunks shrink towards the end, so that the threads finish together.
 export function claimedLengths({ count, threads, unit, largest }) {
   const lengths = [];
   for (let left = count; left > 0; left -= lengths.at(-1)) {
