@@ -6,7 +6,8 @@ list(JOIN version . version)
 project(warpfold VERSION ${version} LANGUAGES C ASM)
 
 option(WARPFOLD_TESTS "Build the tests (needs cmocka and MPFR)" OFF)
-option(WARPFOLD_BENCH "Build the benchmarks against other libraries" OFF)
+set(WARPFOLD_BENCH OFF CACHE STRING
+  "Build the benchmarks against other libraries: ON, OFF, or HOST for all but the GPU's")
 option(WARPFOLD_PYTHON "Build the Python package in python/ (needs Python 3.11 and its headers)" OFF)
 option(WARPFOLD_CPU_VECTORS "Build the CPU kernels for AVX2 and AVX-512, or for NEON" ON)
 option(WARPFOLD_EMULATOR "Build the emulator, which runs the GPU's kernels on the CPU" ON)

@@ -39,14 +39,16 @@ summarize = python3 scripts/summarize.py $(call report,$(1))
 
 # On an Arm machine the other suites already run the NEON kernels.
 CROSS = $(if $(filter x86_64,$(shell uname -m)),arm64)
-SUITES = no-nvcc apps bindings dotnet sanitizers threads checked emu-debug $(CROSS) fuzz install
-CONFIGURATIONS = configure-tests configure-no-nvcc $(CROSS:%=configure-%) configure-fuzz
-TIDY = python3 scripts/tidy.py --program clang-tidy-14 --jobs $(JOBS) --build build/no-nvcc \
+C_SUITES = sanitizers threads checked emu-debug $(CROSS) fuzz dotnet
+PYTHON_SUITES = apps bindings install wheel
+SUITES = $(C_SUITES) $(PYTHON_SUITES)
+CONFIGURATIONS = configure-tests configure-all $(CROSS:%=configure-%) configure-fuzz
+TIDY = python3 scripts/tidy.py --program clang-tidy-14 --jobs $(JOBS) \
 	--build build $(CROSS:%=--build build/%) --build build/fuzz $(call sources,c cpp)
 
-.PHONY: all run bench install test test-all test-wheel test-bare test-mutants fuzz lint format \
+.PHONY: all run bench install test test-all test-bare test-mutants fuzz lint format \
 	clean fuzz-targets quick-lint \
-	configure-tests configure-no-nvcc configure-arm64 configure-fuzz \
+	configure-tests configure-all configure-arm64 configure-fuzz \
 	$(SUITES:%=suite-%) $(SUITES:%=test-%)
 
 all:
@@ -77,14 +79,18 @@ configure-tests:
 
 test: configure-tests
 	@cmake --build build
-	@$(call ctest,native,build,-LE 'install|browser|window')
+	@$(call ctest,native,build,-LE 'install|wheel|browser|window|python')
 	@$(call summarize,native)
 
-RUN_SUITES = $(MAKE) quick-lint $(SUITES:%=suite-%) $(CONFIGURATIONS:%=--assume-old=%) </dev/null
+AGAIN = $(MAKE) $(CONFIGURATIONS:%=--assume-old=%) </dev/null
+# The Python packages take minutes to download, so the suites that need none run meanwhile.
+RUN_SUITES = $(AGAIN) build/venv/installed & $(AGAIN) $(C_SUITES:%=suite-%); built=$$?; \
+	wait $$! && (( built == 0 )) && $(AGAIN) quick-lint $(PYTHON_SUITES:%=suite-%)
 
 # clang-tidy, at the lowest priority, gets the time for which the suites leave a core idle. Its
 # findings wait in the pipe until they have finished.
 test-all: private SHELL = bash
+test-all: override CMAKE_FLAGS += -DWARPFOLD_WERROR=ON
 test-all: test $(CONFIGURATIONS)
 	@scripts/require.sh format lint
 	@rm -f $(call report,$(SUITES))
@@ -96,23 +102,19 @@ test-all: test $(CONFIGURATIONS)
 $(SUITES:%=test-%): test-%: suite-%
 	@$(call summarize,$*)
 
-configure-no-nvcc: build/venv/installed
+# Adds to the main build all that `make test` does without, so the library isn't compiled again.
+configure-all: $(TOOLS)/pip
 	@scripts/require.sh build test web mpi python browser desktop
-	@$(CONFIGURE) -B build/no-nvcc $(STRICT) -DWARPFOLD_BENCH=ON -DWARPFOLD_PYTHON=ON \
-		-DPython_EXECUTABLE="$(CURDIR)/$(TOOLS)/python"
+	@$(CONFIGURE) -B build -DWARPFOLD_TESTS=ON -DWARPFOLD_BENCH=HOST -DWARPFOLD_PYTHON=ON \
+		-DPython_EXECUTABLE="$(CURDIR)/$(TOOLS)/python" $(CMAKE_FLAGS)
 
-# Only the layers that nvcc's absence changes are run again.
-suite-no-nvcc: configure-no-nvcc
-	@cmake --build build/no-nvcc
-	@$(call ctest,no-nvcc,build/no-nvcc,-L '^(runtime|cli)$$')
+suite-apps: configure-all build/venv/installed
+	@cmake --build build
+	@$(call ctest,apps,build,-L '^(browser|window)$$')
 
-suite-apps: configure-no-nvcc
-	@cmake --build build/no-nvcc
-	@$(call ctest,apps,build/no-nvcc,-L '^(browser|desktop|window)$$')
-
-suite-bindings: configure-no-nvcc
-	@cmake --build build/no-nvcc
-	@$(call ctest,bindings,build/no-nvcc,-L '^(python|mpi|fortran)$$' -LE install)
+suite-bindings: configure-all build/venv/installed
+	@cmake --build build
+	@$(call ctest,bindings,build,-L '^(python|mpi|fortran)$$' -LE install)
 
 suite-dotnet: configure-tests
 	@cmake --build build --target warpfold
@@ -120,10 +122,9 @@ suite-dotnet: configure-tests
 	@cmake -S bindings/dotnet/Tests -B build/dotnet/ctest --log-level=NOTICE
 	@$(call ctest,dotnet,build/dotnet/ctest)
 
-# Not in test-all, since it builds the library twice more.
-test-wheel:
-	@scripts/require.sh build format python
-	tests/python/check_install.sh
+suite-wheel: configure-tests
+	@scripts/require.sh format python git
+	@$(call ctest,wheel,build,-L wheel)
 
 # Not in test-all, since it needs root and repeats `make test`.
 test-bare:
@@ -140,7 +141,7 @@ suite-sanitizers:
 	@scripts/require.sh build test web
 	@$(CONFIGURE) -B build/sanitizers $(STRICT) -DCMAKE_BUILD_TYPE=Sanitize
 	@cmake --build build/sanitizers
-	@$(call ctest,sanitizers,build/sanitizers,-LE 'install|browser|window')
+	@$(call ctest,sanitizers,build/sanitizers,-LE 'install|wheel|browser|window')
 
 suite-threads:
 	@scripts/require.sh build test web
@@ -176,7 +177,7 @@ suite-arm64: configure-arm64
 
 suite-install: configure-tests
 	@cmake --build build --target $(PRODUCTS)
-	@$(call ctest,install,build,-L install)
+	@$(call ctest,install,build,-L install -LE wheel)
 
 # ---- Fuzzing -------------------------------------------------------------------------------------
 
@@ -198,11 +199,13 @@ suite-fuzz: fuzz-targets
 
 # ---- Linters -------------------------------------------------------------------------------------
 
-build/venv/installed: scripts/requirements.txt
+$(TOOLS)/pip:
 	@scripts/require.sh format
-	@echo "Installing into build/venv:" $$(cat $<)
 	@python3 -m venv build/venv
-	@$(TOOLS)/pip install --quiet --disable-pip-version-check -r $<
+
+build/venv/installed: scripts/requirements.txt | $(TOOLS)/pip
+	@echo "Installing into build/venv:" $$(cat $<)
+	@$(TOOLS)/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	@touch $@
 
 lint: quick-lint

@@ -1,4 +1,6 @@
-add_subdirectory(gpu)
+if(NOT WARPFOLD_BENCH STREQUAL HOST)
+  add_subdirectory(gpu)
+endif()
 add_subdirectory(cpu)
 add_subdirectory(emu)
 if(TARGET warpfold::mpi)

@@ -76,6 +76,9 @@ for job; do
     python)
         need python3-dev has_python_header
         ;;
+    git)
+        need git command -v git
+        ;;
     debug)
         need gdb command -v gdb
         ;;

@@ -12,6 +12,12 @@ endforeach()
 set_tests_properties(place PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(${checks} PROPERTIES FIXTURES_REQUIRED installed)
 
+# Each builds the library again, as pip does for a user.
+foreach(way wheel git)
+  add_test(NAME pip_${way} COMMAND sh ${PROJECT_SOURCE_DIR}/tests/python/check_install.sh ${way})
+  set_tests_properties(pip_${way} PROPERTIES LABELS wheel)
+endforeach()
+
 # Never built: this gives clang-tidy the outside program's flags.
 add_library(install_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.c)
 target_link_libraries(install_consumer PRIVATE warpfold::warpfold)
