@@ -20,7 +20,8 @@ bool result_matches(const void *result, wf_type result_type, const oracle *sum);
 /* The same for the sum of one array. */
 bool sum_matches(const void *result, wf_type result_type, const void *data, uint64_t count,
                  wf_type type);
-/* The total, settled or not, has exactly the oracle's value and counts of NaNs and infinities. */
+/* The total, normalised or not, has exactly the oracle's value and counts of NaNs and infinities.
+ */
 bool total_matches(const wf_superaccumulator *total, const oracle *sum);
 /* The same for the sum of one array. */
 bool total_matches_array(const wf_superaccumulator *total, const void *data, uint64_t count,

@@ -1,5 +1,7 @@
+/* Exact sums in MPFR, and their rounding to each result type. */
 #include "support/oracle.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/types.h"
@@ -12,13 +14,45 @@ typedef struct float_layout {
     int fraction_bits, exponent_bits;
 } float_layout;
 
-static float_layout layout_of(wf_type type) {
-    switch (type) {
-    case WF_F16: return (float_layout){10, 5};
-    case WF_BF16: return (float_layout){7, 8};
-    case WF_F32: return (float_layout){23, 8};
-    default: return (float_layout){52, 11};
+typedef struct definition {
+    enum wf_type_kind kind;
+    float_layout layout; /* of a floating type */
+} definition;
+
+/* The oracle's own account of each type, from IEEE 754 and not from the library's table. The switch
+ * has no default, so the tests don't compile until a new type has its case. */
+static definition definition_of(wf_type type) {
+    switch ((enum wf_type_constant)type) {
+    case WF_I8:
+    case WF_I16:
+    case WF_I32:
+    case WF_I64:
+    case WF_I128:
+    case WF_I256: return (definition){.kind = WF_TYPE_SIGNED};
+    case WF_U8:
+    case WF_U16:
+    case WF_U32:
+    case WF_U64: return (definition){.kind = WF_TYPE_UNSIGNED};
+    case WF_F16: return (definition){WF_TYPE_FLOATING, {10, 5}};
+    case WF_BF16: return (definition){WF_TYPE_FLOATING, {7, 8}};
+    case WF_F32: return (definition){WF_TYPE_FLOATING, {23, 8}};
+    case WF_F64: return (definition){WF_TYPE_FLOATING, {52, 11}};
+    case WF_BOOL: return (definition){.kind = WF_TYPE_BOOLEAN};
     }
+    fail_msg("the oracle knows no type %d", type);
+    abort();
+}
+
+static float_layout layout_of(wf_type type) {
+    return definition_of(type).layout;
+}
+
+enum wf_type_kind oracle_type_kind(wf_type type) {
+    return definition_of(type).kind;
+}
+
+static bool is_floating(wf_type type) {
+    return oracle_type_kind(type) == WF_TYPE_FLOATING;
 }
 
 /* The exponent field of NaNs and infinities. */
@@ -32,7 +66,7 @@ static int least_exponent(float_layout layout) {
 }
 
 static bool is_unsigned(wf_type type) {
-    return type >= WF_U8 && type <= WF_U64;
+    return oracle_type_kind(type) == WF_TYPE_UNSIGNED;
 }
 
 void oracle_init(oracle *sum) {
@@ -72,7 +106,8 @@ oracle_element oracle_decode(const void *element, wf_type type) {
     const uint32_t size = wf_type_size(type);
     const uint64_t bits = load(element, 0, size), sign_bit = UINT64_C(1) << (8 * size - 1);
     oracle_element value = {.negative = !is_unsigned(type) && (bits & sign_bit)};
-    if (!wf_type_is_floating(type)) {
+    if (oracle_type_kind(type) == WF_TYPE_BOOLEAN) return (oracle_element){.magnitude = bits != 0};
+    if (!is_floating(type)) {
         value.magnitude = value.negative ? 2 * sign_bit - bits : bits;
         return value;
     }
@@ -129,7 +164,7 @@ static void add_floats(oracle *sum, const void *data, uint64_t count, wf_type ty
 void oracle_add_repeated(oracle *sum, const void *data, uint64_t count, wf_type type,
                          uint64_t times) {
     assert_true(wf_type_is_element(type));
-    if (wf_type_is_floating(type))
+    if (is_floating(type))
         add_floats(sum, data, count, type, times);
     else
         add_integers(sum, data, count, type, times);
@@ -210,7 +245,7 @@ static bool fit_integer(const oracle *sum, wf_type type, oracle_result *result) 
 
 bool oracle_round(const oracle *sum, wf_type result_type, oracle_result *result) {
     memset(result, 0, sizeof *result);
-    if (!wf_type_is_floating(result_type)) return fit_integer(sum, result_type, result);
+    if (!is_floating(result_type)) return fit_integer(sum, result_type, result);
     result->word[0] = round_floating(sum, layout_of(result_type));
     return true;
 }

@@ -19,7 +19,7 @@ typedef struct oracle {
     int64_t nans, positive_infinities, negative_infinities;
 } oracle;
 
-/* Room for a result of any type: little-endian, with zeros after the type's own bytes. */
+/* A result of any type: little-endian, with zeros after the type's own bytes. */
 typedef struct oracle_result {
     uint64_t word[4];
 } oracle_result;
@@ -30,6 +30,9 @@ typedef struct oracle_element {
     int exponent;
     bool negative, is_nan, is_infinite;
 } oracle_element;
+
+/* What kind of type it is, by the oracle's own account. */
+enum wf_type_kind oracle_type_kind(wf_type type);
 
 oracle_element oracle_decode(const void *element, wf_type type);
 
@@ -46,7 +49,7 @@ void oracle_add_repeated(oracle *sum, const void *data, uint64_t count, wf_type 
 void oracle_add_scaled(oracle *sum, int64_t value, int exponent);
 /* The same for a wider value, `times` times over. */
 void oracle_add_term(oracle *sum, __int128 value, int exponent, uint64_t times);
-/* Adds what a total stands for; it need not be settled. */
+/* Adds the value of a superaccumulator, which need not be normalised. */
 void oracle_add_total(oracle *sum, const wf_superaccumulator *total);
 
 /* Rounds once, by the library's rules. Returns false if an integer type can't hold the sum. */

@@ -50,8 +50,9 @@ static void a_sum_of_two_is_the_processors(void **state) {
 static void integers_keep_their_sign_and_never_wrap(void **state) {
     (void)state;
     const uint64_t ones[2] = {UINT64_MAX, UINT64_MAX};
-    for (wf_type type = WF_I8; type <= WF_U64; type++) {
-        const __int128 element = type <= WF_I64 ? -1 : ((__int128)1 << 8 * wf_type_size(type)) - 1;
+    for (wf_type type = 0; (type = next_integer_type(type));) {
+        const __int128 element =
+            wf_type_name(type)[0] == 'i' ? -1 : ((__int128)1 << 8 * wf_type_size(type)) - 1;
         oracle sum;
         oracle_result result;
         oracle_init(&sum);
@@ -75,13 +76,16 @@ static void known_statistics_have_known_bits(void **state) {
     assert_answer(WF_ERROR_EMPTY, NULL, WF_F64, &known, WF_MIN, 0);
     truth_add_vector(&known, (int8_t[]){4, 9, -2, 9}, 4, WF_I8);
     truth_add_vector(&known, (float[]){-2, 0.5F}, 2, WF_F32);
-    const double expected[] = {
-        [WF_SUM] = 18.5,        [WF_COUNT] = 6,      [WF_MEAN] = 18.5 / 6,
-        [WF_VAR] = 775.25 / 36, [WF_SUMSQ] = 186.25, [WF_NORM2] = sqrt(186.25),
-        [WF_MIN] = -2,          [WF_MAX] = 9,        [WF_ARGMIN] = 2,
-        [WF_ARGMAX] = 1};
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
-        if (op != WF_STD && op != WF_DOT) assert_known(&known, op, 0, expected[op]);
+    assert_known(&known, WF_SUM, 0, 18.5);
+    assert_known(&known, WF_COUNT, 0, 6);
+    assert_known(&known, WF_MEAN, 0, 18.5 / 6);
+    assert_known(&known, WF_VAR, 0, 775.25 / 36);
+    assert_known(&known, WF_SUMSQ, 0, 186.25);
+    assert_known(&known, WF_NORM2, 0, sqrt(186.25));
+    assert_known(&known, WF_MIN, 0, -2);
+    assert_known(&known, WF_MAX, 0, 9);
+    assert_known(&known, WF_ARGMIN, 0, 2);
+    assert_known(&known, WF_ARGMAX, 0, 1);
     assert_known(&known, WF_VAR, 1, 775.25 / 30);
     assert_known(&known, WF_STD, 6, NAN);
     truth_clear(&known);
@@ -111,6 +115,40 @@ static void views_zeros_and_nans_follow_the_rules(void **state) {
     truth_clear(&known);
 }
 
+static void the_tables_agree_with_the_oracle(void **state) {
+    (void)state;
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        wf_op_info info = {.size = sizeof info};
+        assert_ok(wf_op_describe(op, &info));
+        if (info.result != (int32_t)truth_result_kind(op) || info.operands != 1u + takes_y(op))
+            fail_msg("src/core/ops.h and tests/support/truth.c disagree about %s", info.name);
+    }
+    for (wf_type type = 1; type < WF_TYPE_END; type++)
+        if (wf_types[type].kind != oracle_type_kind(type))
+            fail_msg("src/core/types.h and tests/support/oracle.c disagree about %s",
+                     wf_type_name(type));
+}
+
+/* A loop that ended early would pass every test. */
+static void the_loops_reach_every_type(void **state) {
+    (void)state;
+    for (wf_type wanted = 1; wanted < WF_TYPE_END; wanted++) {
+        wf_type_info info = {.size = sizeof info};
+        assert_ok(wf_type_describe(wanted, &info));
+        const bool has_kernels = wf_type_is_element(wanted);
+        uint32_t floating = 0, integer = 0, result = 0, some = 0;
+        for (wf_type type = 0; (type = next_floating_type(type));) floating += type == wanted;
+        for (wf_type type = 0; (type = next_integer_type(type));) integer += type == wanted;
+        for (wf_type type = 0; (type = next_result_type(type));) result += type == wanted;
+        for (uint64_t i = 0; i < WF_TYPE_END; i++) some |= some_element_type(i) == wanted;
+        assert_int_equal(floating, info.kind == WF_TYPE_FLOATING);
+        assert_int_equal(floating + integer, has_kernels);
+        assert_int_equal(result, info.is_result);
+        assert_int_equal(some, has_kernels);
+    }
+    assert_int_equal(keep_unary() & WF_KEEP_STATS, WF_KEEP_STATS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_sums_have_known_bits),
@@ -118,6 +156,8 @@ int main(void) {
         cmocka_unit_test(integers_keep_their_sign_and_never_wrap),
         cmocka_unit_test(known_statistics_have_known_bits),
         cmocka_unit_test(views_zeros_and_nans_follow_the_rules),
+        cmocka_unit_test(the_tables_agree_with_the_oracle),
+        cmocka_unit_test(the_loops_reach_every_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

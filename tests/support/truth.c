@@ -1,9 +1,8 @@
+/* The true value of each operation, from its definition in docs/results.md. */
 #include "support/truth.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "core/types.h"
 
 enum {
     /* Terms are gathered by exponent, so that MPFR sees few: from 2^-2148 to 2^(1942 + 64). */
@@ -32,6 +31,10 @@ void truth_clear(truth *known) {
 }
 
 /* ---- Adding ---------------------------------------------------------------------------------- */
+
+static bool is_floating(wf_type type) {
+    return oracle_type_kind(type) == WF_TYPE_FLOATING;
+}
 
 static bool is_zero(oracle_element value) {
     return !value.is_nan && !value.is_infinite && !value.magnitude;
@@ -103,7 +106,7 @@ void truth_add(truth *known, const wf_array *x, const wf_array *y, const wf_opti
     const uint64_t origin = known->positions;
     uint64_t count = 1, coordinate[WF_MAX_RANK] = {0};
     for (uint32_t d = 0; d < x->rank; d++) count *= x->shape[d];
-    known->floating |= wf_type_is_floating(x->type) || (y && wf_type_is_floating(y->type));
+    known->floating |= is_floating(x->type) || (y && is_floating(y->type));
     bins *gathered = calloc(1, sizeof *gathered);
     assert_non_null(gathered);
     for (uint64_t i = 0; i < count; i++, advance(coordinate, x)) {
@@ -125,7 +128,7 @@ void truth_add_vector(truth *known, const void *data, uint64_t count, wf_type ty
     truth_add(known, &(wf_array){data, type, 1, {count}, {1}}, NULL, NULL);
 }
 
-/* ---- Rounding -------------------------------------------------------------------------------- */
+/* ---- Arithmetic that rounds as the exact value would ----------------------------------------- */
 
 /* After a truncation: moves an inexact value off any tie, by far less than was cut off at most. */
 static void keep_inexact(mpfr_t value, const mpfr_t truncated, int inexact) {
@@ -154,7 +157,39 @@ static void copy(oracle *value, const oracle *from) {
     value->negative_infinities = from->negative_infinities;
 }
 
-static void find_variance(oracle *value, const truth *known, uint64_t ddof) {
+/* ---- The operations -------------------------------------------------------------------------- */
+
+/* Each sets `value`, which starts as 0, to its operation's true value. */
+typedef void true_value(oracle *value, const truth *known, uint64_t ddof);
+
+static void true_count(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    mpfr_set_ui(value->finite, known->count, MPFR_RNDN);
+}
+
+static void true_sum(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    copy(value, &known->sum);
+}
+
+static void true_mean(oracle *value, const truth *known, uint64_t ddof) {
+    true_sum(value, known, ddof);
+    value->nans += !known->count;
+    if (known->count) divide(value->finite, known->sum.finite, known->count, 1);
+}
+
+/* Of x and y if there is a y, and otherwise of x and x. */
+static void true_products(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    copy(value, &known->products);
+}
+
+static void true_norm(oracle *value, const truth *known, uint64_t ddof) {
+    true_products(value, known, ddof);
+    take_root(value->finite);
+}
+
+static void true_variance(oracle *value, const truth *known, uint64_t ddof) {
     value->nans =
         known->products.nans || known->products.positive_infinities || known->count <= ddof;
     if (value->nans) return;
@@ -167,7 +202,12 @@ static void find_variance(oracle *value, const truth *known, uint64_t ddof) {
     divide(value->finite, numerator, known->count, known->count - ddof);
 }
 
-static void find_extreme(oracle *value, const mpfr_t extreme) {
+static void true_deviation(oracle *value, const truth *known, uint64_t ddof) {
+    true_variance(value, known, ddof);
+    take_root(value->finite);
+}
+
+static void copy_extreme(oracle *value, const mpfr_t extreme) {
     if (mpfr_nan_p(extreme))
         value->nans = 1;
     else if (mpfr_inf_p(extreme))
@@ -176,41 +216,89 @@ static void find_extreme(oracle *value, const mpfr_t extreme) {
         mpfr_set(value->finite, extreme, MPFR_RNDN);
 }
 
-static void find_value(oracle *value, const truth *known, wf_op op, uint64_t ddof) {
-    switch (op) {
-    case WF_COUNT: mpfr_set_ui(value->finite, known->count, MPFR_RNDN); break;
-    case WF_SUM: copy(value, &known->sum); break;
-    case WF_MEAN:
-        copy(value, &known->sum);
-        value->nans += !known->count;
-        if (known->count) divide(value->finite, known->sum.finite, known->count, 1);
-        break;
-    case WF_VAR:
-    case WF_STD: find_variance(value, known, ddof); break;
-    case WF_MIN:
-    case WF_MAX: find_extreme(value, known->extreme[op == WF_MAX]); break;
-    case WF_ARGMIN:
-    case WF_ARGMAX: mpfr_set_ui(value->finite, known->index[op == WF_ARGMAX], MPFR_RNDN); break;
-    default: copy(value, &known->products); break;
-    }
-    if (op == WF_STD || op == WF_NORM2) take_root(value->finite);
+static void true_min(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    copy_extreme(value, known->extreme[WF_LEAST]);
 }
 
+static void true_argmin(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    mpfr_set_ui(value->finite, known->index[WF_LEAST], MPFR_RNDN);
+}
+
+static void true_max(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    copy_extreme(value, known->extreme[WF_GREATEST]);
+}
+
+static void true_argmax(oracle *value, const truth *known, uint64_t ddof) {
+    (void)ddof;
+    mpfr_set_ui(value->finite, known->index[WF_GREATEST], MPFR_RNDN);
+}
+
+typedef struct definition {
+    true_value *value;
+    enum wf_result_kind result;
+    int operands;
+} definition;
+
+/* The oracle's own account of each operation, which must never read the library's formulas: it is
+ * what they are tested against. The switch has no default, so the tests don't compile until a new
+ * operation has its case. */
+static definition definition_of(wf_op op) {
+    switch ((enum wf_op_constant)op) {
+    case WF_SUM: return (definition){true_sum, WF_RESULT_SUM, 1};
+    case WF_COUNT: return (definition){true_count, WF_RESULT_COUNT, 1};
+    case WF_MEAN: return (definition){true_mean, WF_RESULT_FLOATING, 1};
+    case WF_VAR: return (definition){true_variance, WF_RESULT_FLOATING, 1};
+    case WF_STD: return (definition){true_deviation, WF_RESULT_FLOATING, 1};
+    case WF_SUMSQ: return (definition){true_products, WF_RESULT_SUM, 1};
+    case WF_NORM2: return (definition){true_norm, WF_RESULT_FLOATING, 1};
+    case WF_DOT: return (definition){true_products, WF_RESULT_SUM, 2};
+    case WF_MIN: return (definition){true_min, WF_RESULT_ELEMENT, 1};
+    case WF_MAX: return (definition){true_max, WF_RESULT_ELEMENT, 1};
+    case WF_ARGMIN: return (definition){true_argmin, WF_RESULT_INDEX, 1};
+    case WF_ARGMAX: return (definition){true_argmax, WF_RESULT_INDEX, 1};
+    }
+    fail_msg("the oracle knows no operation %d", op);
+    abort();
+}
+
+enum wf_result_kind truth_result_kind(wf_op op) {
+    return definition_of(op).result;
+}
+
+bool takes_y(wf_op op) {
+    return definition_of(op).operands == 2;
+}
+
+bool needs_an_element(wf_op op) {
+    return truth_result_kind(op) == WF_RESULT_ELEMENT || truth_result_kind(op) == WF_RESULT_INDEX;
+}
+
+bool gives_integer(wf_op op, bool is_integer_data) {
+    const enum wf_result_kind result = truth_result_kind(op);
+    return result == WF_RESULT_COUNT || result == WF_RESULT_INDEX ||
+           (is_integer_data && result != WF_RESULT_FLOATING);
+}
+
+/* ---- Rounding -------------------------------------------------------------------------------- */
+
 bool truth_allows(const truth *known, wf_op op, wf_type result_type) {
-    if (wf_type_is_floating(result_type) || op == WF_COUNT || op >= WF_ARGMIN) return true;
-    return !known->floating && op != WF_MEAN && op != WF_VAR && op != WF_STD && op != WF_NORM2;
+    return is_floating(result_type) || gives_integer(op, !known->floating);
 }
 
 wf_status truth_round(const truth *known, wf_op op, uint64_t ddof, wf_type result_type,
                       oracle_result *result) {
     assert_true(truth_allows(known, op, result_type));
     memset(result, 0, sizeof *result);
-    if (op >= WF_MIN && !known->count) return WF_ERROR_EMPTY;
+    if (needs_an_element(op) && !known->count) return WF_ERROR_EMPTY;
     oracle value;
     oracle_init(&value);
-    find_value(&value, known, op, ddof);
+    definition_of(op).value(&value, known, ddof);
     const bool fits = oracle_round(&value, result_type, result);
-    if ((op == WF_MIN || op == WF_MAX) && mpfr_zero_p(value.finite) && mpfr_signbit(value.finite))
+    if (truth_result_kind(op) == WF_RESULT_ELEMENT && mpfr_zero_p(value.finite) &&
+        mpfr_signbit(value.finite))
         result->word[0] = UINT64_C(1) << (8 * wf_type_size(result_type) - 1);
     oracle_clear(&value);
     return fits ? WF_OK : WF_ERROR_OVERFLOW;

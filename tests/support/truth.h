@@ -1,4 +1,4 @@
-/* The true value of every operation, in MPFR. It shares no arithmetic with src/exact.
+/* The true value of every operation, in MPFR. It shares no arithmetic or formulas with src/.
  *
  *     truth expected;
  *     truth_init(&expected);
@@ -32,11 +32,19 @@ typedef struct truth {
 void truth_init(truth *known);
 void truth_clear(truth *known);
 
-/* Adds a view of host data; `y` is for WF_DOT, and otherwise NULL. Of the options, which may be
- * NULL, it heeds WF_SKIP_NAN and the placement. */
+/* Adds a view of host data; `y` is for an operation that takes it, and otherwise NULL. Of the
+ * options, which may be NULL, it heeds WF_SKIP_NAN and the placement. */
 void truth_add(truth *known, const wf_array *x, const wf_array *y, const wf_options *options);
 /* The same for consecutive elements, with no options. */
 void truth_add_vector(truth *known, const void *data, uint64_t count, wf_type type);
+
+/* What a test may expect of an operation, by the oracle's own account. */
+enum wf_result_kind truth_result_kind(wf_op op);
+bool takes_y(wf_op op);
+/* Whether it has no value for no elements. */
+bool needs_an_element(wf_op op);
+/* Whether its result is an integer, given whether the data is all integers. */
+bool gives_integer(wf_op op, bool is_integer_data);
 
 /* Whether the operation on this data may have that result type. */
 bool truth_allows(const truth *known, wf_op op, wf_type result_type);
@@ -49,7 +57,7 @@ wf_status truth_round(const truth *known, wf_op op, uint64_t ddof, wf_type resul
 /* A call's status and, if it succeeded, its result are those of truth_round. */
 bool answer_matches(wf_status status, const void *result, wf_type result_type, const truth *known,
                     wf_op op, uint64_t ddof);
-/* The count and the given parts, settled or not, are exactly right. So are the indices, which a
+/* The count and the given parts, normalised or not, are exactly right. So are the indices, which a
  * placement of all zeros makes 0. */
 bool aggregate_matches(const wf_aggregate *aggregate, uint32_t parts, const truth *known);
 
