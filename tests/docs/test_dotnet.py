@@ -43,6 +43,11 @@ SETTINGS = {
         "{means[0]} {means[1]} {heat} {l1} {deviation}",
         "364 365 301 6 2\n",
     ),
+    "statistics": (
+        "",
+        "{string.Join(' ', means)} {string.Join(' ', peaks)} {string.Join(' ', lows)}",
+        "4 NaN 8 1 -1 0 3 NaN 8\n",
+    ),
     "kernels": (
         f'''Device gpu = Device.Open("{DEVICE}");
         int columns = 1000, rows = 600;
@@ -104,6 +109,9 @@ class Blocks(Example):
 
     def test_reductions(self):
         self.check("reductions")
+
+    def test_statistics(self):
+        self.check("statistics")
 
     def test_kernels(self):
         self.check("kernels")

@@ -19,6 +19,7 @@ internal static class Header
         ["Operation.SumOfSquares"] = "WF_SUMSQ",
         ["Operation.ArgMin"] = "WF_ARGMIN",
         ["Operation.ArgMax"] = "WF_ARGMAX",
+        ["ElementType.Boolean"] = "WF_BOOL",
         ["Status.Ok"] = "WF_OK",
     };
 
@@ -27,6 +28,7 @@ internal static class Header
         ["Operation"] = "WF_",
         ["ElementType"] = "WF_",
         ["Direction"] = "WF_",
+        ["ResultKind"] = "WF_RESULT_",
         ["DeviceKind"] = "WF_DEVICE_",
         ["Status"] = "WF_ERROR_",
         ["LadderSweep"] = "WF_SWEEP_",
@@ -48,7 +50,8 @@ internal static class Header
         Binding.GetTypes().Where(type => type.IsEnum && EnumPrefixes.ContainsKey(type.Name))
             .SelectMany(type => type.GetFields(BindingFlags.Public | BindingFlags.Static))
             .Select(field => $"{ConstantName(field)} == {field.GetRawConstantValue()}")
-            .Append($"WF_MAX_RANK == {ArrayView.MaxRank} && WF_RUNG_COUNT == {Ladder.RungCount}"));
+            .Append($"WF_MAX_RANK == {ArrayView.MaxRank} && WF_RUNG_COUNT == {Ladder.RungCount}")
+            .Append($"WF_KEEP_STATS == {Accumulator.Statistics.Sum(each => 1L << (int)each)}"));
 
     [Test]
     private static void FunctionArguments() => Holds(
@@ -69,7 +72,7 @@ internal static class Header
 
     private static string Snake(string name) => Regex.Replace(name, "(?<=.)[A-Z]", "_$0").ToLowerInvariant();
 
-    private static int Size(Type type) => type.IsValueType ? Run(code => code.Emit(OpCodes.Sizeof, type)) : nint.Size;
+    public static int Size(Type type) => type.IsValueType ? Run(code => code.Emit(OpCodes.Sizeof, type)) : nint.Size;
 
     /// <summary>In managed memory, which the binding passes as it is; Marshal.OffsetOf is of a copy.</summary>
     private static int Offset(FieldInfo field) => Run(code =>

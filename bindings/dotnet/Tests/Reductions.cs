@@ -130,6 +130,99 @@ internal static class Reductions
     });
 
     [Test]
+    private static void ABoolIsOneWhateverItsByte(Device device) => Everywhere(
+        device, MemoryMarshal.Cast<byte, bool>(new byte[] { 0, 1, 2, 255 }).ToArray(), (x, options) =>
+        {
+            Check.Equal(3, Reduce.Compute<long>(Operation.Sum, x, options));
+            Check.Equal(1, Reduce.ArgMax(x, options));
+            Check.Throws<NotSupportedException>(() => Reduce.Max(new[] { true }), "Boolean");
+        });
+
+    [Test]
+    private static void EmptyGroupsTakeTheCallersValue(Device device)
+    {
+        int[] x = [4, 2, 7], offsets = [0, 2, 2, 3], none = [];
+        ReduceOptions With(ValueType? value) => new() { Device = device, IfEmpty = value };
+        T[] Least<T>(ValueType? value) where T : struct => Reduce.Segments<T>(Operation.Min, x, offsets, With(value));
+        Check.Equal(Status.Empty, Check.Throws<WarpfoldException>(() => Least<int>(null)).Status);
+        Check.Sequence([2, int.MaxValue, 7], Least<int>(int.MaxValue));
+        Check.Sequence([2, float.NaN, 7], Least<float>(double.NaN));
+        Check.Sequence([2, -0.0, 7], Least<double>(-0.0f));
+        Check.Sequence([2, Int128.MinValue, 7], Least<Int128>(Int128.MinValue));
+        Check.Sequence([2, -1, 7], Least<BigInteger>(-1));
+        Check.Sequence([2, -BigInteger.Pow(3, 99), 7], Least<BigInteger>(-BigInteger.Pow(3, 99)));
+        Check.Sequence([1, -1, 0], Reduce.Segments<long>(Operation.ArgMin, x, offsets, With(-1)));
+        Check.Equal((9, -1L), (Reduce.Max(none, With(9)), Reduce.ArgMax(none, With(-1))));
+
+        // The other operations have a value of their own, so they don't even convert it.
+        Check.Sequence([2, 0, 1], Reduce.Segments<long>(Operation.Count, x, offsets, With(double.NaN)));
+        Check.Equal(double.NaN, Reduce.Mean(none, With(5)));
+        foreach (ValueType unfit in new ValueType[] { -1, 256, double.NaN, 1m, Int128.One, BigInteger.One })
+        {
+            Check.Throws<ArgumentException>(() => Least<byte>(unfit), "IfEmpty");
+        }
+        Check.Throws<ArgumentException>(() => Least<BigInteger>(BigInteger.One << 255), "IfEmpty");
+
+        using Accumulator groups = new([Operation.Max], [3]), whole = new([Operation.Max], [], With(null));
+        groups.AddSegments(x, offsets, With(null));
+        Check.Sequence([4, -5, 7], groups.Results<int>(Operation.Max, With(-5)));
+        Check.Equal(-5, whole.Result<double>(Operation.Max, With(-5)));
+        Check.Equal(-5, whole.Result<BigInteger>(Operation.Max, With(-5)));
+        Check.Throws<WarpfoldException>(() => whole.Result<BigInteger>(Operation.Max), "no elements");
+    }
+
+    [Test]
+    private static void SeveralStatisticsAreThoseOfSeparateCalls(Device device) => Everywhere(
+        device, Reference.Doubles(6 * 50, 40, seed: 7), (x, options) =>
+        {
+            ArrayView<double> table = x.Reshape([2, 50, 3]);
+            foreach (Operation[] chunk in Tables.Operations.Where(each => !Tables.TakesY(each)).Chunk(16))
+            {
+                double[][,] results = [.. chunk.Select(_ => new double[2, 3])];
+                Reduce.Axes([.. chunk.Zip(results, (each, into) => new Statistic(each, into))], table, [1], options);
+                for (int i = 0; i < chunk.Length; i++)
+                {
+                    Check.Sequence(Reduce.Axes<double>(chunk[i], table, [1], options), results[i].Cast<double>());
+                }
+            }
+        });
+
+    [Test]
+    private static void EachStatisticHasItsOwnTypeAndEmptyValue(Device device)
+    {
+        long[] x = [long.MinValue, long.MinValue, 9, 3, 5], counts = new long[3], peaks = new long[3];
+        int[] offsets = [0, 2, 2, 5];
+        var squares = new BigInteger[3];
+        var least = new float[3];
+        var on = new ReduceOptions { Device = device, IfEmpty = double.NaN };
+        Reduce.Segments(
+            [
+                new(Operation.Count, counts),
+                new(Operation.SumOfSquares, squares),
+                new(Operation.Min, least),
+                new(Operation.ArgMax, peaks) { IfEmpty = -1 },
+            ],
+            x, offsets, on, mask: new[] { true, true, false, true, true });
+        Check.Sequence([2, 0, 2], counts);
+        Check.Sequence([BigInteger.One << 127, 0, 34], squares);
+        Check.Sequence([long.MinValue, float.NaN, 3], least);
+        Check.Sequence([0, -1, 2], peaks);
+
+        void Refused<T>(string words, params Statistic[] statistics) where T : Exception =>
+            Check.Throws<T>(() => Reduce.Segments(statistics, x, offsets, on), words);
+        Refused<ArgumentException>("at least one");
+        Refused<ArgumentException>("no place", [default]);
+        Refused<ArgumentException>("3 results", new(Operation.Count, counts), new(Operation.Mean, new double[2]));
+        Refused<ArgumentException>("overlap", new(Operation.Count, squares), new(Operation.Sum, squares));
+        Refused<ArgumentException>("IfEmpty", new Statistic(Operation.ArgMax, peaks));
+        Refused<WarpfoldException>(
+            "17", [.. Enumerable.Range(0, 17).Select(_ => new Statistic(Operation.Count, new long[3]))]);
+        Check.Throws<ArgumentException>(
+            () => Reduce.Axes([new(Operation.Count, counts), new(Operation.Sum, peaks)], peaks, []), "an operand");
+        Check.Throws<NotSupportedException>(() => _ = new Statistic(Operation.Sum, new decimal[3]), "Decimal");
+    }
+
+    [Test]
     private static void Masks(Device device)
     {
         bool[] mask = [false, true, true, false];
@@ -184,7 +277,20 @@ internal static class Reductions
     {
         double[] values = [1, 2, 3];
         using var buffer = device == Device.Cpu ? null : device.Upload(values);
-        double Calls() => Reduce.Sum(values.AsSpan(), new() { Device = device }) + Reduce.Max(values)
+        using var into = device == Device.Cpu ? null : device.Allocate<double>(1);
+        var options = new ReduceOptions { IfEmpty = -1 };
+        int[] axes = [0]; // Until the JIT optimises it, a span's literal allocates.
+        double Groups()
+        {
+            Span<double> least = stackalloc double[1];
+            Reduce.Axes(Operation.Min, values, axes, least, options);
+            if (into is not null)
+            {
+                Reduce.Axes(Operation.Min, values, axes, into, options);
+            }
+            return least[0] - 1;
+        }
+        double Calls() => Groups() + Reduce.Sum(values.AsSpan(), new() { Device = device }) + Reduce.Max(values)
             + (double)Reduce.Sum((ReadOnlySpan<int>)stackalloc[] { 4, 5 })
             + (buffer is null ? Reduce.Mean(values) : Reduce.Mean(buffer));
         Calls();

@@ -97,6 +97,30 @@ internal static class Runtime
     }
 
     [Test(GpuOnly = true)]
+    private static async Task AwaitedStatistics(Device device)
+    {
+        using DeviceBuffer<int> x = device.Upload(new[] { 1, 2, 8, 4 }), offsets = device.Upload(new[] { 0, 0, 4 });
+        using var sums = device.Allocate<Int128>(2);
+        using var peaks = device.AllocatePinned<long>(2);
+        Statistic[] both = [new(Operation.Sum, sums), new(Operation.ArgMax, peaks) { IfEmpty = -1 }];
+        await Reduce.SegmentsAsync(both, x, offsets);
+        Check.Sequence([0, 15, -1, 2], [.. sums.ToArray(), .. peaks.ToArray()]);
+        await Reduce.AxesAsync(both, x.AsView().Reshape([2, 2]), [1]);
+        Check.Sequence([3, 12, 1, 0], [.. sums.ToArray(), .. peaks.ToArray()]);
+        Check.Equal(7, await Reduce.ComputeAsync<int>(Operation.Min, x.AsView().Slice(0, 0), new() { IfEmpty = 7 }));
+        Check.True(Reduce.SegmentsAsync(both, x, offsets, cancellationToken: new CancellationToken(true)).IsCanceled);
+        Check.Throws<ArgumentException>(
+            () => Reduce.SegmentsAsync([both[0], new(Operation.Count, new long[2])], x, offsets), "buffers");
+        using var alias = DeviceBuffer<long>.Wrap(device, sums.Pointer + 16, 2, sums);
+        Check.Throws<ArgumentException>(
+            () => Reduce.SegmentsAsync([both[0], new(Operation.Count, alias)], x, offsets), "two statistics");
+        Task queued = Reduce.SegmentsAsync(both, x, offsets);
+        peaks.Dispose(); // The queued work keeps the memory.
+        await queued;
+        Check.Throws<ObjectDisposedException>(() => Reduce.SegmentsAsync(both, x, offsets));
+    }
+
+    [Test(GpuOnly = true)]
     private static void OwnKernel(Device device)
     {
         using var module = device.Compile(Source);

@@ -1,6 +1,7 @@
 using System.Globalization;
 using System.Numerics;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using Warpfold.Interop;
 
 namespace Warpfold;
@@ -41,13 +42,11 @@ public sealed unsafe class Accumulator : NativeResource
         Shape = Array.AsReadOnly(new Span<long>(extents, Native.wf_accumulator_shape(handle, extents)).ToArray());
         _home = Shape.Count == 0 ? device : null;
         _outputs = Shape.Aggregate(1L, (count, extent) => count * extent);
-        uint kept = Native.wf_accumulator_operations(handle);
-        Operations = [.. Enum.GetValues<Operation>().Where(operation => (kept >> (int)operation & 1) != 0)];
+        Operations = Array.AsReadOnly(OperationsIn(Native.wf_accumulator_operations(handle)));
     }
 
     /// <summary>Every operation from Sum to ArgMax, but for Dot.</summary>
-    public static Operation[] Statistics =>
-        [.. Enum.GetValues<Operation>().Where(each => each is <= Operation.ArgMax and not Operation.Dot)];
+    public static Operation[] Statistics => OperationsIn(Native.KeepStats);
 
     /// <summary>The operations that it keeps.</summary>
     public IReadOnlyList<Operation> Operations { get; }
@@ -126,12 +125,18 @@ public sealed unsafe class Accumulator : NativeResource
         byte* result = stackalloc byte[DigitsBytes];
         if (typeof(TResult) == typeof(BigInteger))
         {
-            // A loaded state of decimal numbers can pass 256 bits.
-            Native.Check(Native.wf_accumulator_result_digits(turn.State, operation, result, DigitsBytes, &native));
-            var whole = BigInteger.Parse(Native.Text((nint)result), CultureInfo.InvariantCulture);
-            return Unsafe.As<BigInteger, TResult>(ref whole);
+            // A loaded state of decimal numbers can pass 256 bits. Digits can't stand for IfEmpty, which comes below.
+            Status status = Native.wf_accumulator_result_digits(turn.State, operation, result, DigitsBytes, &native);
+            if (status != Status.Empty)
+            {
+                Native.Check(status);
+                var whole = BigInteger.Parse(Native.Text((nint)result), CultureInfo.InvariantCulture);
+                return Unsafe.As<BigInteger, TResult>(ref whole);
+            }
         }
         ElementType type = Elements.ResultType<TResult>();
+        ResultBits bits;
+        native.IfEmpty = Elements.WriteIfEmpty(options.IfEmpty, operation, type, &bits);
         Native.Check(Native.wf_accumulator_result(turn.State, operation, (nint)result, type, &native));
         return Elements.Read<TResult>(result);
     }
@@ -142,13 +147,14 @@ public sealed unsafe class Accumulator : NativeResource
     {
         using var turn = new Turn(this, options);
         NativeOptions native = turn.Options;
-        ElementType type = Elements.ResultType<TResult>();
-        var results = new ResultArray<TResult>(_outputs);
+        var results = ResultArray.Create<TResult>(_outputs);
+        ResultBits bits;
+        native.IfEmpty = Elements.WriteIfEmpty(options.IfEmpty, operation, results.Type, &bits);
         fixed (byte* start = &results.Start)
         {
-            Native.Check(Native.wf_accumulator_result(turn.State, operation, (nint)start, type, &native));
+            Native.Check(Native.wf_accumulator_result(turn.State, operation, (nint)start, results.Type, &native));
         }
-        return results.Finish();
+        return (TResult[])results.Finish();
     }
 
     /// <summary>The whole state, in a portable format.</summary>
@@ -170,12 +176,13 @@ public sealed unsafe class Accumulator : NativeResource
     {
         using var turn = new Turn(this, options);
         NativeOptions native = turn.Options;
-        var words = new ResultArray<long>(Native.wf_accumulator_word_count(turn.State));
-        fixed (byte* start = &words.Start)
+        var words = new long[Native.wf_accumulator_word_count(turn.State)];
+        // Unlike a plain `fixed`, this gives an address even for no words.
+        fixed (long* start = &MemoryMarshal.GetArrayDataReference(words))
         {
-            Native.Check(Native.wf_accumulator_export(turn.State, (long*)start, words.Finish().Length, &native));
+            Native.Check(Native.wf_accumulator_export(turn.State, start, words.Length, &native));
         }
-        return words.Finish();
+        return words;
     }
 
     /// <summary>Replaces the state with exported words, or with their sums.</summary>
@@ -189,13 +196,16 @@ public sealed unsafe class Accumulator : NativeResource
         }
     }
 
+    private static Operation[] OperationsIn(uint set) =>
+        [.. Enumerable.Range(0, 32).Where(bit => (set >> bit & 1) != 0).Select(bit => (Operation)bit)];
+
     private static nint Create(IEnumerable<Operation> operations, ReadOnlySpan<long> shape, ReduceOptions options)
     {
         ArgumentNullException.ThrowIfNull(operations);
         uint kept = 0;
         foreach (Operation operation in operations)
         {
-            kept |= Enum.IsDefined(operation)
+            kept |= Native.wf_op_name(operation) != 0
                 ? 1u << (int)operation
                 : throw new ArgumentOutOfRangeException(nameof(operations), $"{operation} is not an operation.");
         }
@@ -222,7 +232,7 @@ public sealed unsafe class Accumulator : NativeResource
     {
         using var turn = new Turn(this, call.Options);
         call.Accumulator = turn.State;
-        call.Run(0, 0);
+        call.Run([]);
     }
 
     private void Combine(

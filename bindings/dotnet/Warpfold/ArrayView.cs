@@ -8,7 +8,7 @@ namespace Warpfold;
 /// An operand of any element type. Arrays of any rank, spans, buffers and <see cref="ArrayView{T}"/> convert to it
 /// without a copy. The default value stands for no operand.
 /// </summary>
-public readonly ref partial struct ArrayView
+public readonly ref struct ArrayView
 {
     /// <summary>The most dimensions that a view can have.</summary>
     public const int MaxRank = 8;
@@ -59,6 +59,86 @@ public readonly ref partial struct ArrayView
         ArgumentNullException.ThrowIfNull(buffer);
         return new ArrayView(ref Unsafe.NullRef<byte>(), buffer, buffer.Length, buffer.ElementType);
     }
+
+    // C# has no generic conversions, so each type of span has its own.
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<sbyte> values) => Of<sbyte>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<sbyte> values) => Of<sbyte>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<short> values) => Of<short>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<short> values) => Of<short>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<int> values) => Of<int>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<int> values) => Of<int>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<long> values) => Of<long>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<long> values) => Of<long>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<byte> values) => Of<byte>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<byte> values) => Of<byte>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<ushort> values) => Of<ushort>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<ushort> values) => Of<ushort>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<uint> values) => Of<uint>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<uint> values) => Of<uint>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<ulong> values) => Of<ulong>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<ulong> values) => Of<ulong>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<Half> values) => Of<Half>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<Half> values) => Of<Half>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<BFloat16> values) => Of<BFloat16>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<BFloat16> values) => Of<BFloat16>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<float> values) => Of<float>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<float> values) => Of<float>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<double> values) => Of<double>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<double> values) => Of<double>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(Span<bool> values) => Of<bool>(values);
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView(ReadOnlySpan<bool> values) => Of<bool>(values);
 
     /// <summary>The extent of a dimension.</summary>
     public long GetLength(int axis)
@@ -133,7 +213,7 @@ public readonly ref partial struct ArrayView
 
     /// <summary>The library's view, given the address of the memory.</summary>
     internal NativeArray At(nint address) =>
-        Layout with { Data = address + (nint)(_offset == 0 ? 0 : _offset * Native.wf_type_size(Type)) };
+        Layout with { Data = address + (nint)(_offset * Elements.Bytes(Type)) };
 
     /// <summary>The lowest and highest elements of a view that has some, counted from its first.</summary>
     internal static (Int128 First, Int128 Last) Reach(in NativeArray layout)
@@ -180,4 +260,87 @@ public readonly ref partial struct ArrayView
             ? count
             : throw new InvalidOperationException("The view's elements are not consecutive and in row-major order.");
     }
+}
+
+/// <summary>A shape and strides over an array, a span or a buffer, checked to lie within it.</summary>
+public readonly ref struct ArrayView<T>
+    where T : unmanaged
+{
+    private readonly ArrayView _view;
+
+    private ArrayView(ArrayView view) => _view = view;
+
+    /// <inheritdoc cref="ArrayView.Rank"/>
+    public int Rank => _view.Rank;
+
+    /// <summary>Views an array.</summary>
+    public static implicit operator ArrayView<T>(T[] values) => new(ArrayView.Of(values, Elements.Of<T>()));
+
+    /// <summary>Views a matrix.</summary>
+    public static implicit operator ArrayView<T>(T[,] values) => new(ArrayView.Of(values, Elements.Of<T>()));
+
+    /// <summary>Views an array of three dimensions.</summary>
+    public static implicit operator ArrayView<T>(T[,,] values) => new(ArrayView.Of(values, Elements.Of<T>()));
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView<T>(Span<T> values) => new(ArrayView.Of<T>(values));
+
+    /// <summary>Views a span.</summary>
+    public static implicit operator ArrayView<T>(ReadOnlySpan<T> values) => new(ArrayView.Of(values));
+
+    /// <summary>Views a buffer.</summary>
+    public static implicit operator ArrayView<T>(NativeBuffer<T> buffer) => new((NativeBuffer)buffer);
+
+    /// <summary>The same view, as an operand of any type.</summary>
+    public static implicit operator ArrayView(ArrayView<T> view) => view._view;
+
+    /// <inheritdoc cref="ArrayView.GetLength"/>
+    public long GetLength(int axis) => _view.GetLength(axis);
+
+    /// <summary>The same consecutive elements, in a row-major shape.</summary>
+    public ArrayView<T> Reshape(scoped ReadOnlySpan<long> shape) => new(_view.Reshape(shape));
+
+    /// <summary>
+    /// A view whose element (i, j, ...) is number offset + i * strides[0] + j * strides[1] + ... of these consecutive
+    /// elements. Strides may be negative or 0.
+    /// </summary>
+    public ArrayView<T> Strided(scoped ReadOnlySpan<long> shape, scoped ReadOnlySpan<long> strides, long offset = 0) =>
+        new(_view.Strided(shape, strides, offset));
+
+    /// <summary>A stretch of these consecutive elements.</summary>
+    public ArrayView<T> Slice(long start, long length) => Strided([length], [1], start);
+
+    /// <summary>Repeats the elements to fill a shape, by NumPy's rules.</summary>
+    public ArrayView<T> BroadcastTo(scoped ReadOnlySpan<long> shape) => new(_view.BroadcastTo(shape));
+
+    /// <summary>Reverses the order of the axes.</summary>
+    public ArrayView<T> Transpose() => new(_view.Transpose());
+}
+
+/// <summary>Makes views, to give them shapes.</summary>
+public static class ArrayViewExtensions
+{
+    /// <summary>Views an array.</summary>
+    public static ArrayView<T> AsView<T>(this T[] values)
+        where T : unmanaged => values;
+
+    /// <summary>Views a matrix.</summary>
+    public static ArrayView<T> AsView<T>(this T[,] values)
+        where T : unmanaged => values;
+
+    /// <summary>Views an array of three dimensions.</summary>
+    public static ArrayView<T> AsView<T>(this T[,,] values)
+        where T : unmanaged => values;
+
+    /// <summary>Views a span.</summary>
+    public static ArrayView<T> AsView<T>(this Span<T> values)
+        where T : unmanaged => values;
+
+    /// <summary>Views a span.</summary>
+    public static ArrayView<T> AsView<T>(this ReadOnlySpan<T> values)
+        where T : unmanaged => values;
+
+    /// <summary>Views a buffer.</summary>
+    public static ArrayView<T> AsView<T>(this NativeBuffer<T> buffer)
+        where T : unmanaged => buffer;
 }

@@ -60,6 +60,8 @@ public enum ElementType
     Int128 = 13,
     /// <summary>For results only, which come as <see cref="System.Numerics.BigInteger"/>.</summary>
     Int256 = 14,
+    /// <summary><see cref="bool"/>, for elements and masks only. It counts as 0 or 1.</summary>
+    Boolean = 15,
 }
 
 /// <summary>What a device is.</summary>

@@ -130,3 +130,121 @@ public static unsafe class Ladder
         }
     }
 }
+
+/// <summary>What a run of the ladder varies.</summary>
+public enum LadderSweep
+{
+    /// <summary>Nothing.</summary>
+    None = 0,
+    /// <summary>Rungs 2 and 7 and one GPU rung, on 1,024 values and then doubling up to the count.</summary>
+    Size = 1,
+    /// <summary>One of rungs 3 to 6, with 1, 2, 4 and so on up to 1,024 threads a block.</summary>
+    Threads = 2,
+}
+
+/// <summary>A rung: its idea in one sentence, its source, and the loop that the teaching kernels share.</summary>
+public sealed record RungInfo(int Number, string Name, string Idea, bool OnGpu, string Source, string CommonSource);
+
+/// <summary>How far one pass over the data has come. The rung is 0 while the data is made or uploaded.</summary>
+public readonly record struct LadderProgress(int Rung, double Fraction, double SecondsLeft);
+
+/// <summary>What to run. Zero and null stand for the library's defaults.</summary>
+public sealed record LadderOptions
+{
+    /// <summary>By default a GPU, else the emulator. The CPU has only rungs 2 and 7.</summary>
+    public Device? Device { get; init; }
+
+    /// <summary>The number of values.</summary>
+    public long Count { get; init; }
+
+    /// <summary>Int32 (the default) or Float32.</summary>
+    public ElementType? Type { get; init; }
+
+    /// <summary>The numbers of the rungs; by default all that the device has.</summary>
+    public IReadOnlyList<int>? Rungs { get; init; }
+
+    /// <summary>The threads in a block of a teaching kernel.</summary>
+    public int Threads { get; init; }
+
+    /// <summary>The blocks of a teaching kernel.</summary>
+    public int Blocks { get; init; }
+
+    /// <summary>The least and greatest values; by default 0 and 9.</summary>
+    public (int Low, int High)? Range { get; init; }
+
+    /// <summary>What to vary.</summary>
+    public LadderSweep Sweep { get; init; }
+
+    /// <summary>The number of timed runs, up to 31.</summary>
+    public int Runs { get; init; }
+
+    /// <summary>Keeps the host's data in page-locked memory.</summary>
+    public bool Pinned { get; init; }
+
+    /// <summary>Leaves the data in the cache between runs.</summary>
+    public bool KeepCache { get; init; }
+}
+
+/// <summary>The sum and the median times of one rung.</summary>
+public sealed unsafe class RungResult
+{
+    internal RungResult(NativeRungResult* result)
+    {
+        Raw = *result;
+        bool whole = Raw.ResultType == ElementType.Int128;
+        IntegerResult = whole ? Elements.Read<Int128>((byte*)result->Result) : null;
+        IntegerExact = whole ? Elements.Read<Int128>((byte*)result->Exact) : null;
+        Result = (double?)IntegerResult ?? Elements.Read<double>((byte*)result->Result);
+        Exact = (double?)IntegerExact ?? Elements.Read<double>((byte*)result->Exact);
+    }
+
+    /// <summary>The rung.</summary>
+    public int Number => Raw.Number;
+
+    /// <summary>The number of values.</summary>
+    public long Count => Raw.Count;
+
+    /// <summary>The threads in a block, or on the CPU.</summary>
+    public int Threads => Raw.Threads;
+
+    /// <summary>The blocks of a teaching kernel; otherwise 0.</summary>
+    public int Blocks => Raw.Blocks;
+
+    /// <summary>The times are medians of this many runs.</summary>
+    public int Runs => Raw.Runs;
+
+    /// <summary>Whether the times are the emulator's, which say nothing about a GPU.</summary>
+    public bool Emulated => Raw.Emulated != 0;
+
+    /// <summary>The type of the values.</summary>
+    public ElementType Type => Raw.Type;
+
+    /// <summary>The rung's sum.</summary>
+    public double Result { get; }
+
+    /// <summary>The true sum, found without any rung's code.</summary>
+    public double Exact { get; }
+
+    /// <summary>The rung's sum in full, if the values are integers.</summary>
+    public Int128? IntegerResult { get; }
+
+    /// <summary>The true sum in full, if the values are integers.</summary>
+    public Int128? IntegerExact { get; }
+
+    /// <summary>The rung's sum less the true one.</summary>
+    public double Error => Raw.Error;
+
+    /// <summary>The time to copy the data to the device.</summary>
+    public double UploadSeconds => Raw.UploadSeconds;
+
+    /// <summary>The time to sum it.</summary>
+    public double ComputeSeconds => Raw.ComputeSeconds;
+
+    /// <summary>The time to fetch the partial sums and add them.</summary>
+    public double DownloadSeconds => Raw.DownloadSeconds;
+
+    internal NativeRungResult Raw { get; }
+
+    /// <summary>The rung, the count, the error and the time to sum.</summary>
+    public override string ToString() => $"Rung {Number}: {Count} values, error {Error}, {ComputeSeconds} s";
+}

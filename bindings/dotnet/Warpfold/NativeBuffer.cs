@@ -27,6 +27,8 @@ public abstract class NativeBuffer : NativeResource
     }
 
     internal abstract ElementType ElementType { get; }
+
+    internal abstract ElementType ResultType { get; }
 }
 
 /// <inheritdoc/>
@@ -39,6 +41,8 @@ public abstract unsafe class NativeBuffer<T> : NativeBuffer
     }
 
     internal override ElementType ElementType => Elements.Of<T>();
+
+    internal override ElementType ResultType => Elements.ResultType<T>();
 
     /// <summary>Copies values in, from element <c>offset</c> on, after the stream's work, and waits.</summary>
     public void CopyFrom(ReadOnlySpan<T> source, long offset = 0, DeviceStream? stream = null) =>

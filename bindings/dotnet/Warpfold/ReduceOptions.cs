@@ -29,6 +29,13 @@ public readonly record struct ReduceOptions
     /// <summary>Where the operand lies in a larger array, for the indices of extremes.</summary>
     public Placement? Placement { get; init; }
 
+    /// <summary>
+    /// The minimum, maximum or index of no elements, which is otherwise <see cref="Status.Empty"/>: such as
+    /// <c>double.NaN</c> or <c>-1</c>. It has the result's type, or an element type, from which it is converted as a
+    /// result is.
+    /// </summary>
+    public ValueType? IfEmpty { get; init; }
+
     /// <summary>Refuses a stream of one GPU for work on another, whose driver could not make sense of it.</summary>
     internal void CheckStream(Device? device)
     {

@@ -3,13 +3,10 @@ namespace Warpfold.Interop;
 /// <summary>A call that reads operands: it pins and leases them, and picks the library's function.</summary>
 internal unsafe ref struct Call
 {
-    public Operation Operation;
     public uint? Axes;
     public ArrayView Offsets;
     /// <summary>If set, the elements are added to it.</summary>
     public nint Accumulator;
-    /// <summary>If set, the results go there.</summary>
-    public NativeBuffer? Output;
     public readonly ReduceOptions Options;
 
     private readonly ArrayView _x, _y, _mask;
@@ -63,23 +60,45 @@ internal unsafe ref struct Call
         }
     }
 
+    /// <summary>Validates a buffer for the results, and keeps it alive.</summary>
+    public readonly Lease HoldResults(NativeBuffer results)
+    {
+        CheckResultCount(results.Length);
+        Options.CheckStream(results.Device);
+        return new Lease(results);
+    }
+
     /// <summary>The device of queued work, which can't use managed memory.</summary>
-    public readonly Device QueueDevice()
+    public readonly Device QueueDevice(ReadOnlySpan<Statistic> statistics)
     {
         Device device = Options.Device ?? _x.Owner?.Device ?? Device.Cpu;
         bool Usable(ArrayView view) => !view.IsPresent || view.Owner?.Device == device;
         bool usable = Usable(_x) && Usable(_y) && Usable(_mask) && Usable(Offsets);
-        return usable && (Output is null || Output.Device == device)
+        foreach (Statistic statistic in statistics)
+        {
+            usable &= statistic.Buffer?.Device == device;
+        }
+        return usable
             ? device
             : throw new ArgumentException("An awaited reduction needs device or pinned buffers, all of its device.");
     }
 
-    public readonly void Run(nint result, ElementType type)
+    /// <summary>Makes the call for one operation, and waits.</summary>
+    public readonly void Run(Operation operation, nint results, ElementType type)
+    {
+        ResultBits bits;
+        var only = new NativeStatistic(
+            operation, type, results, Elements.WriteIfEmpty(Options.IfEmpty, operation, type, &bits));
+        Run(new ReadOnlySpan<NativeStatistic>(in only));
+    }
+
+    /// <summary>Makes the call, and waits. An accumulator takes no statistics, and a whole operand one.</summary>
+    public readonly void Run(scoped ReadOnlySpan<NativeStatistic> statistics)
     {
         Leases leases = default;
         try
         {
-            Start(result, type, 0, ref leases);
+            Start(statistics, 0, ref leases);
         }
         finally
         {
@@ -88,72 +107,108 @@ internal unsafe ref struct Call
     }
 
     /// <summary>With a workspace, only queues the work. Returns the stream. The caller releases the leases.</summary>
-    public readonly nint Start(nint result, ElementType type, nint workspace, scoped ref Leases leases)
+    public readonly nint Start(
+        scoped ReadOnlySpan<NativeStatistic> statistics, nint workspace, scoped ref Leases leases)
     {
         foreach (NativeBuffer? buffer in (ReadOnlySpan<NativeBuffer?>)[_x.Owner, _y.Owner, _mask.Owner, Offsets.Owner])
         {
             Options.CheckStream(buffer?.Device);
         }
-        Options.CheckStream(Output?.Device);
         fixed (byte* xStart = &_x.Start, yStart = &_y.Start, maskStart = &_mask.Start, offsetsStart = &Offsets.Start)
         fixed (double* scalars = Options.Scalars.Span)
+        fixed (NativeStatistic* first = statistics)
         {
             // Of a managed address and a buffer's, one is always 0.
             NativeArray x = _x.At((nint)xStart | leases.Hold(0, _x.Owner));
             NativeArray y = _y.At((nint)yStart | leases.Hold(1, _y.Owner));
             NativeArray mask = _mask.At((nint)maskStart | leases.Hold(2, _mask.Owner));
             NativeArray offsets = Offsets.At((nint)offsetsStart | leases.Hold(3, Offsets.Owner));
-            result |= leases.Hold(4, Output);
             NativePlacement placement = Options.Placement?.Layout ?? default;
-            NativeOptions options = Options.ToNative(leases.Hold(5, Options.Stream));
-            options.Map = leases.Hold(6, Options.Map);
+            NativeOptions options = Options.ToNative(leases.Hold(4, Options.Stream));
+            options.Map = leases.Hold(5, Options.Map);
             options.Scalars = scalars;
             options.ScalarCount = Options.Scalars.Length;
             options.Placement = Options.Placement is null ? null : &placement;
             options.Mask = _mask.IsPresent ? &mask : null;
             if (Accumulator == 0 && (Axes is not null || Offsets.IsPresent))
             {
-                Int128 end = result + (Int128)ResultCount() * Native.wf_type_size(type);
-                if (Overlaps(x, result, end) || Overlaps(y, result, end) || Overlaps(mask, result, end) ||
-                    Overlaps(offsets, result, end))
-                {
-                    throw new ArgumentException("The results overlap an operand.", "results");
-                }
+                CheckOverlaps(statistics, [x, y, mask, offsets]);
             }
-            Native.Check(Invoke(&x, _y.IsPresent ? &y : null, &offsets, result, type, workspace, &options));
+            NativeArray* second = _y.IsPresent ? &y : null;
+            Native.Check(Accumulator != 0
+                ? Add(&x, second, &offsets, &options)
+                : Reduce(first, statistics.Length, &x, second, &offsets, workspace, &options));
             return options.Stream;
         }
     }
 
-    private static bool Overlaps(in NativeArray array, Int128 start, Int128 end)
+    /// <summary>The library doesn't check that results lie apart from the operands and from each other.</summary>
+    private readonly void CheckOverlaps(
+        scoped ReadOnlySpan<NativeStatistic> statistics, scoped ReadOnlySpan<NativeArray> operands)
     {
-        if (array.Type == 0 || start == end || ((ReadOnlySpan<long>)array.Shape)[..array.Rank].Contains(0))
+        long count = ResultCount();
+        for (int i = 0; count > 0 && i < statistics.Length; i++)
         {
-            return false;
+            (Int128 Start, Int128 End) results = AddressesOf(statistics[i], count);
+            foreach (ref readonly NativeArray operand in operands)
+            {
+                if (Overlap(results, AddressesOf(operand)))
+                {
+                    throw new ArgumentException("The results overlap an operand.", "results");
+                }
+            }
+            foreach (NativeStatistic earlier in statistics[..i])
+            {
+                if (Overlap(results, AddressesOf(earlier, count)))
+                {
+                    throw new ArgumentException("The results of two statistics overlap.", nameof(statistics));
+                }
+            }
         }
-        (Int128 first, Int128 last) = ArrayView.Reach(array);
-        int size = Native.wf_type_size(array.Type);
-        return array.Data + first * size < end && start < array.Data + (last + 1) * size;
     }
 
-    private readonly Status Invoke(
-        NativeArray* x, NativeArray* y, NativeArray* offsets, nint result, ElementType type, nint workspace,
+    private static bool Overlap((Int128 Start, Int128 End) a, (Int128 Start, Int128 End) b) =>
+        a.Start < b.End && b.Start < a.End;
+
+    private static (Int128 Start, Int128 End) AddressesOf(NativeStatistic statistic, long count) =>
+        (statistic.Results, statistic.Results + (Int128)count * Elements.Bytes(statistic.ResultType));
+
+    private static (Int128 Start, Int128 End) AddressesOf(in NativeArray array)
+    {
+        if (array.Type == 0 || ((ReadOnlySpan<long>)array.Shape)[..array.Rank].Contains(0))
+        {
+            return default;
+        }
+        (Int128 first, Int128 last) = ArrayView.Reach(array);
+        int size = Elements.Bytes(array.Type);
+        return (array.Data + first * size, array.Data + (last + 1) * size);
+    }
+
+    private readonly Status Add(NativeArray* x, NativeArray* y, NativeArray* offsets, NativeOptions* options) =>
+        Axes is uint axes ? Native.wf_accumulator_add_axes(Accumulator, x, y, axes, options)
+        : Offsets.IsPresent ? Native.wf_accumulator_add_segments(Accumulator, x, y, offsets, options)
+        : Native.wf_accumulator_add_arrays(Accumulator, x, y, 1, options);
+
+    private readonly Status Reduce(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* offsets, nint workspace,
         NativeOptions* options)
     {
         if (Axes is uint axes)
         {
-            return Accumulator != 0 ? Native.wf_accumulator_add_axes(Accumulator, x, y, axes, options)
-                : workspace != 0 ? Native.wf_reduce_axes_async(Operation, x, y, axes, result, type, workspace, options)
-                : Native.wf_reduce_axes(Operation, x, y, axes, result, type, options);
+            return workspace == 0
+                ? Native.wf_reduce_axes_many(statistics, count, x, y, axes, options)
+                : Native.wf_reduce_axes_many_async(statistics, count, x, y, axes, workspace, options);
         }
         if (Offsets.IsPresent)
         {
-            return Accumulator != 0 ? Native.wf_accumulator_add_segments(Accumulator, x, y, offsets, options)
-                : workspace == 0 ? Native.wf_reduce_segments(Operation, x, y, offsets, result, type, options)
-                : Native.wf_reduce_segments_async(Operation, x, y, offsets, result, type, workspace, options);
+            return workspace == 0
+                ? Native.wf_reduce_segments_many(statistics, count, x, y, offsets, options)
+                : Native.wf_reduce_segments_many_async(statistics, count, x, y, offsets, workspace, options);
         }
-        return Accumulator != 0 ? Native.wf_accumulator_add_arrays(Accumulator, x, y, 1, options)
-            : workspace != 0 ? Native.wf_reduce_async(Operation, x, y, result, type, workspace, options)
-            : Native.wf_reduce(Operation, x, y, result, type, options);
+        NativeStatistic only = *statistics;
+        options->IfEmpty = only.IfEmpty;
+        return workspace == 0
+            ? Native.wf_reduce(only.Op, x, y, only.Results, only.ResultType, options)
+            : Native.wf_reduce_async(only.Op, x, y, only.Results, only.ResultType, workspace, options);
     }
 }

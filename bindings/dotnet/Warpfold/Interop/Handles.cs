@@ -3,6 +3,7 @@ using System.Runtime.InteropServices;
 
 namespace Warpfold.Interop;
 
+/// <summary>A native object, which is released once it is disposed of and no call uses it.</summary>
 internal sealed class Handle : SafeHandle
 {
     private readonly Action<nint>? _release;
@@ -46,8 +47,8 @@ internal readonly struct Lease(NativeResource? resource) : IDisposable
     public void Dispose() => _handle?.DangerousRelease();
 }
 
-/// <summary>The leases of one reduction: x, y, mask, offsets, results, map and stream.</summary>
-[InlineArray(7)]
+/// <summary>The leases of one reduction: x, y, mask, offsets, stream and map.</summary>
+[InlineArray(6)]
 internal struct Leases
 {
     private Lease _first;

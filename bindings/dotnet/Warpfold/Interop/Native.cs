@@ -9,9 +9,21 @@ internal enum Direction
     WithinDevice = 3,
 }
 
+internal enum ResultKind
+{
+    Count = 1,
+    Sum = 2,
+    Floating = 3,
+    Element = 4,
+    Index = 5,
+}
+
 /// <summary>The C API. A handle passed here is held by a <see cref="Lease"/> or by <see cref="Leases"/>.</summary>
 internal static unsafe partial class Native
 {
+    /// <summary>WF_KEEP_STATS. It never grows, so that saved states of it merge with those of later releases.</summary>
+    public const uint KeepStats = 0x1ffe & ~(1u << (int)Operation.Dot);
+
     private const string Library = "warpfold";
 
     /// <summary>Must directly follow the call, because the library keeps only each thread's latest message.</summary>
@@ -32,6 +44,13 @@ internal static unsafe partial class Native
         return text.Contains('\0') ? throw new ArgumentException("The text has a NUL character.", name) : text;
     }
 
+    public static NativeOpInfo Describe(Operation operation)
+    {
+        var info = new NativeOpInfo { Size = sizeof(NativeOpInfo) };
+        Check(wf_op_describe(operation, &info));
+        return info;
+    }
+
     [LibraryImport(Library)]
     public static partial nint wf_version();
 
@@ -39,7 +58,16 @@ internal static unsafe partial class Native
     public static partial nint wf_last_error();
 
     [LibraryImport(Library)]
-    public static partial int wf_type_size(ElementType type);
+    public static partial nint wf_type_name(ElementType type);
+
+    [LibraryImport(Library)]
+    public static partial Status wf_type_describe(ElementType type, NativeTypeInfo* info);
+
+    [LibraryImport(Library)]
+    public static partial nint wf_op_name(Operation op);
+
+    [LibraryImport(Library)]
+    public static partial Status wf_op_describe(Operation op, NativeOpInfo* info);
 
     [LibraryImport(Library)]
     public static partial int wf_device_count();
@@ -140,12 +168,12 @@ internal static unsafe partial class Native
         Operation op, NativeArray* x, NativeArray* y, nint result, ElementType type, NativeOptions* options);
 
     [LibraryImport(Library)]
-    public static partial Status wf_reduce_axes(
-        Operation op, NativeArray* x, NativeArray* y, uint axes, nint result, ElementType type, NativeOptions* options);
+    public static partial Status wf_reduce_axes_many(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, NativeOptions* options);
 
     [LibraryImport(Library)]
-    public static partial Status wf_reduce_segments(
-        Operation op, NativeArray* x, NativeArray* y, NativeArray* offsets, nint result, ElementType type,
+    public static partial Status wf_reduce_segments_many(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* offsets,
         NativeOptions* options);
 
     [LibraryImport(Library)]
@@ -163,14 +191,14 @@ internal static unsafe partial class Native
         NativeOptions* options);
 
     [LibraryImport(Library)]
-    public static partial Status wf_reduce_axes_async(
-        Operation op, NativeArray* x, NativeArray* y, uint axes, nint result, ElementType type, nint workspace,
+    public static partial Status wf_reduce_axes_many_async(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, nint workspace,
         NativeOptions* options);
 
     [LibraryImport(Library)]
-    public static partial Status wf_reduce_segments_async(
-        Operation op, NativeArray* x, NativeArray* y, NativeArray* offsets, nint result, ElementType type,
-        nint workspace, NativeOptions* options);
+    public static partial Status wf_reduce_segments_many_async(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* offsets, nint workspace,
+        NativeOptions* options);
 
     [LibraryImport(Library)]
     public static partial Status wf_accumulator_create(uint operations, NativeOptions* options, out nint accumulator);

@@ -35,6 +35,30 @@ internal unsafe struct NativeOptions
     public double* Scalars;
     public NativePlacement* Placement;
     public NativeArray* Mask;
+    public void* IfEmpty;
+}
+
+internal readonly unsafe struct NativeStatistic(Operation op, ElementType resultType, nint results, void* ifEmpty)
+{
+    public readonly Operation Op = op;
+    public readonly ElementType ResultType = resultType;
+    public readonly nint Results = results;
+    public readonly void* IfEmpty = ifEmpty;
+}
+
+internal unsafe struct NativeTypeInfo
+{
+    public int Size, Kind;
+    public fixed byte Name[16];
+    public int Bytes, Precision, ExponentBits, IsElement, IsResult;
+}
+
+internal unsafe struct NativeOpInfo
+{
+    public int Size;
+    public ResultKind Result;
+    public fixed byte Name[16], Summary[96];
+    public int Operands, UsesDdof, IsInStats;
 }
 
 internal unsafe struct NativeDeviceInfo

@@ -2,9 +2,50 @@ using System.Numerics;
 
 namespace Warpfold;
 
-// The overloads that keep integer results whole. They are not generic, so that arrays, spans and buffers all convert.
+// The overloads that give a result the type which suits the elements. C# infers no type argument through a conversion,
+// so Min and Max have one for each container, and the sums of integers one for each type of element.
 public static partial class Reduce
 {
+    /// <summary>The least element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Min<T>(T[] x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Min, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The least element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Min<T>(Span<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Min, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The least element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Min<T>(ReadOnlySpan<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Min, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The least element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Min<T>(NativeBuffer<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Min, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The least element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Min<T>(ArrayView<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Min, x, options, mask);
+
+    /// <summary>The greatest element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Max<T>(T[] x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Max, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The greatest element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Max<T>(Span<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Max, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The greatest element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Max<T>(ReadOnlySpan<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Max, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The greatest element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Max<T>(NativeBuffer<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Max, (ArrayView<T>)x, options, mask);
+
+    /// <summary>The greatest element. No elements is <see cref="Status.Empty"/>.</summary>
+    public static T Max<T>(ArrayView<T> x, ReduceOptions options = default, ArrayView mask = default)
+        where T : unmanaged => Compute<T>(Operation.Max, x, options, mask);
+
     /// <summary>The exact sum.</summary>
     public static Int128 Sum(ArrayView<sbyte> x, ReduceOptions options = default, ArrayView mask = default) =>
         Compute<Int128>(Operation.Sum, x, options, mask);
