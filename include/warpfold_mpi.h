@@ -33,8 +33,8 @@ static inline wf_options wf_mpi_options(void) {
 }
 
 /* wf_sum and wf_reduce of all the ranks' elements together; every rank gets the result. The ranks
- * agree on the operation, the result's type and ddof. Indices go on from rank to rank, unless every
- * rank that has elements gives a placement. */
+ * agree on the operation, the result's type, ddof and if_empty. Indices go on from rank to rank,
+ * unless every rank that has elements gives a placement. */
 WF_API wf_status wf_mpi_sum(const void *data, uint64_t count, wf_type type, void *result,
                             wf_type result_type, MPI_Comm comm, const wf_options *options);
 WF_API wf_status wf_mpi_allreduce_array(wf_op op, const wf_array *x, const wf_array *y,

@@ -1,5 +1,5 @@
-add_library(warpfold_mpi_objects OBJECT channel.c collectives.c handles.c packet.c)
-# Besides the public API, it calls only what src/api/private.h has.
+add_library(warpfold_mpi_objects OBJECT collectives.c packet.c)
+# Besides the public API, it calls only what src/api/private.h has, and src/os's inline locks.
 target_include_directories(warpfold_mpi_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(warpfold_mpi_objects PRIVATE WF_RELEASE="${PROJECT_VERSION}")

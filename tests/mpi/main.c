@@ -1,7 +1,9 @@
+/* Starts MPI, runs every group of cases on every rank, and checks MPI's start and end. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/accumulator.h"
 #include "ranks.h"
 
 int world_rank;
@@ -21,6 +23,10 @@ wf_accumulator *make_accumulator(uint32_t operations) {
     wf_accumulator *made = NULL;
     assert_int_equal(wf_accumulator_create(operations, NULL, &made), WF_OK);
     return made;
+}
+
+void force_operations(wf_accumulator *accumulator, uint32_t operations) {
+    accumulator->state.operations = operations;
 }
 
 double result_of(const wf_accumulator *accumulator, wf_op op) {

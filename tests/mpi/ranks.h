@@ -23,6 +23,10 @@ typedef struct shard {
 shard shard_of(const team *on, uint64_t count);
 
 wf_accumulator *make_accumulator(uint32_t operations);
+/* The bits of a set that no operation has yet. The API refuses them, so a test that stands in for a
+ * longer table writes the set into the accumulator. */
+#define UNUSED_OPS (~(WF_KEEP(WF_OP_END) - 1))
+void force_operations(wf_accumulator *accumulator, uint32_t operations);
 double result_of(const wf_accumulator *accumulator, wf_op op);
 /* Compares their saved bytes, and destroys both. */
 void assert_same_and_destroy(wf_accumulator *actual, wf_accumulator *expected);

@@ -35,16 +35,15 @@ static void one_call_gives_every_operation(void **state) {
     (void)state;
     const wf_options options = {.size = sizeof options, .ddof = 1};
     for (const team *on = teams; on < teams + COUNT_OF(teams); on++)
-        for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+        for (wf_op op = 1; op < WF_OP_END; op++) {
             const shard own = shard_of(on, COUNT);
             const wf_array x = wf_vector(data + own.first, own.count, WF_F64);
             const wf_array all = wf_vector(data, COUNT, WF_F64);
             uint64_t actual = 0, expected = 1;
-            assert_done(wf_mpi_allreduce_array(op, &x, op == WF_DOT ? &x : NULL, &actual, WF_F64,
+            assert_done(wf_mpi_allreduce_array(op, &x, takes_y(op) ? &x : NULL, &actual, WF_F64,
                                                on->comm, &options));
             assert_int_equal(
-                wf_reduce(op, &all, op == WF_DOT ? &all : NULL, &expected, WF_F64, &options),
-                WF_OK);
+                wf_reduce(op, &all, takes_y(op) ? &all : NULL, &expected, WF_F64, &options), WF_OK);
             assert_int_equal(actual, expected);
         }
 }
@@ -72,14 +71,14 @@ static void packets_grow_while_they_merge(void **state) {
         MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
         wf_accumulator *list[40];
         for (int i = 0; i < length; i++) {
-            list[i] = make_accumulator(WF_KEEP_STATS);
+            list[i] = make_accumulator(keep_unary());
             assert_done(wf_accumulator_add(list[i], &values[world_rank], 1, WF_F64, NULL));
         }
         watch.collectives = 0;
         assert_done(wf_mpi_allreduce(list, length, fresh, NULL));
         assert_true(watch.collectives > 1);
         for (int i = 0; i < length; i++) {
-            wf_accumulator *expected = make_accumulator(WF_KEEP_STATS);
+            wf_accumulator *expected = make_accumulator(keep_unary());
             assert_done(wf_accumulator_add(expected, values, RANKS, WF_F64, NULL));
             assert_same_and_destroy(list[i], expected);
         }
@@ -89,7 +88,7 @@ static void packets_grow_while_they_merge(void **state) {
 
 static void a_list_merges_everywhere_or_at_the_root(void **state) {
     (void)state;
-    const uint32_t kept[] = {WF_KEEP(WF_SUM), KEEP_ADDITIVE, WF_KEEP_STATS, WF_KEEP(WF_ARGMIN)};
+    const uint32_t kept[] = {WF_KEEP(WF_SUM), KEEP_ADDITIVE, keep_unary(), WF_KEEP(WF_ARGMIN)};
     for (const team *on = teams; on < teams + COUNT_OF(teams); on++)
         for (uint64_t count = 0; count <= COUNT_OF(kept); count += 2)
             for (int to_all = 0; to_all < 2; to_all++) {
@@ -111,7 +110,7 @@ static void placements_find_the_first_extreme_in_two_dimensions(void **state) {
     const shard rows = {world_rank / 3 * 12, 12}, columns = {world_rank % 3 * 50, 50};
     const wf_placement place = {rows.first * COLUMNS + columns.first, {COLUMNS, 1}};
     const wf_options options = {.size = sizeof options, .placement = &place};
-    wf_accumulator *stats = make_accumulator(WF_KEEP_STATS);
+    wf_accumulator *stats = make_accumulator(keep_unary());
     if (world_rank < 6) {
         const wf_array x = tile(rows, columns);
         assert_int_equal(wf_accumulator_add_arrays(stats, &x, NULL, 1, &options), WF_OK);
@@ -134,7 +133,7 @@ static wf_accumulator *by_column(uint32_t operations, shard rows) {
 
 static void shaped_accumulators_merge(void **state) {
     (void)state;
-    const uint32_t kept[] = {WF_KEEP(WF_SUM), WF_KEEP_STATS,
+    const uint32_t kept[] = {WF_KEEP(WF_SUM), keep_unary(),
                              WF_KEEP(WF_ARGMAX) | WF_KEEP(WF_ARGMIN)};
     for (const team *on = teams; on < teams + COUNT_OF(teams); on++)
         for (size_t i = 0; i < COUNT_OF(kept); i++) {
@@ -147,6 +146,46 @@ static void shaped_accumulators_merge(void **state) {
             assert_same_and_destroy(at_root,
                                     by_column(kept[i], on->rank == on->ranks - 1 ? all : own));
         }
+}
+
+/* Every bit of a set that no operation has yet crosses the ranks, in each kind of state. */
+static void sets_of_operations_keep_all_32_bits(void **state) {
+    (void)state;
+    const wf_number tenth = {.low = 1, .exponent = -1, .kind = WF_NUMBER_DECIMAL};
+    const uint32_t sum = WF_KEEP(WF_SUM) | WF_KEEP(WF_COUNT);
+    const shard own = shard_of(&teams[2], COUNT), all = {0, COUNT};
+    const shard own_rows = shard_of(&teams[2], ROWS), all_rows = {0, ROWS};
+    wf_accumulator *list[] = {holding(sum, own), by_column(sum, own_rows), make_accumulator(sum)};
+    assert_done(wf_accumulator_add_numbers(list[2], &tenth, NULL, 1, NULL));
+    for (size_t i = 0; i < COUNT_OF(list); i++) force_operations(list[i], sum | UNUSED_OPS);
+    assert_done(wf_mpi_allreduce(list, COUNT_OF(list), teams[2].comm, NULL));
+    for (size_t i = 0; i < COUNT_OF(list); i++) {
+        assert_int_equal(wf_accumulator_operations(list[i]), sum | UNUSED_OPS);
+        force_operations(list[i], sum);
+    }
+    assert_same_and_destroy(list[0], holding(sum, all));
+    assert_same_and_destroy(list[1], by_column(sum, all_rows));
+    assert_true(result_of(list[2], WF_SUM) == 0.7);
+    wf_accumulator_destroy(list[2]);
+}
+
+static void no_elements_anywhere_give_if_empty(void **state) {
+    (void)state;
+    const int64_t none = -1, own = world_rank, seven = 7;
+    const wf_array x = wf_vector(&seven, world_rank == 5, WF_I64),
+                   empty = wf_vector(NULL, 0, WF_I64);
+    wf_options options = {.size = sizeof options, .if_empty = &none};
+    int64_t result = 0;
+    MPI_Comm world = MPI_COMM_WORLD;
+    assert_done(wf_mpi_allreduce_array(WF_ARGMIN, &empty, NULL, &result, WF_I64, world, &options));
+    assert_true(result == none);
+    assert_done(wf_mpi_allreduce_array(WF_MAX, &x, NULL, &result, WF_I64, world, &options));
+    assert_true(result == seven);
+    /* The ranks may differ in the options that an operation ignores. */
+    options.if_empty = &own;
+    options.ddof = (uint64_t)own;
+    assert_done(wf_mpi_allreduce_array(WF_SUM, &empty, NULL, &result, WF_I64, world, &options));
+    assert_true(result == 0);
 }
 
 static void decimals_on_some_ranks_merge(void **state) {
@@ -163,7 +202,7 @@ static void accumulators_on_a_device_merge(void **state) {
     (void)state;
     wf_options options = wf_mpi_options();
     if (world_rank == 3) assert_int_equal(wf_device_open("emu", &options.device), WF_OK);
-    const uint32_t kept[] = {WF_KEEP(WF_SUM), WF_KEEP_STATS};
+    const uint32_t kept[] = {WF_KEEP(WF_SUM), keep_unary()};
     wf_accumulator *list[2] = {NULL};
     for (int i = 0; i < 2; i++) {
         wf_accumulator *own = holding(kept[i], shard_of(&teams[2], COUNT));
@@ -221,6 +260,8 @@ int run_merging(void) {
         cmocka_unit_test(a_list_merges_everywhere_or_at_the_root),
         cmocka_unit_test(placements_find_the_first_extreme_in_two_dimensions),
         cmocka_unit_test(shaped_accumulators_merge),
+        cmocka_unit_test(sets_of_operations_keep_all_32_bits),
+        cmocka_unit_test(no_elements_anywhere_give_if_empty),
         cmocka_unit_test(decimals_on_some_ranks_merge),
         cmocka_unit_test(accumulators_on_a_device_merge),
         cmocka_unit_test(threads_call_at_once_on_their_own_communicators),

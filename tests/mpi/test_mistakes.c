@@ -48,6 +48,46 @@ static void ranks_that_disagree_all_learn_it(void **state) {
     wf_accumulator_destroy(tall);
 }
 
+static void a_difference_in_any_bit_of_a_set_is_found(void **state) {
+    (void)state;
+    wf_accumulator *sum = make_accumulator(WF_KEEP(WF_SUM));
+    const uint32_t common = wf_accumulator_operations(sum) | UNUSED_OPS;
+    for (int bit = WF_OP_END; bit < 32; bit++) {
+        const uint32_t own = world_rank == bit % RANKS ? common ^ WF_KEEP(bit) : common;
+        force_operations(sum, own);
+        assert_refused(wf_mpi_allreduce(&sum, 1, MPI_COMM_WORLD, NULL), WF_ERROR_ARGUMENT,
+                       "disagree");
+        assert_int_equal(wf_accumulator_operations(sum), own);
+    }
+    wf_accumulator_destroy(sum);
+}
+
+static wf_status reduce_one(wf_op op, const wf_options *options) {
+    const wf_array x = wf_vector(&one, 1, WF_F64);
+    double result;
+    return wf_mpi_allreduce_array(op, &x, takes_y(op) ? &x : NULL, &result, WF_F64, MPI_COMM_WORLD,
+                                  options);
+}
+
+static void ranks_must_agree_on_the_operation_and_the_options_it_heeds(void **state) {
+    (void)state;
+    const bool odd = world_rank == 3;
+    const double zero = 0, minus_zero = -0.0;
+    const wf_options ddof = {.size = sizeof ddof, .ddof = odd};
+    const wf_options values[] = {{.size = sizeof ddof, .if_empty = odd ? NULL : &zero},
+                                 {.size = sizeof ddof, .if_empty = odd ? &minus_zero : &zero}};
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        const wf_op next = op % (WF_OP_END - 1) + 1;
+        assert_refused(reduce_one(odd ? next : op, NULL), WF_ERROR_ARGUMENT, "disagree");
+        wf_op_info info = {.size = sizeof info};
+        assert_done(wf_op_describe(op, &info));
+        assert_int_equal(reduce_one(op, &ddof), info.uses_ddof ? WF_ERROR_ARGUMENT : WF_OK);
+        for (size_t i = 0; i < COUNT_OF(values); i++)
+            assert_int_equal(reduce_one(op, &values[i]),
+                             needs_an_element(op) ? WF_ERROR_ARGUMENT : WF_OK);
+    }
+}
+
 static void the_lowest_failing_rank_tells_the_rest(void **state) {
     (void)state;
     MPI_Comm world = MPI_COMM_WORLD;
@@ -84,7 +124,7 @@ static void a_rank_without_memory_tells_the_rest(void **state) {
     MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
     wf_accumulator *stats = NULL;
     assert_done(wf_accumulator_create_shaped(WF_KEEP_STATS, 1, &(uint64_t){500}, NULL, &stats));
-    /* The first call can't make the communicator's channel, and the third can't enlarge it. */
+    /* The first call can't make the communicator's buffers, and the third can't enlarge them. */
     for (int call = 0; call < 4; call++) {
         watch.refuses_memory = call % 2 == 0 && world_rank == 5;
         const wf_status status = wf_mpi_allreduce(&stats, call > 1, fresh, NULL);
@@ -187,6 +227,8 @@ static void unusable_communicators_are_refused(void **state) {
 int run_mistakes(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_that_disagree_all_learn_it),
+        cmocka_unit_test(a_difference_in_any_bit_of_a_set_is_found),
+        cmocka_unit_test(ranks_must_agree_on_the_operation_and_the_options_it_heeds),
         cmocka_unit_test(the_lowest_failing_rank_tells_the_rest),
         cmocka_unit_test(a_rank_without_memory_tells_the_rest),
         cmocka_unit_test(what_one_rank_could_not_take_back_is_refused_by_all),

@@ -97,11 +97,11 @@ static void a_first_call_on_ordinary_data_is_one_small_collective(void **state) 
     const wf_array x = wf_vector(data, 10000, WF_F64);
     MPI_Comm fresh;
     MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         double result;
         watch.collectives = 0;
         assert_done(
-            wf_mpi_allreduce_array(op, &x, op == WF_DOT ? &x : NULL, &result, WF_F64, fresh, NULL));
+            wf_mpi_allreduce_array(op, &x, takes_y(op) ? &x : NULL, &result, WF_F64, fresh, NULL));
         assert_int_equal(watch.collectives, 1);
         assert_int_equal(watch.bytes, 128);
     }
