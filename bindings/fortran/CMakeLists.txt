@@ -5,7 +5,7 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 set(CMAKE_Fortran_MODULE_DIRECTORY ${WARPFOLD_MODULE_FOLDER})
 file(MAKE_DIRECTORY ${WARPFOLD_MODULE_FOLDER})
 
-add_library(warpfold_descriptors OBJECT failure.c operands.c results.c spans.c)
+add_library(warpfold_descriptors OBJECT descriptors.c)
 string(COMPARE EQUAL ${CMAKE_Fortran_COMPILER_ID} GNU is_gfortran)
 target_compile_definitions(warpfold_descriptors PRIVATE WF_IS_GFORTRAN=${is_gfortran})
 

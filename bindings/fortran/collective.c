@@ -5,8 +5,9 @@
 #include "descriptors.h"
 #include "warpfold_mpi.h"
 
-/* The MPI standard makes mpi_f08's type(MPI_Comm) a struct of just the integer handle. */
-static wf_status find_comm(wf_argument given, MPI_Comm *comm) {
+/* Converts either of Fortran's forms of a communicator to C's. The MPI standard makes mpi_f08's
+ * type(MPI_Comm) a struct of just the integer handle. */
+static wf_status find_comm(wf_descriptor given, MPI_Comm *comm) {
     const bool is_handle = given->type == CFI_type_int || given->type == CFI_type_int64_t ||
                            given->type == CFI_type_struct;
     if (!is_handle || given->rank || given->elem_len != sizeof(MPI_Fint))
@@ -25,68 +26,71 @@ static wf_status share_failure(wf_status status, MPI_Comm comm) {
 }
 
 /* The same, for a mistake that the module has found. */
-void wf_fortran_mpi_share(wf_status mistake, wf_argument handle, int *stat, wf_argument errmsg) {
+void wf_fortran_mpi_share(wf_status mistake, wf_descriptor handle, int *stat,
+                          wf_descriptor errmsg) {
     MPI_Comm comm;
     wf_status status = find_comm(handle, &comm);
     if (!status) status = share_failure(mistake, comm);
     wf_fortran_finish(status, stat, errmsg);
 }
 
-static wf_status reduce_array(wf_op op, const wf_given *given, wf_argument result, MPI_Comm comm) {
+static wf_status reduce_array(wf_op op, const wf_operand_arguments *given, wf_descriptor result,
+                              MPI_Comm comm) {
     wf_operands in;
     wf_integers whole;
     wf_results out = {0};
     wf_status status = wf_fortran_operands(given, &in);
     if (!status) status = wf_fortran_extents(given->whole, "whole", &whole);
-    if (!status) status = wf_fortran_expect(op, result, &(wf_integers){0}, &whole, &out);
+    if (!status) status = wf_fortran_prepare_results(op, result, &(wf_integers){0}, &whole, &out);
     if (status) return share_failure(status, comm);
     status = wf_mpi_allreduce_array(op, &in.x, in.y, out.data, out.type, comm, &in.options);
-    return wf_fortran_deliver(status, &out);
+    return wf_fortran_store_results(status, &out);
 }
 
-WF_API void wf_fortran_mpi_allreduce_array(wf_op op, wf_argument x, wf_argument result,
-                                           wf_argument handle, wf_argument mask, wf_argument y,
-                                           wf_argument start, wf_argument whole,
-                                           wf_argument skip_nan, const int *ddof,
-                                           const int *threads, int *stat, wf_argument errmsg) {
-    const wf_given given = {x, y, mask, start, whole, skip_nan, NULL, ddof, threads};
+WF_API void wf_fortran_mpi_allreduce_array(wf_op op, wf_descriptor x, wf_descriptor result,
+                                           wf_descriptor handle, wf_descriptor mask,
+                                           wf_descriptor y, wf_descriptor start,
+                                           wf_descriptor whole, wf_descriptor skip_nan,
+                                           const int *ddof, const int *threads, int *stat,
+                                           wf_descriptor errmsg) {
+    const wf_operand_arguments given = {x, y, mask, start, whole, skip_nan, NULL, ddof, threads};
     MPI_Comm comm;
     wf_status status = find_comm(handle, &comm);
     if (!status) status = reduce_array(op, &given, result, comm);
     wf_fortran_finish(status, stat, errmsg);
 }
 
-WF_API void wf_fortran_mpi_sum(wf_argument x, wf_argument result, wf_argument handle,
-                               wf_argument mask, wf_argument skip_nan, const int *threads,
-                               int *stat, wf_argument errmsg) {
+WF_API void wf_fortran_mpi_sum(wf_descriptor x, wf_descriptor result, wf_descriptor handle,
+                               wf_descriptor mask, wf_descriptor skip_nan, const int *threads,
+                               int *stat, wf_descriptor errmsg) {
     wf_fortran_mpi_allreduce_array(WF_SUM, x, result, handle, mask, NULL, NULL, NULL, skip_nan,
                                    NULL, threads, stat, errmsg);
 }
 
-/* No `root` means every rank. */
-static wf_status merge(wf_argument accumulators, const int *root, wf_argument handle) {
+/* Merges into the accumulators of `root`, or of every rank if it is NULL. */
+static wf_status merge(wf_descriptor accumulators, const int *root, wf_descriptor handle) {
     MPI_Comm comm;
     wf_status status = find_comm(handle, &comm);
     if (status) return status;
-    wf_list list;
+    wf_accumulator_list list;
     status = wf_fortran_created_list(accumulators, &list);
     if (status) return share_failure(status, comm);
     return root ? wf_mpi_reduce(list.item, list.count, *root, comm, NULL)
                 : wf_mpi_allreduce(list.item, list.count, comm, NULL);
 }
 
-WF_API void wf_fortran_mpi_allreduce(wf_argument accumulators, wf_argument handle, int *stat,
-                                     wf_argument errmsg) {
+WF_API void wf_fortran_mpi_allreduce(wf_descriptor accumulators, wf_descriptor handle, int *stat,
+                                     wf_descriptor errmsg) {
     wf_fortran_finish(merge(accumulators, NULL, handle), stat, errmsg);
 }
 
-WF_API void wf_fortran_mpi_reduce(wf_argument accumulators, int root, wf_argument handle, int *stat,
-                                  wf_argument errmsg) {
+WF_API void wf_fortran_mpi_reduce(wf_descriptor accumulators, int root, wf_descriptor handle,
+                                  int *stat, wf_descriptor errmsg) {
     wf_fortran_finish(merge(accumulators, &root, handle), stat, errmsg);
 }
 
-WF_API void wf_fortran_mpi_fail(int code, wf_argument message, wf_argument handle, int *stat,
-                                wf_argument errmsg) {
+WF_API void wf_fortran_mpi_fail(int code, wf_descriptor message, wf_descriptor handle, int *stat,
+                                wf_descriptor errmsg) {
     const char *padded = message->base_addr;
     size_t length = message->elem_len;
     while (length && padded[length - 1] == ' ') length--;

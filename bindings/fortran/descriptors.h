@@ -1,5 +1,7 @@
-/* Fortran's arguments as warpfold's. Dimensions are reversed, so that warpfold's row-major order is
- * Fortran's array element order. An absent argument is NULL. */
+/* What the C sides of the modules warpfold and warpfold_mpi share. Arrays arrive as Fortran 2018's
+ * C descriptors, and an absent argument as NULL. Dimensions are reversed, so that warpfold's
+ * row-major order is Fortran's array element order. `name` is always an argument's, for messages.
+ */
 #ifndef WF_BINDINGS_FORTRAN_DESCRIPTORS_H
 #define WF_BINDINGS_FORTRAN_DESCRIPTORS_H
 
@@ -8,12 +10,7 @@
 
 #include "api/private.h"
 
-typedef const CFI_cdesc_t *wf_argument;
-
-/* gfortran gives an empty array, such as one with the bounds 5:2, a negative extent. */
-static inline uint64_t wf_fortran_extent(const CFI_dim_t *dim) {
-    return dim->extent > 0 ? (uint64_t)dim->extent : 0;
-}
+typedef const CFI_cdesc_t *wf_descriptor;
 
 /* ---- stat= and errmsg= ----------------------------------------------------------------------- */
 
@@ -21,43 +18,42 @@ static inline uint64_t wf_fortran_extent(const CFI_dim_t *dim) {
 
 /* Ends a procedure, whose message is wf_last_error(). Without `stat`, a failure stops the program.
  */
-void wf_fortran_finish(wf_status status, int *stat, wf_argument errmsg);
+void wf_fortran_finish(wf_status status, int *stat, wf_descriptor errmsg);
 
 /* ---- Operands -------------------------------------------------------------------------------- */
 
-wf_status wf_fortran_check_size(wf_argument array, const char *name);
-/* Checks the size too. */
-wf_status wf_fortran_type(wf_argument array, const char *name, wf_type *type);
-
+/* A shape, subscripts, or operations, of which a set has up to 32. */
 typedef struct wf_integers {
     uint32_t count;
-    int64_t item[16];
+    int64_t item[32];
 } wf_integers;
 
-/* A scalar or a short list, of any integer kind. */
-wf_status wf_fortran_integers(wf_argument list, const char *name, wf_integers *integers);
+/* Reads a scalar or a short list, of any integer kind. An absent one is empty. */
+wf_status wf_fortran_integers(wf_descriptor list, const char *name, wf_integers *integers);
 /* The same, for extents: none is negative, and there are at most WF_MAX_RANK. */
-wf_status wf_fortran_extents(wf_argument list, const char *name, wf_integers *extents);
+wf_status wf_fortran_extents(wf_descriptor list, const char *name, wf_integers *extents);
 
 /* A contiguous array of type(wf_accumulator), or a scalar, is a list of pointers. */
-typedef struct wf_list {
+typedef struct wf_accumulator_list {
     wf_accumulator **item;
     uint64_t count;
-} wf_list;
+} wf_accumulator_list;
 
-wf_list wf_fortran_list(wf_argument accumulators);
+/* Views the accumulators, whether or not they have been created. */
+wf_accumulator_list wf_fortran_list(wf_descriptor accumulators);
 /* The same, but it fails unless the size is known and each has been created. */
-wf_status wf_fortran_created_list(wf_argument accumulators, wf_list *list);
+wf_status wf_fortran_created_list(wf_descriptor accumulators, wf_accumulator_list *list);
 
-/* One thread, unless `threads` says otherwise. */
+/* Validates both, and makes options of them: one thread, unless `threads` says otherwise. */
 wf_status wf_fortran_options(const int *ddof, const int *threads, wf_options *options);
 
-typedef struct wf_given {
-    wf_argument x, y, mask, start, whole, skip_nan;
+/* The arguments that describe a reduction's input, as Fortran passed them. */
+typedef struct wf_operand_arguments {
+    wf_descriptor x, y, mask, start, whole, skip_nan;
     const int *dim, *ddof, *threads;
-} wf_given;
+} wf_operand_arguments;
 
-/* It points into itself. */
+/* The same, as the library takes them. It points into itself, so it can't be copied. */
 typedef struct wf_operands {
     wf_array x, second, mask;
     const wf_array *y;
@@ -66,7 +62,8 @@ typedef struct wf_operands {
     uint32_t axes; /* 0 without dim */
 } wf_operands;
 
-wf_status wf_fortran_operands(const wf_given *given, wf_operands *operands);
+/* Validates and converts the arguments. */
+wf_status wf_fortran_operands(const wf_operand_arguments *given, wf_operands *operands);
 
 /* ---- Results --------------------------------------------------------------------------------- */
 
@@ -74,18 +71,20 @@ wf_status wf_fortran_operands(const wf_given *given, wf_operands *operands);
 typedef struct wf_results {
     void *data;
     wf_type type;
-    wf_argument result;
+    wf_descriptor result;
     uint64_t count;
     bool are_locations;
     wf_integers whole; /* not empty if the one location is wanted as subscripts */
     int64_t location;
-    void *allocated;
+    void *allocated; /* `data`, if the library can't write straight to the result */
 } wf_results;
 
-/* `shape` is that of the results, and `whole` that of the array in which a location lies, if known.
- * wf_fortran_deliver must follow, even after a failure. */
-wf_status wf_fortran_expect(wf_op op, wf_argument result, const wf_integers *shape,
-                            const wf_integers *whole, wf_results *results);
-wf_status wf_fortran_deliver(wf_status status, wf_results *results);
+/* Validates the variable `result`, and chooses where the library writes. `shape` is that of the
+ * results, and `whole` that of the array in which a location lies, if known.
+ * wf_fortran_store_results must follow, even after a failure. */
+wf_status wf_fortran_prepare_results(wf_op op, wf_descriptor result, const wf_integers *shape,
+                                     const wf_integers *whole, wf_results *results);
+/* Moves the results to the variable if `status` is WF_OK, and frees any memory. */
+wf_status wf_fortran_store_results(wf_status status, wf_results *results);
 
 #endif

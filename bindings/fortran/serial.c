@@ -9,41 +9,42 @@ static wf_integers shape_of(const uint64_t *extents, uint32_t rank, uint32_t omi
     return shape;
 }
 
-static wf_status reduce(wf_op op, const wf_given *given, wf_argument result) {
+static wf_status reduce(wf_op op, const wf_operand_arguments *given, wf_descriptor result) {
     wf_operands in;
     wf_status status = wf_fortran_operands(given, &in);
     if (status) return status;
     const wf_integers shape = shape_of(in.x.shape, in.x.rank, in.axes ? in.axes : UINT32_MAX);
     const wf_integers whole = shape_of(in.x.shape, in.x.rank, 0);
     wf_results out;
-    status = wf_fortran_expect(op, result, &shape, &whole, &out);
+    status = wf_fortran_prepare_results(op, result, &shape, &whole, &out);
     if (!status)
         status = shape.count
                      ? wf_reduce_axes(op, &in.x, in.y, in.axes, out.data, out.type, &in.options)
                      : wf_reduce(op, &in.x, in.y, out.data, out.type, &in.options);
-    return wf_fortran_deliver(status, &out);
+    return wf_fortran_store_results(status, &out);
 }
 
-WF_API void wf_fortran_reduce(wf_op op, wf_argument x, wf_argument result, const int *dim,
-                              wf_argument mask, wf_argument y, wf_argument skip_nan,
-                              const int *ddof, const int *threads, int *stat, wf_argument errmsg) {
-    const wf_given given = {.x = x,
-                            .y = y,
-                            .mask = mask,
-                            .skip_nan = skip_nan,
-                            .dim = dim,
-                            .ddof = ddof,
-                            .threads = threads};
+WF_API void wf_fortran_reduce(wf_op op, wf_descriptor x, wf_descriptor result, const int *dim,
+                              wf_descriptor mask, wf_descriptor y, wf_descriptor skip_nan,
+                              const int *ddof, const int *threads, int *stat,
+                              wf_descriptor errmsg) {
+    const wf_operand_arguments given = {.x = x,
+                                        .y = y,
+                                        .mask = mask,
+                                        .skip_nan = skip_nan,
+                                        .dim = dim,
+                                        .ddof = ddof,
+                                        .threads = threads};
     wf_fortran_finish(reduce(op, &given, result), stat, errmsg);
 }
 
-WF_API void wf_fortran_sum(wf_argument x, wf_argument result, const int *dim, wf_argument mask,
-                           wf_argument skip_nan, const int *threads, int *stat,
-                           wf_argument errmsg) {
+WF_API void wf_fortran_sum(wf_descriptor x, wf_descriptor result, const int *dim,
+                           wf_descriptor mask, wf_descriptor skip_nan, const int *threads,
+                           int *stat, wf_descriptor errmsg) {
     wf_fortran_reduce(WF_SUM, x, result, dim, mask, NULL, skip_nan, NULL, threads, stat, errmsg);
 }
 
-static wf_status create(wf_accumulator **accumulator, wf_argument ops, wf_argument shape) {
+static wf_status create(wf_accumulator **accumulator, wf_descriptor ops, wf_descriptor shape) {
     if (*accumulator) return wf_fortran_refuse("the accumulator has already been created");
     wf_integers list, extents;
     wf_status status = wf_fortran_integers(ops, "ops", &list);
@@ -62,21 +63,21 @@ static wf_status create(wf_accumulator **accumulator, wf_argument ops, wf_argume
     return wf_accumulator_create_shaped(operations, extents.count, reversed, NULL, accumulator);
 }
 
-WF_API void wf_fortran_create(wf_accumulator **accumulator, wf_argument ops, wf_argument shape,
-                              int *stat, wf_argument errmsg) {
+WF_API void wf_fortran_create(wf_accumulator **accumulator, wf_descriptor ops, wf_descriptor shape,
+                              int *stat, wf_descriptor errmsg) {
     wf_fortran_finish(create(accumulator, ops, shape), stat, errmsg);
 }
 
-WF_API void wf_fortran_destroy(wf_argument accumulators) {
-    const wf_list list = wf_fortran_list(accumulators);
+WF_API void wf_fortran_destroy(wf_descriptor accumulators) {
+    const wf_accumulator_list list = wf_fortran_list(accumulators);
     for (uint64_t i = 0; i < list.count; i++) {
         wf_accumulator_destroy(list.item[i]);
         list.item[i] = NULL;
     }
 }
 
-WF_API void wf_fortran_reset(wf_argument accumulators, int *stat, wf_argument errmsg) {
-    wf_list list;
+WF_API void wf_fortran_reset(wf_descriptor accumulators, int *stat, wf_descriptor errmsg) {
+    wf_accumulator_list list;
     wf_status status = wf_fortran_created_list(accumulators, &list);
     for (uint64_t i = 0; i < list.count && !status; i++)
         status = wf_accumulator_reset(list.item[i], NULL);
@@ -87,7 +88,7 @@ static wf_status check_created(const wf_accumulator *accumulator) {
     return accumulator ? WF_OK : wf_fortran_refuse("the accumulator has not been created");
 }
 
-static wf_status add(wf_accumulator *accumulator, const wf_given *given) {
+static wf_status add(wf_accumulator *accumulator, const wf_operand_arguments *given) {
     wf_operands in;
     wf_status status = check_created(accumulator);
     if (!status) status = wf_fortran_operands(given, &in);
@@ -98,16 +99,16 @@ static wf_status add(wf_accumulator *accumulator, const wf_given *given) {
                    : wf_accumulator_add_arrays(accumulator, &in.x, in.y, 1, &in.options);
 }
 
-WF_API void wf_fortran_add(wf_accumulator **accumulator, wf_argument x, const int *dim,
-                           wf_argument mask, wf_argument y, wf_argument start, wf_argument whole,
-                           wf_argument skip_nan, const int *threads, int *stat,
-                           wf_argument errmsg) {
-    const wf_given given = {x, y, mask, start, whole, skip_nan, dim, NULL, threads};
+WF_API void wf_fortran_add(wf_accumulator **accumulator, wf_descriptor x, const int *dim,
+                           wf_descriptor mask, wf_descriptor y, wf_descriptor start,
+                           wf_descriptor whole, wf_descriptor skip_nan, const int *threads,
+                           int *stat, wf_descriptor errmsg) {
+    const wf_operand_arguments given = {x, y, mask, start, whole, skip_nan, dim, NULL, threads};
     wf_fortran_finish(add(*accumulator, &given), stat, errmsg);
 }
 
 WF_API void wf_fortran_merge(wf_accumulator **accumulator, wf_accumulator *const *other, int *stat,
-                             wf_argument errmsg) {
+                             wf_descriptor errmsg) {
     const wf_options options = {.size = sizeof options, .threads = 1};
     wf_status status = check_created(*accumulator);
     if (!status) status = check_created(*other);
@@ -115,8 +116,9 @@ WF_API void wf_fortran_merge(wf_accumulator **accumulator, wf_accumulator *const
     wf_fortran_finish(status, stat, errmsg);
 }
 
-WF_API void wf_fortran_result(wf_accumulator *const *accumulator, wf_op op, wf_argument result,
-                              wf_argument whole, const int *ddof, int *stat, wf_argument errmsg) {
+WF_API void wf_fortran_result(wf_accumulator *const *accumulator, wf_op op, wf_descriptor result,
+                              wf_descriptor whole, const int *ddof, int *stat,
+                              wf_descriptor errmsg) {
     uint64_t extents[WF_MAX_RANK];
     const uint32_t rank = wf_accumulator_shape(*accumulator, extents);
     const wf_integers shape = shape_of(extents, rank, 0);
@@ -126,7 +128,7 @@ WF_API void wf_fortran_result(wf_accumulator *const *accumulator, wf_op op, wf_a
     wf_status status = check_created(*accumulator);
     if (!status) status = wf_fortran_options(ddof, NULL, &options);
     if (!status) status = wf_fortran_extents(whole, "whole", &whole_shape);
-    if (!status) status = wf_fortran_expect(op, result, &shape, &whole_shape, &out);
+    if (!status) status = wf_fortran_prepare_results(op, result, &shape, &whole_shape, &out);
     if (!status) status = wf_accumulator_result(*accumulator, op, out.data, out.type, &options);
-    wf_fortran_finish(wf_fortran_deliver(status, &out), stat, errmsg);
+    wf_fortran_finish(wf_fortran_store_results(status, &out), stat, errmsg);
 }

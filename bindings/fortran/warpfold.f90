@@ -13,10 +13,19 @@ module warpfold
   implicit none
   private :: c_char, c_int, c_null_ptr, c_ptr
 
-  integer(c_int), parameter :: WF_OP_SUM = 1, WF_OP_COUNT = 2, WF_OP_MEAN = 3, WF_OP_VAR = 4, &
-    WF_OP_STD = 5, WF_OP_SUMSQ = 6, WF_OP_NORM2 = 7, WF_OP_DOT = 8, &
-    WF_OP_MIN = 9, WF_OP_MAX = 10, WF_OP_ARGMIN = 11, &
-    WF_OP_ARGMAX = 12
+  ! The operations, numbered as in warpfold.h.
+  integer(c_int), parameter :: WF_OP_SUM = 1
+  integer(c_int), parameter :: WF_OP_COUNT = 2
+  integer(c_int), parameter :: WF_OP_MEAN = 3
+  integer(c_int), parameter :: WF_OP_VAR = 4
+  integer(c_int), parameter :: WF_OP_STD = 5
+  integer(c_int), parameter :: WF_OP_SUMSQ = 6
+  integer(c_int), parameter :: WF_OP_NORM2 = 7
+  integer(c_int), parameter :: WF_OP_DOT = 8
+  integer(c_int), parameter :: WF_OP_MIN = 9
+  integer(c_int), parameter :: WF_OP_MAX = 10
+  integer(c_int), parameter :: WF_OP_ARGMIN = 11
+  integer(c_int), parameter :: WF_OP_ARGMAX = 12
 
   ! The values of stat.
   integer(c_int), parameter :: WF_OK = 0
@@ -33,7 +42,7 @@ module warpfold
 
   private :: fail, wf_fortran_check_spans
   interface
-    ! In spans.c. It needs the compiler's own descriptors, so it is not bind(c).
+    ! In descriptors.c. It needs the compiler's own descriptors, so it is not bind(c).
     integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape)
       import
       type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape

@@ -12,7 +12,7 @@ module warpfold_mpi
 
   private :: fail, wf_fortran_check_spans
   interface
-    ! In spans.c. It needs the compiler's own descriptors, so it is not bind(c).
+    ! In descriptors.c. It needs the compiler's own descriptors, so it is not bind(c).
     integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape)
       import
       type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape

@@ -16,6 +16,7 @@ program test_serial
   call run("dim_follows_the_intrinsics", dims)
   call run("locations_count_from_one", locations)
   call run("accumulators_take_pieces", accumulators)
+  call run("a_list_of_operations_may_be_as_long_as_a_set", long_lists)
   call run("awkward_arrays_are_read_rightly", awkward)
   call run("mistakes_set_stat_and_errmsg", mistakes)
 
@@ -108,6 +109,27 @@ contains
     call wf_destroy(lines)
   end subroutine
 
+  subroutine long_lists()
+    type(wf_accumulator) :: stats
+    integer(int8) :: ops(33)
+
+    ops = int(WF_OP_SUM, int8)
+    ops(32) = int(WF_OP_MAX, int8)
+    call wf_create(stats, ops, stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "at most 32")
+    call wf_create(stats, ops(:32))
+    call wf_add(stats, a)
+    call wf_result(stats, WF_OP_MAX, total)
+    call check(total == maxval(a), "the 32nd")
+    call wf_destroy(stats)
+    call wf_create(stats, [WF_OP_SUM, 32 + WF_OP_SUM], stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "ops(2) is not an operation")
+    call wf_create(stats, WF_OP_SUM, shape=-1_int16, stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "negative extent")
+    call wf_create(stats, 1.0, stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "ops must be an integer")
+  end subroutine
+
   subroutine awkward()
     type cell
       integer :: tag
@@ -164,6 +186,10 @@ contains
     call check_refused(WF_ERROR_OVERFLOW, "does not fit")
     call wf_reduce(WF_OP_ARGMAX, [(i, i = 1, 128)], small, stat=stat, errmsg=message)
     call check_refused(WF_ERROR_OVERFLOW, "the location 128")
+    call wf_reduce(WF_OP_ARGMIN, a, total, stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "the result of argmin must be an integer")
+    call wf_reduce(32 + WF_OP_ARGMIN, a, total, stat=stat, errmsg=message)
+    call check_refused(WF_ERROR_ARGUMENT, "43 is not an operation")
     call wf_reduce(WF_OP_MIN, a, total, mask=.false., stat=stat, errmsg=message)
     call check_refused(WF_ERROR_EMPTY, "no elements")
     call wf_add(stats, a, stat=stat, errmsg=message)
