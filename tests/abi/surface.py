@@ -59,6 +59,11 @@ class Headers:
         enumerated = re.findall(r"[{,] (WF_\w+)(?= =|,| \})", self.declarations)
         return enumerated + [name for name in self.macros if "(" not in name]
 
+    def enums(self) -> dict[str, list[str]]:
+        """The constants of each enumeration that has a name."""
+        found = re.findall(r"enum (\w+) \{(.*?)\}", self.declarations)
+        return {name: re.findall(r"\bWF_\w+", body) for name, body in found}
+
     def structs(self) -> dict[str, dict[str, str]]:
         return {name: fields_of(body) for name, body in STRUCT.findall(self.declarations)}
 
@@ -119,6 +124,7 @@ def library_facts(library: Path) -> list[str]:
         f"soname {soname(library)}",
         *(f"export {functions.get(name, name)}" for name in exports(library)),
         *headers.typedefs(),
+        *(f"enum {name}" for name in headers.enums()),
         *(f"constant {name} = {value}" for name, value in evaluate(headers.constants()).items()),
         *(f"macro {name} {body}" for name, body in headers.macros.items() if "(" in name),
         *struct_facts(headers),

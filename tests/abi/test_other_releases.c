@@ -4,7 +4,7 @@
 #include "support/test.h"
 #include "warpfold_ladder.h"
 
-/* The sizes in the first release. Never update them. */
+/* Each struct's size in the first release that had it. Never update them. */
 enum {
     DEVICE_INFO = 520,
     COMPILE_OPTIONS = 48,
@@ -12,18 +12,20 @@ enum {
     OPTIONS = 72,
     RUNG_INFO = 40,
     RUNG_RESULT = 104,
-    LADDER_OPTIONS = 80
+    LADDER_OPTIONS = 80,
+    TYPE_INFO = 44,
+    OP_INFO = 132
 };
 
 /* The bytes past the end of an old struct: if they were read, they would be set fields. */
-enum { BEYOND = 0xff, ROOM = 1024 };
+enum { BEYOND = 0xff, STORAGE_BYTES = 1024 };
 
-typedef struct room {
-    _Alignas(uint64_t) unsigned char bytes[ROOM];
-} room;
+typedef struct storage {
+    _Alignas(uint64_t) unsigned char bytes[STORAGE_BYTES];
+} storage;
 
 /* `whole`, or else zeros, as a caller with a struct of that size has it. */
-static void *cut(room *into, const void *whole, uint32_t size) {
+static void *cut(storage *into, const void *whole, uint32_t size) {
     memset(into->bytes, BEYOND, sizeof into->bytes);
     memset(into->bytes, 0, size);
     if (whole) memcpy(into->bytes, whole, size);
@@ -33,7 +35,7 @@ static void *cut(room *into, const void *whole, uint32_t size) {
 
 static void the_first_releases_structs_are_filled_to_their_end_only(void **state) {
     (void)state;
-    room memory;
+    storage memory;
     wf_device_info *device = cut(&memory, NULL, DEVICE_INFO);
     assert_ok(wf_device_describe(0, device));
     assert_string_equal(device->id, "cpu");
@@ -43,6 +45,16 @@ static void the_first_releases_structs_are_filled_to_their_end_only(void **state
     assert_ok(wf_ladder_describe(WF_RUNG_CHUNKS, rung));
     assert_string_equal(rung->name, "chunks");
     assert_int_equal(memory.bytes[RUNG_INFO], BEYOND);
+
+    wf_type_info *type = cut(&memory, NULL, TYPE_INFO);
+    assert_ok(wf_type_describe(WF_F32, type));
+    assert_string_equal(type->name, "f32");
+    assert_int_equal(memory.bytes[TYPE_INFO], BEYOND);
+
+    wf_op_info *op = cut(&memory, NULL, OP_INFO);
+    assert_ok(wf_op_describe(WF_DOT, op));
+    assert_string_equal(op->name, "dot");
+    assert_int_equal(memory.bytes[OP_INFO], BEYOND);
 }
 
 static void a_later_releases_fields_are_zeroed(void **state) {
@@ -58,7 +70,7 @@ static void a_later_releases_fields_are_zeroed(void **state) {
 
 static void the_first_releases_options_are_read_to_their_end_only(void **state) {
     (void)state;
-    room memory;
+    storage memory;
     const int32_t values[] = {1, 2, 3};
     int64_t sum = 0;
     assert_ok(wf_sum(values, 3, WF_I32, &sum, WF_I64, cut(&memory, NULL, OPTIONS)));
@@ -76,6 +88,30 @@ static void the_first_releases_options_are_read_to_their_end_only(void **state) 
     wf_module_destroy(module);
 }
 
+/* The first release's wf_options end where if_empty starts. */
+static void the_first_releases_options_have_no_value_for_empty_groups(void **state) {
+    storage memory;
+    const wf_options whole = {.device = device_under_test(state)};
+    const wf_options *old = cut(&memory, &whole, OPTIONS);
+    const int32_t values[] = {1, 2, 3}, bounds[] = {0, 0, 3};
+    const wf_array x = wf_vector(values, 3, WF_I32), offsets = wf_vector(bounds, 3, WF_I32);
+    const wf_array none = {values, WF_I32, 2, {2, 0}, {1, 1}};
+    int64_t results[2];
+    assert_fails(wf_reduce(WF_MIN, &none, NULL, results, WF_I64, old), WF_ERROR_EMPTY, NULL);
+    assert_fails(wf_reduce_axes(WF_MAX, &none, NULL, WF_AXIS(1), results, WF_I64, old),
+                 WF_ERROR_EMPTY, NULL);
+    assert_fails(wf_reduce_segments(WF_ARGMIN, &x, NULL, &offsets, results, WF_I64, old),
+                 WF_ERROR_EMPTY, NULL);
+    const uint64_t shape = 2;
+    for (uint32_t rank = 0; rank <= 1; rank++) {
+        wf_accumulator *empty = NULL;
+        assert_ok(wf_accumulator_create_shaped(WF_KEEP_STATS, rank, &shape, old, &empty));
+        assert_fails(wf_accumulator_result(empty, WF_MIN, results, WF_I64, old), WF_ERROR_EMPTY,
+                     NULL);
+        wf_accumulator_destroy(empty);
+    }
+}
+
 static int32_t keep_old_result(void *user, const wf_rung_result *result) {
     unsigned char **next = user;
     memcpy(*next, result, RUNG_RESULT);
@@ -85,7 +121,7 @@ static int32_t keep_old_result(void *user, const wf_rung_result *result) {
 
 static void the_first_releases_results_have_a_crossover(void **state) {
     (void)state;
-    room memory, results;
+    storage memory, results;
     unsigned char *next = results.bytes;
     const wf_ladder_options options = {.device = open_or_skip("emu"),
                                        .count = 1024,
@@ -108,6 +144,8 @@ int main(void) {
         cmocka_unit_test(the_first_releases_structs_are_filled_to_their_end_only),
         cmocka_unit_test(a_later_releases_fields_are_zeroed),
         cmocka_unit_test(the_first_releases_options_are_read_to_their_end_only),
+        ON_DEVICE(the_first_releases_options_have_no_value_for_empty_groups, "cpu"),
+        ON_DEVICE(the_first_releases_options_have_no_value_for_empty_groups, "emu"),
         cmocka_unit_test(the_first_releases_results_have_a_crossover),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
