@@ -1,15 +1,43 @@
-/* The emulator: a CUDA driver whose GPUs are this process's CPU threads. */
+/* The emulator: a CUDA driver whose GPUs are this process's CPU threads. The library reaches it
+ * only through runtime.h's wf_built_in_emulator; this header is for `warpfold run`, tests and
+ * benchmarks. */
 #ifndef WF_EMULATOR_EMU_H
 #define WF_EMULATOR_EMU_H
 
-#include <stdbool.h>
-
-#include "runtime/driver.h"
-
-/* Its devices' ordinals: a small GPU that is quick to emulate, and two that pose as real cards. */
-enum { WF_EMU_SMALL, WF_EMU_T4, WF_EMU_H100, WF_EMU_DEVICES };
+#include "runtime/jit/jit.h"
+#include "runtime/runtime.h"
 
 const wf_driver *wf_emu_driver(void);
+
+/* ---- Whole programs: the counterparts of runtime/jit/nvcc.c, in the target warpfold_cudart ----
+ */
+
+#ifndef WF_WITHOUT_EMULATOR
+
+/* Fills an empty buffer with a shared object, from the disk cache if it can. WF_ERROR_COMPILE comes
+ * with the compiler's log, and WF_ERROR_UNAVAILABLE means that there is no compiler. */
+wf_status wf_build_for_emulator(const wf_whole_program *program, wf_buffer *object);
+
+/* Makes this process the program, and returns only if it can't. `arguments` starts with the
+ * program's name and ends with NULL. */
+wf_status wf_become_emulated(const wf_whole_program *program, const wf_buffer *object,
+                             char **arguments);
+
+#else /* No emulated device opens, so these are never reached: they only spare the caller an #if.  \
+       */
+
+static inline wf_status wf_build_for_emulator(const wf_whole_program *program, wf_buffer *object) {
+    (void)program, (void)object;
+    return WF_ERROR_UNAVAILABLE;
+}
+
+static inline wf_status wf_become_emulated(const wf_whole_program *program, const wf_buffer *object,
+                                           char **arguments) {
+    (void)program, (void)object, (void)arguments;
+    return WF_ERROR_UNAVAILABLE;
+}
+
+#endif
 
 /* ---- For tests ---- */
 
@@ -23,13 +51,17 @@ void wf_emu_fail_call(uint64_t nth, cu_result error);
 uint64_t wf_emu_calls(const char *field);
 
 /* Between these, calls meet the rules of a capture in CUDA's global mode on a blocking stream,
- * though work on it runs as ever. The second says whether the capture came to no harm. */
+ * though work on it runs as ever. The second says whether the capture is still valid. */
 void wf_emu_begin_capture(wf_stream *stream);
 bool wf_emu_end_capture(void);
 /* Releases the user objects of every capture so far. */
 void wf_emu_destroy_graphs(void);
 
-/* The allocations, streams, events and modules that exist. */
+/* How many allocations, streams, events and modules exist. */
 uint64_t wf_emu_live_objects(void);
+
+/* This much of a new allocation is filled with a poison byte; the rest is zeros. Poisoning more
+ * would make a huge allocation real, when a test may touch little of it. */
+enum { WF_EMU_POISONED_BYTES = 4 << 20 };
 
 #endif

@@ -1,8 +1,164 @@
-/* Device memory and pinned host memory, both of which are this process's. */
+/* Device memory and pinned host memory, both of which are this process's; and the registry that
+ * tells them, and every handle, from other addresses. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "emulator/calls.h"
-#include "emulator/pages.h"
+#include "emulator/driver.h"
+#include "os/memory.h"
+#include "os/threads.h"
+
+/* ---- The registry ---- */
+
+static wf_mutex mutex = WF_MUTEX_INIT;
+static wf_emu_object *objects; /* sorted by address */
+static size_t capacity;
+static atomic_size_t count, memory_count, freed_count;
+
+static void take_mutex(void) {
+    wf_mutex_lock(&mutex);
+}
+
+void wf_emu_unlock(void) {
+    wf_mutex_unlock(&mutex);
+}
+
+static void hold_across_forks(void) {
+    wf_on_fork(take_mutex, wf_emu_unlock, wf_emu_unlock);
+}
+
+void wf_emu_lock(void) {
+    static wf_once once = WF_ONCE_INIT;
+    wf_call_once(&once, hold_across_forks);
+    take_mutex();
+}
+
+/* How many objects start at or below `address`. */
+static size_t rank(uintptr_t address) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)objects[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The object that holds `address`, if it is of one of these kinds; else NULL. */
+static wf_emu_object *holder(uintptr_t address, unsigned kinds) {
+    size_t below = rank(address);
+    if (below == 0) return NULL;
+    wf_emu_object *object = &objects[below - 1];
+    return object->kind & kinds && address - (uintptr_t)object->start < object->bytes ? object
+                                                                                      : NULL;
+}
+
+static bool grow_if_full(void) {
+    if (count < capacity) return true;
+    size_t wanted = 2 * capacity + 16;
+    wf_emu_object *larger = realloc(objects, wanted * sizeof *objects);
+    if (!larger) return false;
+    objects = larger;
+    capacity = wanted;
+    return true;
+}
+
+bool wf_emu_register(wf_emu_object object) {
+    wf_emu_lock();
+    bool fits = grow_if_full();
+    if (fits) {
+        size_t at = rank((uintptr_t)object.start);
+        memmove(objects + at + 1, objects + at, (count - at) * sizeof *objects);
+        objects[at] = object;
+        count++;
+        if (object.kind & WF_EMU_MEMORY) memory_count++;
+        if (object.kind == WF_EMU_FREED_MEMORY) freed_count++;
+    }
+    wf_emu_unlock();
+    return fits;
+}
+
+bool wf_emu_find(uintptr_t address, unsigned kinds, wf_emu_object *object) {
+    /* Every sum of host memory asks, and mostly the emulator isn't in use. */
+    if (kinds == WF_EMU_MEMORY && memory_count == 0) return false;
+    wf_emu_lock();
+    const wf_emu_object *found = holder(address, kinds);
+    if (found) *object = *found;
+    wf_emu_unlock();
+    return found != NULL;
+}
+
+bool wf_emu_find_nearest(uintptr_t address, unsigned kinds, wf_emu_object *object) {
+    uintptr_t least = UINTPTR_MAX;
+    wf_emu_lock();
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = (uintptr_t)objects[i].start, end = start + objects[i].bytes;
+        uintptr_t distance = address < start ? start - address : address < end ? 0 : address - end;
+        if (!(objects[i].kind & kinds) || distance >= least) continue;
+        least = distance;
+        *object = objects[i];
+    }
+    wf_emu_unlock();
+    return least != UINTPTR_MAX;
+}
+
+bool wf_emu_unregister(uintptr_t address, unsigned kind, wf_emu_object *object) {
+    wf_emu_lock();
+    wf_emu_object *found = holder(address, kind);
+    bool exists = found && (uintptr_t)found->start == address;
+    if (exists) {
+        *object = *found;
+        count--;
+        memmove(found, found + 1, (size_t)(objects + count - found) * sizeof *objects);
+        if (kind & WF_EMU_MEMORY) memory_count--;
+        if (kind == WF_EMU_FREED_MEMORY) freed_count--;
+    }
+    wf_emu_unlock();
+    return exists;
+}
+
+void *wf_emu_handle_create(size_t bytes, unsigned kind, cu_device device) {
+    char *handle = calloc(1, bytes);
+    if (handle && wf_emu_register((wf_emu_object){handle, bytes, kind, device})) return handle;
+    free(handle);
+    return NULL;
+}
+
+cu_result wf_emu_handle_destroy(void *handle, unsigned kind) {
+    wf_emu_object object;
+    if (!wf_emu_unregister((uintptr_t)handle, kind, &object)) return CU_INVALID_HANDLE;
+    free(handle);
+    return CU_OK;
+}
+
+uint64_t wf_emu_live_objects(void) {
+    return count - freed_count;
+}
+
+/* ---- Guarded memory ---- */
+
+char *wf_emu_map(size_t bytes) {
+    const size_t page = wf_page_bytes(), usable = wf_emu_round_up(bytes, page);
+    char *pages = wf_pages_reserve(usable + page);
+    if (!pages) return NULL;
+    if (wf_pages_forbid(pages + usable, page)) return pages + usable - bytes;
+    wf_pages_free(pages, usable + page);
+    return NULL;
+}
+
+void wf_emu_unmap(char *start, size_t bytes) {
+    const size_t page = wf_page_bytes(), usable = wf_emu_round_up(bytes, page);
+    wf_pages_free(start + bytes - usable, usable + page);
+}
+
+/* Gives the memory back, and makes its addresses untouchable until they are unmapped. */
+static bool discard(char *start, size_t bytes) {
+    const size_t usable = wf_emu_round_up(bytes, wf_page_bytes());
+    return wf_pages_discard(start + bytes - usable, usable);
+}
+
+/* ---- Allocating ---- */
 
 enum { ALIGNMENT = 256 };
 enum { HOST_WRITE_COMBINED = 4 };
@@ -11,6 +167,7 @@ enum { QUARANTINED = 64, LARGEST_QUARANTINED = 64 << 20 };
 
 static atomic_size_t used[WF_EMU_DEVICES];
 
+/* Counts the bytes against the device's memory, if they fit. */
 static bool reserve(cu_device device, size_t bytes) {
     size_t before = used[device];
     do {
@@ -36,8 +193,7 @@ static void quarantine(wf_emu_object object) {
     static atomic_uint next;
     size_t padded = wf_emu_round_up(object.bytes, ALIGNMENT);
     object.kind = WF_EMU_FREED_MEMORY;
-    if (padded <= LARGEST_QUARANTINED && wf_emu_seal(object.start, padded) &&
-        wf_emu_register(object)) {
+    if (padded <= LARGEST_QUARANTINED && discard(object.start, padded) && wf_emu_register(object)) {
         uintptr_t oldest = atomic_exchange(&starts[next++ % QUARANTINED], (uintptr_t)object.start);
         if (!wf_emu_unregister(oldest, WF_EMU_FREED_MEMORY, &object)) return;
     }
@@ -88,6 +244,8 @@ cu_result wf_emu_free_host(void *pointer) {
     return release(WF_CALL_free_host, (uintptr_t)pointer, WF_EMU_HOST_MEMORY);
 }
 
+/* ---- Pointers, copies and fills ---- */
+
 static cu_result describe(const wf_emu_object *object, cu_pointer pointer, int attribute,
                           void *value) {
     unsigned type = object->kind == WF_EMU_HOST_MEMORY ? CU_MEMORY_HOST : CU_MEMORY_DEVICE;
@@ -117,7 +275,7 @@ cu_result wf_emu_pointer_attributes(unsigned count, int *attributes, void **valu
     return error;
 }
 
-/* NULL unless one allocation holds all the bytes. */
+/* A device pointer as the host's, or NULL unless one allocation holds all the bytes. */
 static char *device_range(cu_pointer pointer, size_t bytes) {
     wf_emu_object object;
     if (!wf_emu_find(pointer, WF_EMU_MEMORY, &object)) return NULL;
@@ -132,7 +290,7 @@ static bool is_host_range(const void *pointer, size_t bytes) {
     return object.kind == WF_EMU_HOST_MEMORY && device_range((uintptr_t)pointer, bytes);
 }
 
-/* NULL stands for a bad range. */
+/* `to` or `from` is NULL if its range is bad. */
 static cu_result copy(wf_emu_call call, void *to, const void *from, size_t bytes,
                       const wf_stream *stream) {
     cu_device device;

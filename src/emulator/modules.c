@@ -1,9 +1,9 @@
-/* Modules with their functions and variables, and the limits that a launch must keep to. */
+/* Modules with their functions and variables, and launches with the limits that they must keep to.
+ */
 #include <limits.h>
 #include <string.h>
 
-#include "emulator/calls.h"
-#include "emulator/pages.h"
+#include "emulator/scheduler.h"
 
 struct cu_function {
     const wf_emu_module *image;
@@ -16,6 +16,8 @@ struct cu_module {
     const wf_emu_module *image;
     cu_function functions[];
 };
+
+/* ---- Modules ---- */
 
 static void forget_variables(const wf_emu_module *table, uint32_t count) {
     wf_emu_object object;
@@ -111,6 +113,8 @@ cu_result wf_emu_module_function(cu_function **function, cu_module *module, cons
     return CU_NOT_FOUND;
 }
 
+/* ---- Functions ---- */
+
 static cu_result check_function(const cu_function *function, cu_device device) {
     const cu_module *module = module_at(function, device);
     for (uint32_t i = 0; module && i < module->image->kernel_count; i++)
@@ -148,7 +152,10 @@ cu_result wf_emu_function_set_attribute(cu_function *function, int attribute, in
     return CU_OK;
 }
 
-/* Per multiprocessor; 0 if such a block can't be launched. Registers are no limit here. */
+/* ---- Occupancy and launches ---- */
+
+/* How many such blocks a multiprocessor holds; 0 if such a block can't be launched. Registers are
+ * no limit here. */
 static int resident_blocks(const wf_emu_model *model, const cu_function *function, size_t threads,
                            size_t dynamic_shared) {
     if (threads == 0 || threads > function->kernel->max_threads) return 0;

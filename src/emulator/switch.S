@@ -1,4 +1,4 @@
-/* The switch between fibers; fiber.h has its contract, and fiber.c a first frame.
+/* The switch between fibers; scheduler.h has its contract, and grid.c a first frame.
  *
  * It resumes with a jump, not a return: the next fiber usually waits at another place than the
  * caller, the same one as the fiber before it, and so only a jump is predicted. */

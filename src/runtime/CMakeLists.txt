@@ -1,6 +1,6 @@
 target_sources(warpfold_objects PRIVATE
-  context.c device.c facts.c failure.c kept.c kernel.c locate.c memory.c module.c names.c stream.c
-  cuda/loader.c cuda/nvrtc.c cuda/nvrtc_loader.c cuda/symbols.c)
+  context.c device.c kernel.c memory.c module.c stream.c
+  cuda/loader.c cuda/nvrtc.c cuda/nvrtc_loader.c jit/cache.c jit/source.c)
 warpfold_embed_files(warpfold_objects nvrtc BASE cuda FILES nvrtc_prelude.cuh)
 
 # A driver must be of this major version to run the kernels; 0 stands for a build without them.
@@ -14,3 +14,16 @@ if(WARPFOLD_HAVE_NVCC)
   set(toolkit_major ${CMAKE_MATCH_1})
 endif()
 target_compile_definitions(warpfold_objects PRIVATE WF_CUDA_TOOLKIT_MAJOR=${toolkit_major})
+
+if(NOT WARPFOLD_EMULATOR)
+  set_source_files_properties(device.c TARGET_DIRECTORY warpfold_objects
+    PROPERTIES COMPILE_DEFINITIONS WF_WITHOUT_EMULATOR)
+endif()
+
+# What `warpfold run` needs to build and start whole programs. It is no part of libwarpfold. The
+# emulator adds its CUDA runtime.
+add_library(warpfold_cudart OBJECT jit/nvcc.c)
+target_link_libraries(warpfold_cudart PUBLIC warpfold_os_application)
+if(NOT WARPFOLD_EMULATOR)
+  target_compile_definitions(warpfold_cudart INTERFACE WF_WITHOUT_EMULATOR)
+endif()

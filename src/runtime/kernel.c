@@ -1,9 +1,11 @@
-/* Finding a module's kernels, and launching them. */
+/* Kernels: finding one in a module, caching the modules of warpfold's own, and launching. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
-#include "runtime/module.h"
+#include "runtime/device.h"
+
+/* ---- A module's kernels ---- */
 
 static wf_kernel *find_kernel(wf_module *module, const char *name) {
     wf_kernel *kernel = atomic_load(&module->kernels);
@@ -25,7 +27,7 @@ static cu_result prepare_kernel(wf_kernel *kernel, cu_module *module, const char
     if (result) return result;
     kernel->max_threads = (uint32_t)threads;
     kernel->max_shared_bytes =
-        kernel->device->facts.max_shared_bytes_per_block - (uint32_t)static_bytes;
+        kernel->device->properties.max_shared_bytes_per_block - (uint32_t)static_bytes;
     return driver->function_set_attribute(kernel->function, CU_FUNCTION_MAX_DYNAMIC_SHARED,
                                           (int)kernel->max_shared_bytes);
 }
@@ -74,6 +76,104 @@ wf_status wf_module_kernel(wf_module *module, const char *name, wf_kernel **kern
     return status;
 }
 
+/* ---- Our own modules, which a device caches for the life of the process ---- */
+
+/* Either an image, or a source with its headers. */
+typedef struct module_key {
+    const wf_image *image;
+    const char *source;
+    const wf_file *headers;
+} module_key;
+
+static _Atomic(wf_module *) *bucket(wf_device *device, module_key wanted) {
+    uintptr_t hash = (uintptr_t)wanted.image / sizeof *wanted.image;
+    for (const char *text = wanted.source; text && *text; text++)
+        hash = hash * 31 + (unsigned char)*text;
+    return &device->modules[hash % WF_MODULE_BUCKETS];
+}
+
+static wf_module *find_cached(wf_device *device, module_key wanted) {
+    for (wf_module *module = atomic_load(bucket(device, wanted)); module; module = module->next)
+        if (module->image == wanted.image && module->headers == wanted.headers &&
+            (!wanted.source || strcmp(module->source, wanted.source) == 0))
+            return module;
+    return NULL;
+}
+
+/* Call it under the runtime's lock. */
+static void insert(wf_module *module, module_key known) {
+    module->image = known.image;
+    module->headers = known.headers;
+    module->next = atomic_load(bucket(module->device, known));
+    atomic_store(bucket(module->device, known), module);
+}
+
+/* The context must be current, since starting it takes the lock. */
+static wf_status add_image(wf_device *device, const wf_image *image, const char *name,
+                           wf_module **cached) {
+    const void *code = device->properties.kind == WF_DEVICE_CUDA ? image->cuda : image->emulator;
+    if (!code)
+        return wf_fail(WF_ERROR_UNAVAILABLE, "%s: the kernel %s was not built for this device",
+                       device->properties.id, name);
+    const module_key wanted = {.image = image};
+    wf_status status = WF_OK;
+    wf_runtime_lock();
+    *cached = find_cached(device, wanted); /* another thread may have been first */
+    if (!*cached) {
+        status = wf_module_load(device, code, name, cached);
+        if (status)
+            wf_module_destroy(*cached);
+        else
+            insert(*cached, wanted);
+    }
+    wf_runtime_unlock();
+    return status;
+}
+
+wf_status wf_image_kernel(wf_device *device, const wf_image *image, const char *name,
+                          wf_kernel **kernel) {
+    wf_status status = wf_device_check(device, __func__);
+    if (status) return status;
+    wf_module *module = find_cached(device, (module_key){.image = image});
+    if (!module) {
+        wf_scope scope;
+        status = wf_scope_enter(&scope, device, __func__);
+        if (status) return status;
+        status = add_image(device, image, name, &module);
+        wf_scope_leave(&scope);
+    }
+    return status ? status : wf_module_kernel(module, name, kernel);
+}
+
+/* Compiling is too slow to do under the lock, so threads may race, and the first to finish wins. */
+static wf_status add_source(wf_device *device, module_key wanted, wf_module **cached) {
+    const wf_compile_request request = {wanted.source, {.name = "generated.cu"}, wanted.headers};
+    wf_module *made = NULL;
+    wf_status status = wf_module_build(device, &request, &made);
+    if (!status && !(made->source = strdup(wanted.source)))
+        status = wf_fail(WF_ERROR_MEMORY, "out of host memory keeping a compiled kernel");
+    if (!status) {
+        wf_runtime_lock();
+        *cached = find_cached(device, wanted);
+        if (!*cached) insert(*cached = made, wanted);
+        wf_runtime_unlock();
+    }
+    if (*cached != made) wf_module_destroy(made);
+    return status;
+}
+
+wf_status wf_source_kernel(wf_device *device, const char *source, const wf_file *headers,
+                           const char *name, wf_kernel **kernel) {
+    wf_status status = wf_device_check(device, __func__);
+    if (status) return status;
+    const module_key wanted = {.source = source, .headers = headers};
+    wf_module *module = find_cached(device, wanted);
+    if (!module) status = add_source(device, wanted, &module);
+    return status ? status : wf_module_kernel(module, name, kernel);
+}
+
+/* ---- Launching ---- */
+
 wf_status wf_kernel_occupancy(wf_kernel *kernel, uint32_t threads, uint32_t shared_bytes,
                               uint32_t *blocks) {
     if (!threads) return wf_fail(WF_ERROR_ARGUMENT, "%s: a block needs a thread", __func__);
@@ -102,17 +202,17 @@ static wf_status check_extents(const char *what, const char *unit, const uint32_
     return WF_OK;
 }
 
-/* The driver calls all of these an invalid argument. */
+/* Says which limit a launch passes: the driver would call them all an invalid argument. */
 static wf_status check_limits(const wf_kernel *kernel, const uint32_t *grid, const uint32_t *block,
                               uint32_t shared_bytes) {
-    const wf_device_info *facts = &kernel->device->facts;
-    wf_status status = check_extents("grid", "blocks", grid, facts->max_grid);
-    if (!status) status = check_extents("block", "threads", block, facts->max_block);
+    const wf_device_info *properties = &kernel->device->properties;
+    wf_status status = check_extents("grid", "blocks", grid, properties->max_grid);
+    if (!status) status = check_extents("block", "threads", block, properties->max_block);
     if (status) return status;
     if ((uint64_t)block[0] * block[1] * block[2] > kernel->max_threads)
         return wf_fail(WF_ERROR_ARGUMENT, "a block can have at most %u threads%s",
                        kernel->max_threads,
-                       kernel->max_threads < facts->max_threads_per_block
+                       kernel->max_threads < properties->max_threads_per_block
                            ? ", given this kernel's registers and __launch_bounds__"
                            : "");
     if (shared_bytes > kernel->max_shared_bytes)
@@ -136,7 +236,7 @@ wf_status wf_kernel_launch(wf_kernel *kernel, const wf_launch *launch, void **ar
     const uint32_t grid[] = {plan.grid[0], or_one(plan.grid[1]), or_one(plan.grid[2])};
     const uint32_t block[] = {plan.block[0], or_one(plan.block[1]), or_one(plan.block[2])};
     if (check_limits(kernel, grid, block, plan.shared_bytes))
-        return wf_fail(WF_ERROR_ARGUMENT, "%s: " LAUNCHING ": %s", kernel->device->facts.id,
+        return wf_fail(WF_ERROR_ARGUMENT, "%s: " LAUNCHING ": %s", kernel->device->properties.id,
                        kernel->name, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                        plan.shared_bytes, wf_last_error());
     status = wf_scope_enter(&scope, kernel->device, __func__);

@@ -1,12 +1,12 @@
-/* Making modules, from an embedded image or from source. */
-#include "runtime/module.h"
-
-#include <dlfcn.h>
+/* Modules: loading one from an embedded image or compiling it from source, and finding its kernels'
+ * and variables' names. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/device.h"
 
 void wf_module_destroy(wf_module *module) {
     if (!module) return;
@@ -18,7 +18,7 @@ void wf_module_destroy(wf_module *module) {
     }
     wf_release_message();
     /* An emulator that refused to unload it still points into the library. */
-    if (module->code.library && !module->handle) dlclose(module->code.library);
+    if (module->code.library && !module->handle) wf_library_close(module->code.library);
     for (wf_kernel *kernel = atomic_load(&module->kernels), *next; kernel; kernel = next) {
         next = kernel->next;
         free(kernel);
@@ -53,22 +53,25 @@ wf_status wf_module_load(wf_device *device, const void *image, const char *name,
     return status ? status : load(*made, image);
 }
 
-static wf_status compile_for_gpu(wf_device *device, const wf_request *request, wf_code *code) {
+static wf_status compile_for_gpu(wf_device *device, const wf_compile_request *request,
+                                 wf_code *code) {
     int version = 0;
     const cu_result result = device->driver->version(&version);
     if (result) return wf_device_status(device, result, "reading the driver's version");
     const wf_gpu_target target = {
-        (int)(device->facts.compute_major * 10 + device->facts.compute_minor), version / 1000};
+        (int)(device->properties.compute_major * 10 + device->properties.compute_minor),
+        version / 1000};
     return wf_compile_for_gpu(request, target, code);
 }
 
-wf_status wf_module_build(wf_device *device, const wf_request *request, wf_module **made) {
+wf_status wf_module_build(wf_device *device, const wf_compile_request *request, wf_module **made) {
     wf_status status = make(device, request->options.name, made);
     if (status) return status;
     wf_code *code = &(*made)->code;
     const wf_float_mode mode = wf_float_mode_enter_default(); /* NVRTC folds constants in-process */
-    status = device->facts.kind == WF_DEVICE_CUDA ? compile_for_gpu(device, request, code)
-                                                  : wf_compile_for_emulator(request, code);
+    status = device->properties.kind == WF_DEVICE_CUDA
+                 ? compile_for_gpu(device, request, code)
+                 : wf_built_in_emulator->compile(request, code);
     wf_float_mode_restore(mode);
     if (!status) status = load(*made, code->image);
     wf_buffer_free(&code->bytes);
@@ -109,17 +112,108 @@ wf_status wf_module_compile(wf_device *device, const char *source,
     if (!source || !module)
         return wf_fail(WF_ERROR_ARGUMENT, "%s: %s is NULL", __func__,
                        source ? "the place for the module" : "source");
-    wf_request request = {.source = source};
+    wf_compile_request request = {.source = source};
     wf_module *made = NULL;
     wf_status status = wf_device_check(device, __func__);
     if (!status) status = read_options(options, &request.options);
-    if (!status && request.options.flags & WF_COMPILE_CHECK && device->facts.kind == WF_DEVICE_CUDA)
+    if (!status && request.options.flags & WF_COMPILE_CHECK &&
+        device->properties.kind == WF_DEVICE_CUDA)
         status = wf_fail(WF_ERROR_ARGUMENT, "WF_COMPILE_CHECK is for the emulator, not for %s",
-                         device->facts.id);
+                         device->properties.id);
     if (!status) status = wf_module_build(device, &request, &made);
     if (status)
         wf_module_destroy(made);
     else
         *module = made;
     return status;
+}
+
+/* ---- Symbols: rows of two texts each, as wf_code describes ---- */
+
+static const char *next_text(const char *text) {
+    return text + strlen(text) + 1;
+}
+
+static wf_status refuse_name(const wf_module *module, wf_symbol_kind kind, const char *name) {
+    wf_buffer others = {0};
+    for (const char *row = wf_buffer_text(&module->code.symbols); *row;
+         row = next_text(next_text(row)))
+        if (*row == (char)kind) wf_buffer_print(&others, "%s%s", others.size ? ", " : "", row + 1);
+    const bool is_kernel = kind == WF_SYMBOL_KERNEL;
+    wf_set_message("%s has no %s named %s; it has %s%s", module->name,
+                   is_kernel ? "kernel" : "__device__ or __constant__ variable", name,
+                   others.size ? others.bytes : "none",
+                   is_kernel && strchr(name, '<')
+                       ? " (a template's instance must be in wf_compile_options.instances)"
+                       : "");
+    wf_buffer_free(&others);
+    return WF_ERROR_ARGUMENT;
+}
+
+wf_status wf_module_symbol(const wf_module *module, wf_symbol_kind kind, const char *name,
+                           const char **symbol) {
+    const char *found = NULL;
+    for (const char *row = wf_buffer_text(&module->code.symbols); *row;
+         row = next_text(next_text(row))) {
+        if (*row != (char)kind || strcmp(row + 1, name) != 0) continue;
+        if (found && strcmp(found, next_text(row)) != 0)
+            return wf_fail(WF_ERROR_ARGUMENT,
+                           "%s has several overloads of %s: give each a name of its own",
+                           module->name, name);
+        found = next_text(row);
+    }
+    if (!found) return refuse_name(module, kind, name);
+    *symbol = found;
+    return WF_OK;
+}
+
+/* ---- Variables ---- */
+
+wf_status wf_module_variable(wf_module *module, const char *name, void **address, uint64_t *bytes) {
+    if (!module || !name)
+        return wf_fail(WF_ERROR_ARGUMENT, "finding a variable: %s is NULL",
+                       module ? "name" : "module");
+    const char *symbol = NULL;
+    wf_scope scope;
+    wf_status status = wf_module_symbol(module, WF_SYMBOL_VARIABLE, name, &symbol);
+    if (!status) status = wf_scope_enter(&scope, module->device, __func__);
+    if (status) return status;
+    cu_pointer start = 0;
+    size_t size = 0;
+    const cu_result result = scope.driver->module_variable(&start, &size, module->handle, symbol);
+    wf_scope_leave(&scope);
+    if (result) return wf_device_status(module->device, result, "finding the variable %s", name);
+    if (address) *address = (void *)(uintptr_t)start;
+    if (bytes) *bytes = size;
+    return WF_OK;
+}
+
+/* Gives the device address of some bytes of a variable, if they lie within it. */
+static wf_status find_part(wf_module *module, const char *name, uint64_t offset, uint64_t bytes,
+                           char **part) {
+    void *start = NULL;
+    uint64_t size = 0;
+    const wf_status status = wf_module_variable(module, name, &start, &size);
+    if (status) return status;
+    if (offset > size || bytes > size - offset)
+        return wf_fail(WF_ERROR_ARGUMENT,
+                       "%" PRIu64 " bytes at offset %" PRIu64
+                       " don't fit in %s, which has %" PRIu64,
+                       bytes, offset, name, size);
+    *part = (char *)start + offset;
+    return WF_OK;
+}
+
+wf_status wf_module_read(wf_module *module, const char *name, uint64_t offset, void *to,
+                         uint64_t bytes, wf_stream *stream) {
+    char *part = NULL;
+    const wf_status status = find_part(module, name, offset, bytes, &part);
+    return status ? status : wf_copy(module->device, WF_FROM_DEVICE, to, part, bytes, stream);
+}
+
+wf_status wf_module_write(wf_module *module, const char *name, uint64_t offset, const void *from,
+                          uint64_t bytes, wf_stream *stream) {
+    char *part = NULL;
+    const wf_status status = find_part(module, name, offset, bytes, &part);
+    return status ? status : wf_copy(module->device, WF_TO_DEVICE, part, from, bytes, stream);
 }

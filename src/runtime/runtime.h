@@ -9,20 +9,25 @@
 #include "os/machine.h"
 #include "runtime/driver.h"
 
-/* An open device's description. */
+/* ---- Devices ---- */
+
+/* An open device's properties, which last as long as the process. */
 const wf_device_info *wf_device_properties(const wf_device *device);
 
 /* The best tier that the processor and the environment variable WARPFOLD_CPU allow. Fails if that
  * variable names no tier. It is read on each call, so one process can try every tier. */
 wf_status wf_tier_current(wf_tier *tier);
 
-/* False under WSL and on most Jetsons, where the host faults if it touches any managed memory after
- * a launch, until it has waited through the driver. */
+/* Whether the host may use managed memory while the device does. It is false under WSL and on most
+ * Jetsons, where the host faults if it touches any managed memory after a launch, until it has
+ * waited through the driver. */
 bool wf_device_shares_managed_memory(const wf_device *device);
 
 /* A small number, distinct for each GPU and emulated GPU, for tables with a row per device. */
 enum { WF_MAX_DEVICES = 72 };
 uint32_t wf_device_slot(const wf_device *device);
+
+/* ---- Memory ---- */
 
 typedef struct wf_location {
     wf_device *device;    /* whose memory it is; NULL for host memory, pinned or not */
@@ -40,10 +45,12 @@ wf_status wf_locate(const void *pointer, wf_location *location);
  * which some systems don't do for registered or write-combined memory. */
 wf_status wf_check_mapped(wf_device *device, const void *pointer, const char *what);
 
+/* ---- Streams, and their capture into CUDA graphs ---- */
+
 /* Whether work on `stream` is going into a CUDA graph rather than to the device. */
 wf_status wf_stream_is_captured(wf_device *device, wf_stream *stream, bool *captured);
 
-/* Fails if it is, and leaves the capture unharmed. */
+/* Fails if `stream` is being captured, and so can't be waited for. The capture is unharmed. */
 wf_status wf_stream_check_waitable(wf_device *device, wf_stream *stream);
 
 /* The number of the capture that `stream` is in, which no other capture of this process has. */
@@ -55,8 +62,10 @@ wf_status wf_stream_capture_id(wf_device *device, wf_stream *stream, bool *captu
 wf_status wf_graph_on_release(wf_device *device, wf_stream *stream, void (*release)(void *data),
                               void *data);
 
-/* Waits for all of the device's streams. It fails during a capture, and ruins that. */
+/* Waits for all of the device's streams. During a capture it fails, and invalidates that. */
 wf_status wf_device_synchronize(wf_device *device);
+
+/* ---- Our own kernels ---- */
 
 /* Finds a kernel of an embedded image, which is loaded on first use and kept for the process. The
  * kernel may be launched with as much dynamic shared memory as the device allows. */
@@ -71,5 +80,24 @@ wf_status wf_source_kernel(wf_device *device, const char *source, const wf_file 
 /* How many such blocks a multiprocessor holds at once; 0 if not even one fits. */
 wf_status wf_kernel_occupancy(wf_kernel *kernel, uint32_t threads, uint32_t shared_bytes,
                               uint32_t *blocks);
+
+/* ---- The emulator ----
+ *
+ * This is all that the runtime knows of it. src/emulator defines wf_built_in_emulator; a build
+ * without that folder has it NULL. */
+
+/* Its devices' ordinals: a small GPU that is quick to emulate, and two that pose as real cards. */
+enum { WF_EMU_SMALL, WF_EMU_T4, WF_EMU_H100, WF_EMU_DEVICES };
+
+struct wf_compile_request;
+struct wf_code;
+
+typedef struct wf_emulator {
+    const wf_driver *driver;
+    /* Compiles a source into what that driver's module_load takes. The types are jit/jit.h's. */
+    wf_status (*compile)(const struct wf_compile_request *request, struct wf_code *code);
+} wf_emulator;
+
+extern const wf_emulator *const wf_built_in_emulator;
 
 #endif

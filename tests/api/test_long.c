@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "api/ways.h"
-#include "emulator/calls.h"
+#include "emulator/emu.h"
 
 /* Of no power-of-two size, so that an index cut to 32 bits finds other values. */
 enum { PERIOD = 3 << 20, REPEATS = 1366 };

@@ -109,8 +109,8 @@ static void the_smoke_rises_and_is_drawn_where_it_is(void **state) {
 static void a_gpus_code_has_only_correctly_rounded_operations(void **state) {
     (void)state;
     need_compiler("cuda");
-    const wf_request request = {.source = wf_files_smoke->text,
-                                .options = {.name = "smoke.cu", .defines = smoke_defines}};
+    const wf_compile_request request = {.source = wf_files_smoke->text,
+                                        .options = {.name = "smoke.cu", .defines = smoke_defines}};
     wf_code code = {0};
     assert_ok(wf_compile_for_gpu(&request, (wf_gpu_target){990, INT_MAX}, &code));
     assert_non_null(strstr(code.image, "sqrt.rn.f32"));

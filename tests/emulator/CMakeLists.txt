@@ -21,6 +21,9 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(test_emu_launch PRIVATE UNDER_QEMU)
 endif()
 
+warpfold_test(emu_translate jit/test_translate.c)
+warpfold_test(compile_host jit/test_host.c LIBRARIES ${CMAKE_DL_LIBS})
+
 # These run the machine's own compiler, whose output a cross build can't load.
 if(NOT CMAKE_CROSSCOMPILING)
   foreach(name check lockstep)

@@ -37,7 +37,7 @@ static void a_count_that_could_overflow_a_thread_is_refused(void **state) {
 static void blocks_shrink_to_the_shared_memory_of_other_gpus(void **state) {
     enum { COUNT = 100003 };
     wf_device *device = device_under_test(state);
-    const wf_device_info real = device->facts;
+    const wf_device_info real = device->properties;
     static double values[COUNT];
     wf_sample_fill(values, COUNT, WF_F64, WF_SAMPLE_WIDE, 1);
     double *sum;
@@ -49,11 +49,11 @@ static void blocks_shrink_to_the_shared_memory_of_other_gpus(void **state) {
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         wf_workspace *workspace;
         assert_ok(wf_workspace_create(device, &workspace));
-        device->facts.max_shared_bytes_per_block = rows[i][0];
-        device->facts.multiprocessors = 3; /* so that the blocks are full */
+        device->properties.max_shared_bytes_per_block = rows[i][0];
+        device->properties.multiprocessors = 3; /* so that the blocks are full */
         *sum = 0;
         const wf_status status = wf_sum_async(data, COUNT, WF_F64, sum, WF_F64, workspace, NULL);
-        device->facts = real;
+        device->properties = real;
         assert_ok(status);
         assert_ok(wf_workspace_check(workspace, NULL));
         assert_int_equal(workspace->sum_plans[WF_F64].fit.threads, rows[i][1]);

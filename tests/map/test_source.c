@@ -141,7 +141,8 @@ static void nvrtc_neither_fuses_approximates_nor_flushes(void **state) {
     choose_maps(&random);
     for (wf_type type = WF_F32; type <= WF_F64; type++) {
         wf_buffer source = write_module(type);
-        const wf_request request = {.source = wf_buffer_text(&source), .options.name = "maps.cu"};
+        const wf_compile_request request = {.source = wf_buffer_text(&source),
+                                            .options.name = "maps.cu"};
         wf_code code = {0};
         assert_ok(wf_compile_for_gpu(&request, (wf_gpu_target){990, INT_MAX}, &code));
         assert_non_null(strstr(code.image, "div.rn."));

@@ -2,7 +2,7 @@ add_library(warpfold_test_child STATIC child.c)
 target_link_libraries(warpfold_test_child PUBLIC warpfold_test_support)
 
 warpfold_test(runtime_devices test_devices.c)
-warpfold_test(runtime_translate test_translate.c)
+warpfold_test(tier test_tier.c)
 warpfold_test(runtime_memory test_memory.c)
 
 add_library(warpfold_test_kernels STATIC)
@@ -38,4 +38,3 @@ if(CUDAToolkit_FOUND)
 else()
   message(STATUS "No CUDA toolkit: the driver table is not checked against cuda.h")
 endif()
-warpfold_test(tier test_tier.c)

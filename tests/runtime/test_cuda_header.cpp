@@ -1,17 +1,17 @@
-/* driver.h and nvrtc_loader.h against NVIDIA's headers. Compiling this makes most of the checks. */
+/* driver.h and nvrtc.h against NVIDIA's headers. Compiling this makes most of the checks. */
 #include <cstddef>
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <nvrtc.h>
 #include <type_traits>
 
-#include "os/files.h"
+#include "runtime/jit/jit.h"
 #include "support/framework.h"
 #include "warpfold.h"
 
 /* The two headers have a name in common. */
 namespace ours {
-#include "runtime/cuda/nvrtc_loader.h"
+#include "runtime/cuda/nvrtc.h"
 #include "runtime/driver.h"
 } // namespace ours
 

@@ -80,11 +80,11 @@ static uint32_t occupancy(wf_device *device, uint32_t threads, uint32_t shared_b
 
 static void occupancy_follows_the_devices_limits(void **state) {
     wf_device *device = device_under_test(state);
-    const wf_device_info *facts = wf_device_properties(device);
-    assert_int_equal(occupancy(device, 256, 0), facts->max_threads_per_multiprocessor / 256);
-    assert_int_equal(occupancy(device, 256, facts->max_shared_bytes_per_block), 1);
-    assert_int_equal(occupancy(device, 256, facts->max_shared_bytes_per_block + 1), 0);
-    assert_int_equal(occupancy(device, facts->max_threads_per_block + 1, 0), 0);
+    const wf_device_info *properties = wf_device_properties(device);
+    assert_int_equal(occupancy(device, 256, 0), properties->max_threads_per_multiprocessor / 256);
+    assert_int_equal(occupancy(device, 256, properties->max_shared_bytes_per_block), 1);
+    assert_int_equal(occupancy(device, 256, properties->max_shared_bytes_per_block + 1), 0);
+    assert_int_equal(occupancy(device, properties->max_threads_per_block + 1, 0), 0);
 }
 
 static void a_missing_kernel_and_a_bad_launch_are_named(void **state) {

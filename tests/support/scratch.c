@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "os/process.h"
-#include "runtime/cuda/nvrtc_loader.h"
+#include "runtime/cuda/nvrtc.h"
 #include "support/asserts.h"
 
 static wf_path folder;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "emulator/cudart/program.h"
+#include "emulator/emu.h"
 #include "io/json.h"
 #include "os/application.h"
 #include "os/threads.h"

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/cuda/nvrtc_loader.h"
+#include "runtime/cuda/nvrtc.h"
 #include "runtime/runtime.h"
 
 /* Its context is the device. */

@@ -1,52 +1,56 @@
-/* Each word has lists of the accesses since the last barrier, and each thread a vector clock: for
- * every other thread, the time up to which that one's accesses are ordered before its own. Time
- * never goes back, so a barrier has nothing to clear. */
-#include "emulator/checker/races.h"
-
+/* The race detector. Each word of memory has shadow state, with lists of the accesses since the
+ * last barrier, and each thread a vector clock: for every other thread, the time up to which that
+ * one's accesses are ordered before its own. Time never goes back, so a barrier has nothing to
+ * clear. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/checker/checker.h"
+
 enum { WORD = 4, SHARED_WORDS = 1 << 16, GLOBAL_WORDS = 1 << 14, ATOMIC_CLOCKS = 509 };
 _Static_assert(WF_EMU_MAX_SHARED / WORD < SHARED_WORDS, "words of one region never collide");
 
+/* One access to one word. */
 typedef struct record {
     uint64_t time;
     const void *place;
     uint32_t next; /* an index, with 0 for none */
     uint16_t thread;
-    uint8_t bytes; /* a mask */
+    uint8_t bytes; /* a mask of those in the word */
     uint8_t kind;
 } record;
 
 enum { WRITES, READS, ATOMICS, LISTS };
 
-typedef struct cell {
+/* A word's shadow state. It is stale unless its epoch is the current one. */
+typedef struct shadow {
     uintptr_t address;
-    uint64_t phase;
+    uint64_t epoch;
     uint32_t lists[LISTS];
-    bool flag;
-} cell;
+    bool flag; /* see wf_emu_races_mark_flag */
+} shadow;
 
 typedef struct vector_clock {
-    uint64_t widened; /* the phase in which it last learned of threads in other warps */
+    uint64_t widened; /* the epoch in which it last learned of threads in other warps */
     uint64_t of[WF_EMU_MAX_THREADS];
 } vector_clock;
 
 /* Two writes that race unless the second leaves these bytes as they are. */
-typedef struct suspect {
+typedef struct pending_write {
     uintptr_t word;
     unsigned char before[WORD];
     record earlier, later;
-} suspect;
+} pending_write;
 
 struct wf_emu_races {
-    uint64_t now, phase; /* the second is the time of the last barrier */
+    uint64_t now, epoch; /* an epoch is known by the time of the barrier that began it */
     record *records;
     uint32_t used, capacity, spare;
-    unsigned suspects;
-    suspect suspect[16];
-    cell dynamic_cells[SHARED_WORDS], static_cells[SHARED_WORDS], global_cells[GLOBAL_WORDS];
+    unsigned pending_count;
+    pending_write pending[16];
+    shadow dynamic_shadows[SHARED_WORDS], static_shadows[SHARED_WORDS],
+        global_shadows[GLOBAL_WORDS];
     vector_clock threads[WF_EMU_MAX_THREADS];
     /* Addresses that collide here get more order than they should, never less. */
     vector_clock atomics[ATOMIC_CLOCKS];
@@ -68,8 +72,8 @@ uint64_t wf_emu_races_tick(wf_emu_races *races) {
     return ++races->now;
 }
 
-void wf_emu_races_forget(wf_emu_races *races) {
-    races->phase = wf_emu_races_tick(races);
+void wf_emu_races_order_all(wf_emu_races *races) {
+    races->epoch = wf_emu_races_tick(races);
     races->used = 1;
     races->spare = 0;
 }
@@ -83,13 +87,13 @@ void wf_emu_races_join(wf_emu_worker *worker, unsigned first, uint32_t lanes) {
     vector_clock *clocks = &races->threads[first], *all = &clocks[__builtin_ctz(lanes)];
     bool wide = false;
     for (uint32_t rest = lanes; rest; rest &= rest - 1)
-        wide |= clocks[__builtin_ctz(rest)].widened == races->phase;
+        wide |= clocks[__builtin_ctz(rest)].widened == races->epoch;
     unsigned from = wide ? 0 : first, to = wide ? worker->threads : first + WF_EMU_WARP_SIZE;
     for (uint32_t rest = lanes; rest; rest &= rest - 1) {
         unsigned lane = (unsigned)__builtin_ctz(rest);
         raise_to(all->of, clocks[lane].of, from, to);
         all->of[first + lane] = races->now;
-        if (wide) clocks[lane].widened = races->phase;
+        if (wide) clocks[lane].widened = races->epoch;
     }
     for (uint32_t rest = lanes & (lanes - 1); rest; rest &= rest - 1)
         memcpy(clocks[__builtin_ctz(rest)].of + from, all->of + from,
@@ -109,11 +113,11 @@ void wf_emu_races_share(wf_emu_races *races, unsigned first, uint32_t lanes, uin
 static void synchronize(wf_emu_worker *worker, unsigned thread, uintptr_t address) {
     wf_emu_races *races = worker->watch->races;
     vector_clock *own = &races->threads[thread];
-    vector_clock *place = &races->atomics[address / WORD % ATOMIC_CLOCKS];
+    vector_clock *location = &races->atomics[address / WORD % ATOMIC_CLOCKS];
     own->of[thread] = races->now;
-    own->widened = races->phase;
-    raise_to(own->of, place->of, 0, worker->threads);
-    memcpy(place->of, own->of, worker->threads * sizeof *own->of);
+    own->widened = races->epoch;
+    raise_to(own->of, location->of, 0, worker->threads);
+    memcpy(location->of, own->of, worker->threads * sizeof *own->of);
 }
 
 /* ---- Reports ---- */
@@ -138,22 +142,22 @@ static const char *remedy(const record *earlier, const record *later) {
 
 static _Noreturn void fail_race(wf_emu_worker *worker, uintptr_t word, const record *earlier,
                                 const record *later) {
-    char here[WF_EMU_PLACE_BYTES], there[WF_EMU_PLACE_BYTES], cause[WF_EMU_MESSAGE_BYTES];
-    wf_emu_name_place(later->place, here);
-    wf_emu_name_place(earlier->place, there);
+    char here[WF_EMU_LINE_BYTES], there[WF_EMU_LINE_BYTES], cause[WF_EMU_MESSAGE_BYTES];
+    wf_emu_source_line(later->place, here);
+    wf_emu_source_line(earlier->place, there);
     wf_emu_xyz other = worker->tasks[earlier->thread].thread.index;
     (void)snprintf(cause, sizeof cause,
                    "%s %s memory at %s, in a race with thread (%u, %u, %u), which %s it at %s; %s",
                    wf_emu_verb(later->kind), is_shared(worker, word) ? "shared" : "global", here,
                    other.x, other.y, other.z, wf_emu_verb(earlier->kind), there,
                    remedy(earlier, later));
-    wf_emu_blame(worker, &worker->tasks[later->thread], CU_LAUNCH_FAILED, cause);
+    wf_emu_fail_thread(worker, &worker->tasks[later->thread], CU_LAUNCH_FAILED, cause);
 }
 
-void wf_emu_races_settle(wf_emu_worker *worker) {
+void wf_emu_races_check_writes(wf_emu_worker *worker) {
     wf_emu_races *races = worker->watch->races;
-    while (races->suspects > 0) {
-        const suspect *write = &races->suspect[--races->suspects];
+    while (races->pending_count > 0) {
+        const pending_write *write = &races->pending[--races->pending_count];
         for (unsigned i = 0; i < WORD; i++)
             if ((write->earlier.bytes & write->later.bytes) >> i & 1 &&
                 ((const unsigned char *)write->word)[i] != write->before[i])
@@ -163,25 +167,26 @@ void wf_emu_races_settle(wf_emu_worker *worker) {
 
 /* ---- Accesses ---- */
 
-static cell *cell_of(wf_emu_worker *worker, uintptr_t word) {
+static shadow *shadow_of(wf_emu_worker *worker, uintptr_t word) {
     wf_emu_races *races = worker->watch->races;
-    cell *found = &races->global_cells[word / WORD % GLOBAL_WORDS];
+    shadow *found = &races->global_shadows[word / WORD % GLOBAL_WORDS];
     if (is_in(wf_emu_dynamic_span(worker), word))
-        found = &races->dynamic_cells[word / WORD % SHARED_WORDS];
+        found = &races->dynamic_shadows[word / WORD % SHARED_WORDS];
     else if (is_in(worker->block.static_shared, word))
-        found = &races->static_cells[word / WORD % SHARED_WORDS];
-    if (found->phase != races->phase || found->address != word)
-        *found = (cell){.address = word, .phase = races->phase};
+        found = &races->static_shadows[word / WORD % SHARED_WORDS];
+    if (found->epoch != races->epoch || found->address != word)
+        *found = (shadow){.address = word, .epoch = races->epoch};
     return found;
 }
 
-/* Without the checker, only a reliance on lockstep matters. */
+/* Whether a race between these is reported. At the lower level, only a reliance on lockstep is. */
 static bool matters(const wf_emu_worker *worker, uintptr_t word, const record *a, const record *b) {
     if (worker->watch->checking && is_shared(worker, word)) return true;
     return in_one_warp(a, b) && (a->kind | b->kind) & WF_EMU_VOLATILE;
 }
 
-static void compare(wf_emu_worker *worker, const cell *word, int list, const record *later) {
+/* Checks an access against one of its word's lists. */
+static void compare(wf_emu_worker *worker, const shadow *word, int list, const record *later) {
     wf_emu_races *races = worker->watch->races;
     const uint64_t *known = races->threads[later->thread].of;
     for (uint32_t i = word->lists[list]; i; i = races->records[i].next) {
@@ -194,9 +199,9 @@ static void compare(wf_emu_worker *worker, const cell *word, int list, const rec
             continue;
         if (list != WRITES || (later->kind & ~WF_EMU_VOLATILE) != WF_EMU_WRITE)
             fail_race(worker, word->address, earlier, later);
-        if (races->suspects == sizeof races->suspect / sizeof *races->suspect) continue;
-        suspect *write = &races->suspect[races->suspects++];
-        *write = (suspect){.word = word->address, .earlier = *earlier, .later = *later};
+        if (races->pending_count == sizeof races->pending / sizeof *races->pending) continue;
+        pending_write *write = &races->pending[races->pending_count++];
+        *write = (pending_write){.word = word->address, .earlier = *earlier, .later = *later};
         memcpy(write->before, (const void *)word->address, WORD);
     }
 }
@@ -238,7 +243,7 @@ static uint32_t new_record(wf_emu_worker *worker) {
     return races->used++;
 }
 
-static void record_word(wf_emu_worker *worker, cell *word, record access, bool signals) {
+static void record_word(wf_emu_worker *worker, shadow *word, record access, bool signals) {
     wf_emu_races *races = worker->watch->races;
     int list = signals ? ATOMICS : access.kind & WF_EMU_WRITE ? WRITES : READS;
     for (int other = 0; other < LISTS; other++) {
@@ -254,16 +259,16 @@ static void record_word(wf_emu_worker *worker, cell *word, record access, bool s
 void wf_emu_races_mark_flag(wf_emu_worker *worker, const wf_emu_access *access) {
     uintptr_t end = access->address + access->bytes;
     for (uintptr_t word = access->address / WORD * WORD; word < end; word += WORD)
-        cell_of(worker, word)->flag = true;
+        shadow_of(worker, word)->flag = true;
 }
 
 void wf_emu_races_record(wf_emu_worker *worker, const wf_emu_access *access, uint64_t time) {
     /* A copy announces its write and then its read, before it makes either. */
-    if (access->kind != WF_EMU_READ) wf_emu_races_settle(worker);
+    if (access->kind != WF_EMU_READ) wf_emu_races_check_writes(worker);
     unsigned thread = wf_emu_number(worker, wf_emu_running(worker));
     uintptr_t start = access->address, end = start + access->bytes, first = start / WORD * WORD;
     bool signals = access->kind & WF_EMU_ATOMIC ||
-                   (access->kind & WF_EMU_VOLATILE && cell_of(worker, first)->flag);
+                   (access->kind & WF_EMU_VOLATILE && shadow_of(worker, first)->flag);
     if (signals) synchronize(worker, thread, start);
     if (signals && !is_shared(worker, first)) return;
     for (uintptr_t word = first; word < end; word += WORD) {
@@ -275,6 +280,6 @@ void wf_emu_races_record(wf_emu_worker *worker, const wf_emu_access *access, uin
                        .thread = (uint16_t)thread,
                        .bytes = (uint8_t)bytes,
                        .kind = (uint8_t)access->kind};
-        record_word(worker, cell_of(worker, word), mine, signals);
+        record_word(worker, shadow_of(worker, word), mine, signals);
     }
 }

@@ -1,15 +1,15 @@
-#include "emulator/checker/watch.h"
-
+/* Follows a watched block: its barriers, each access that its threads report, and the lockstep of
+ * its warps. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/checker/races.h"
+#include "emulator/checker/checker.h"
 
 /* A thread gives way after this many atomics, in case it waits for one that is paused. */
 enum { ATOMICS_PER_TURN = 32 };
 
-/* NULL in host code. */
+/* The worker whose watched block this CPU thread is running; NULL in host code. */
 static _Thread_local wf_emu_worker *current;
 
 bool wf_emu_watch_begin(wf_emu_worker *worker) {
@@ -35,25 +35,27 @@ void wf_emu_watch_destroy(wf_emu_watch *watch) {
     free(watch);
 }
 
-/* `other` is where it shouldn't be, given that `waiting` is at a barrier. */
+/* ---- Barriers and warp operations ---- */
+
+/* Ends the launch because `other` has exited, or is at another barrier than `waiting`. */
 static _Noreturn void fail_barrier(wf_emu_worker *worker, const wf_emu_task *waiting,
                                    const wf_emu_task *other) {
-    char barrier[WF_EMU_PLACE_BYTES], own[WF_EMU_PLACE_BYTES], cause[WF_EMU_MESSAGE_BYTES];
-    char instead[WF_EMU_PLACE_BYTES + 32] = "it has exited";
-    wf_emu_name_place(waiting->place, barrier);
+    char barrier[WF_EMU_LINE_BYTES], own[WF_EMU_LINE_BYTES], cause[WF_EMU_MESSAGE_BYTES];
+    char instead[WF_EMU_LINE_BYTES + 32] = "it has exited";
+    wf_emu_source_line(waiting->place, barrier);
     if (other != worker->watch->exited) {
-        wf_emu_name_place(other->place, own);
+        wf_emu_source_line(other->place, own);
         (void)snprintf(instead, sizeof instead, "it waits at the one at %s", own);
     }
     wf_emu_xyz index = waiting->thread.index;
     (void)snprintf(cause, sizeof cause,
                    "does not reach the barrier at %s, where thread (%u, %u, %u) waits: %s", barrier,
                    index.x, index.y, index.z, instead);
-    wf_emu_blame(worker, other, CU_LAUNCH_FAILED, cause);
+    wf_emu_fail_thread(worker, other, CU_LAUNCH_FAILED, cause);
 }
 
 void wf_emu_watch_arrive(wf_emu_worker *worker) {
-    wf_emu_races_settle(worker);
+    wf_emu_races_check_writes(worker);
     if (!worker->watch->checking) return;
     const wf_emu_task *self = wf_emu_running(worker);
     if (worker->watch->exited) fail_barrier(worker, self, worker->watch->exited);
@@ -63,46 +65,138 @@ void wf_emu_watch_arrive(wf_emu_worker *worker) {
 
 void wf_emu_watch_exit(wf_emu_worker *worker) {
     wf_emu_watch *watch = worker->watch;
-    wf_emu_races_settle(worker);
+    wf_emu_races_check_writes(worker);
     if (!watch->exited) watch->exited = wf_emu_running(worker);
     if (watch->checking && worker->arrived > 0) fail_barrier(worker, worker->held, watch->exited);
 }
 
 void wf_emu_watch_open(wf_emu_worker *worker) {
     wf_emu_watch *watch = worker->watch;
-    memset(watch->trails, 0, worker->threads * sizeof *watch->trails);
+    memset(watch->histories, 0, worker->threads * sizeof *watch->histories);
     watch->steps = 0;
-    wf_emu_races_forget(watch->races);
+    wf_emu_races_order_all(watch->races);
 }
 
-void wf_emu_watch_meet(wf_emu_worker *worker, const wf_emu_task *task, uint32_t lanes) {
+void wf_emu_watch_warp_done(wf_emu_worker *worker, const wf_emu_task *task, uint32_t lanes) {
     wf_emu_watch *watch = worker->watch;
     unsigned first = wf_emu_number(worker, task->warp->lanes);
     uint64_t path = wf_emu_races_tick(watch->races);
     for (uint32_t rest = lanes; rest; rest &= rest - 1)
-        watch->trails[first + (unsigned)__builtin_ctz(rest)].path = path;
+        watch->histories[first + (unsigned)__builtin_ctz(rest)].path = path;
     /* CUDA promises that only __syncwarp orders memory, though here they all do. */
     if (task->operation == WF_EMU_SYNC || !watch->checking) wf_emu_races_join(worker, first, lanes);
 }
 
-void wf_emu_trace(void) {
-    if (!current) return;
-    wf_emu_trail *trail = wf_emu_running_trail(current);
-    uint64_t mixed = (trail->path ^ (uintptr_t)__builtin_return_address(0)) * 0x9e3779b97f4a7c15;
-    trail->path = mixed ^ mixed >> 32;
+/* ---- Lockstep ----
+ *
+ * A thread pauses before each volatile access; once none can run, the
+ * lanes that came by the same path take a step together. Any GPU that has lockstep keeps those
+ * lanes together, so a step orders memory among them. Lanes on different paths get no order, and
+ * if they depend on one, races.c stops the launch. */
+
+void wf_emu_pause(wf_emu_worker *worker) {
+    wf_emu_races_check_writes(worker);
+    unsigned number = wf_emu_number(worker, wf_emu_running(worker));
+    worker->watch->paused[number / WF_EMU_WARP_SIZE] |= 1U << number % WF_EMU_WARP_SIZE;
+    wf_emu_wait(worker);
 }
 
-/* The thread's own stack, or what the device functions use of the emulator's. */
+/* Those of `lanes` that came by the same path as the first, to the same access. */
+static uint32_t on_same_path(const wf_emu_history *histories, uint32_t lanes) {
+    const wf_emu_history *lowest = &histories[__builtin_ctz(lanes)];
+    uint32_t together = 0;
+    for (; lanes; lanes &= lanes - 1) {
+        const wf_emu_history *history = &histories[__builtin_ctz(lanes)];
+        if (history->path == lowest->path && history->latest.place == lowest->latest.place)
+            together |= lanes & -lanes;
+    }
+    return together;
+}
+
+static void take_step(wf_emu_worker *worker, unsigned warp, uint32_t lanes) {
+    wf_emu_watch *watch = worker->watch;
+    unsigned first = warp * WF_EMU_WARP_SIZE;
+    /* CUDA no longer promises lockstep, so for the checker a step orders nothing. */
+    if (!watch->checking) {
+        wf_emu_races_join(worker, first, lanes);
+        watch->step[watch->steps].warp = warp;
+        watch->step[watch->steps++].lanes = lanes;
+    }
+    uint64_t time = wf_emu_races_tick(watch->races);
+    for (uint32_t rest = lanes; rest; rest &= rest - 1) {
+        wf_emu_history *history = &watch->histories[first + (unsigned)__builtin_ctz(rest)];
+        history->step_time = time;
+        history->deferred = false;
+    }
+    watch->paused[warp] &= ~lanes;
+    wf_emu_make_ready(worker, &worker->warps[warp], lanes);
+}
+
+/* A write lets reads go first, once: a thread that polls it is then seen to spin. */
+static void step_warp(wf_emu_worker *worker, unsigned warp, bool reads_wait) {
+    wf_emu_history *histories = &worker->watch->histories[warp * WF_EMU_WARP_SIZE];
+    for (uint32_t rest = worker->watch->paused[warp], together; rest; rest &= ~together) {
+        together = on_same_path(histories, rest);
+        wf_emu_history *lowest = &histories[__builtin_ctz(together)];
+        if (reads_wait && lowest->latest.kind & WF_EMU_WRITE && !lowest->deferred)
+            lowest->deferred = true;
+        else
+            take_step(worker, warp, together);
+    }
+}
+
+/* Only now has every lane of the last round's steps made its access. */
+static void complete_steps(wf_emu_watch *watch) {
+    for (unsigned i = 0; i < watch->steps; i++) {
+        unsigned first = watch->step[i].warp * WF_EMU_WARP_SIZE;
+        uint32_t lanes = watch->step[i].lanes;
+        uint64_t time = watch->histories[first + (unsigned)__builtin_ctz(lanes)].step_time;
+        wf_emu_races_share(watch->races, first, lanes, time);
+    }
+    watch->steps = 0;
+}
+
+bool wf_emu_step(wf_emu_worker *worker) {
+    wf_emu_watch *watch = worker->watch;
+    unsigned warps = (worker->threads + WF_EMU_WARP_SIZE - 1) / WF_EMU_WARP_SIZE;
+    bool reads_wait = false, spinning = false;
+    for (unsigned warp = 0; warp < warps; warp++) {
+        for (uint32_t rest = watch->paused[warp]; rest; rest &= rest - 1) {
+            const wf_emu_history *history =
+                &watch->histories[warp * WF_EMU_WARP_SIZE + (unsigned)__builtin_ctz(rest)];
+            reads_wait |= !(history->latest.kind & WF_EMU_WRITE);
+            spinning |= history->spinning;
+        }
+    }
+    if (spinning) wf_emu_idle(worker);
+    complete_steps(watch);
+    for (unsigned warp = warps; warp-- > 0;) step_warp(worker, warp, reads_wait);
+    return worker->ready != NULL;
+}
+
+/* Mixes the calling basic block into the running thread's path. */
+void wf_emu_trace(void) {
+    if (!current) return;
+    wf_emu_history *history = wf_emu_running_history(current);
+    uint64_t mixed = (history->path ^ (uintptr_t)__builtin_return_address(0)) * 0x9e3779b97f4a7c15;
+    history->path = mixed ^ mixed >> 32;
+}
+
+/* ---- Accesses ---- */
+
+/* Whether the access is to the thread's own stack, or to what the device functions use of the
+ * emulator's. */
 static bool is_private(const wf_emu_worker *worker, const wf_emu_access *access) {
-    const wf_emu_fiber *fiber = &wf_emu_running(worker)->fiber;
+    const wf_stack *stack = &wf_emu_running(worker)->fiber.stack;
     const wf_emu_services *services = worker->block.services;
     return (!(access->kind & WF_EMU_WRITE) && wf_emu_holds(worker->block.built_ins, access)) ||
-           wf_emu_holds((wf_emu_span){(uintptr_t)fiber->mapping, (uintptr_t)fiber->top}, access) ||
+           wf_emu_holds((wf_emu_span){(uintptr_t)stack->start, (uintptr_t)stack->top}, access) ||
            wf_emu_holds((wf_emu_span){(uintptr_t)worker, (uintptr_t)(worker + 1)}, access) ||
            wf_emu_holds((wf_emu_span){(uintptr_t)services, (uintptr_t)(services + 1)}, access);
 }
 
-/* Another block may be writing it, and then any mixture of bytes will do. */
+/* Reads the value that is there now. Another block may be writing it, and then any mixture of bytes
+ * will do. */
 static __attribute__((no_sanitize("thread"))) uint64_t peek(const wf_emu_access *access) {
     uint64_t value = 0;
     for (size_t i = 0; i < access->bytes && i < sizeof value; i++)
@@ -110,31 +204,33 @@ static __attribute__((no_sanitize("thread"))) uint64_t peek(const wf_emu_access 
     return value;
 }
 
-/* A thread spins if it comes straight back to an address and finds nothing new there. */
-static void follow(wf_emu_trail *trail, const wf_emu_access *access) {
+/* Records a volatile or atomic access. A thread spins if it comes straight back to an address and
+ * finds nothing new there. */
+static void note_latest(wf_emu_history *history, const wf_emu_access *access) {
     uint64_t value = peek(access);
     bool polls = access->kind & WF_EMU_ATOMIC ||
-                 (!(access->kind & WF_EMU_WRITE) && !(trail->latest.kind & WF_EMU_WRITE));
-    trail->spinning = polls && trail->latest.address == access->address && trail->seen == value &&
-                      (access->kind & WF_EMU_ATOMIC || trail->latest.place == access->place);
-    trail->latest = *access;
-    trail->seen = value;
+                 (!(access->kind & WF_EMU_WRITE) && !(history->latest.kind & WF_EMU_WRITE));
+    history->spinning = polls && history->latest.address == access->address &&
+                        history->seen == value &&
+                        (access->kind & WF_EMU_ATOMIC || history->latest.place == access->place);
+    history->latest = *access;
+    history->seen = value;
 }
 
 static void observe_volatile(wf_emu_worker *worker, const wf_emu_access *access) {
-    wf_emu_trail *trail = wf_emu_running_trail(worker);
-    follow(trail, access);
-    bool publishes = trail->fenced && access->kind & WF_EMU_WRITE;
-    if (publishes) trail->fenced = false;
-    if (publishes || trail->spinning) wf_emu_races_mark_flag(worker, access);
+    wf_emu_history *history = wf_emu_running_history(worker);
+    note_latest(history, access);
+    bool publishes = history->fenced && access->kind & WF_EMU_WRITE;
+    if (publishes) history->fenced = false;
+    if (publishes || history->spinning) wf_emu_races_mark_flag(worker, access);
     wf_emu_pause(worker);
-    wf_emu_races_record(worker, access, trail->step_time);
+    wf_emu_races_record(worker, access, history->step_time);
 }
 
 static void observe_atomic(wf_emu_worker *worker, const wf_emu_access *access) {
-    wf_emu_trail *trail = wf_emu_running_trail(worker);
-    follow(trail, access);
-    if (++trail->atomics % ATOMICS_PER_TURN == 0) wf_emu_pause(worker);
+    wf_emu_history *history = wf_emu_running_history(worker);
+    note_latest(history, access);
+    if (++history->atomics % ATOMICS_PER_TURN == 0) wf_emu_pause(worker);
     wf_emu_races_record(worker, access, wf_emu_races_tick(worker->watch->races));
 }
 
@@ -142,7 +238,7 @@ const wf_emu_block *wf_emu_observe(uintptr_t address, size_t bytes, unsigned kin
                                    const void *place) {
     wf_emu_worker *worker = current;
     if (!worker) return NULL;
-    if (kind == WF_EMU_FENCE) wf_emu_running_trail(worker)->fenced = true;
+    if (kind == WF_EMU_FENCE) wf_emu_running_history(worker)->fenced = true;
     const wf_emu_access access = {address, bytes, kind, place};
     if (kind & (WF_EMU_ALLOCATE | WF_EMU_RELEASE)) {
         wf_emu_track_heap(worker, &access);

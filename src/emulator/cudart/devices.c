@@ -1,5 +1,50 @@
-/* The program's one device. */
-#include "emulator/cudart/state.h"
+/* The CUDA runtime's calls about errors, the program's one device, streams and events. */
+#include "emulator/cudart/cudart.h"
+
+/* ---- Each host thread's last error, and the errors' names ---- */
+
+static _Thread_local cudaError_t last_error;
+
+cudaError_t wf_cuda_record(int error) {
+    if (error) last_error = (cudaError_t)error;
+    return (cudaError_t)error;
+}
+
+/* A kernel's fault outlasts every attempt to clear it. */
+cudaError_t cudaPeekAtLastError(void) {
+    const cu_result fault = wf_cudart_driver()->stream_synchronize(NULL);
+    return fault ? (cudaError_t)fault : last_error;
+}
+
+cudaError_t cudaGetLastError(void) {
+    const cudaError_t error = cudaPeekAtLastError();
+    last_error = cudaSuccess;
+    return error;
+}
+
+typedef struct description {
+    cudaError_t error;
+    const char *name, *text;
+} description;
+
+#define DESCRIPTION(name, value, text) {name, #name, text},
+
+static description describe(cudaError_t error) {
+    static const description known[] = {WF_CUDA_ERRORS(DESCRIPTION)};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (known[i].error == error) return known[i];
+    return (description){error, "unrecognized error code", "unrecognized error code"};
+}
+
+const char *cudaGetErrorName(cudaError_t error) {
+    return describe(error).name;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    return describe(error).text;
+}
+
+/* ---- The device ---- */
 
 cu_device wf_cudart_device;
 
@@ -12,9 +57,9 @@ const wf_driver *wf_cudart_driver(void) {
     return driver;
 }
 
-static cudaError_t answer(int *place, int value) {
-    if (place) *place = value;
-    return wf_cuda_record(place ? cudaSuccess : cudaErrorInvalidValue);
+static cudaError_t answer(int *result, int value) {
+    if (result) *result = value;
+    return wf_cuda_record(result ? cudaSuccess : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaDriverGetVersion(int *version) {
@@ -41,11 +86,12 @@ cudaError_t cudaSetDevice(int device) {
     return wf_cuda_record(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
 }
 
-/* They say how the host waits, which here it never does. */
+/* The flags say how the host waits, which here it never does. */
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
     return wf_cuda_record(flags <= 0xff ? cudaSuccess : cudaErrorInvalidValue);
 }
 
+/* The driver's value for an attribute, or `nominal` if it has none. */
 static int attribute_or(int attribute, int nominal) {
     if (attribute == cudaDevAttrMaxBlocksPerMultiprocessor)
         return wf_emu_models[wf_cudart_device].resident_blocks;
@@ -101,4 +147,57 @@ cudaError_t cudaDeviceReset(void) {
     wf_cudart_free_all();
     cudaGetLastError();
     return cudaSuccess;
+}
+
+/* ---- Streams and events, which are the driver's ---- */
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
+    return wf_cuda_record(wf_cudart_driver()->stream_create(stream, flags));
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return wf_cuda_record(wf_cudart_driver()->stream_destroy(stream));
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    return wf_cuda_record(wf_cudart_driver()->stream_synchronize(stream));
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+    return wf_cuda_record(wf_cudart_driver()->stream_wait_event(stream, event, flags));
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
+                                  unsigned flags) {
+    if (!callback || flags) return wf_cuda_record(cudaErrorInvalidValue);
+    const cudaError_t error = cudaStreamSynchronize(stream);
+    if (!error) callback(stream, cudaSuccess, data);
+    return error;
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
+    if (!function) return wf_cuda_record(cudaErrorInvalidValue);
+    const cudaError_t error = cudaStreamSynchronize(stream);
+    if (!error) function(data);
+    return error;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    return wf_cuda_record(wf_cudart_driver()->event_create(event, flags));
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return wf_cuda_record(wf_cudart_driver()->event_destroy(event));
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return wf_cuda_record(wf_cudart_driver()->event_record(event, stream));
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return wf_cuda_record(wf_cudart_driver()->event_synchronize(event));
+}
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
+    return wf_cuda_record(wf_cudart_driver()->event_elapsed(milliseconds, start, end));
 }

@@ -1,15 +1,14 @@
-/* Kernels: each is a module of its own, loaded when it is first used. */
+/* The CUDA runtime's launches, their faults, and kernels' attributes. Each kernel is a module of
+ * its own, loaded when it is first used. */
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "emulator/block.h"
-#include "emulator/checker/races.h"
-#include "emulator/cudart/state.h"
+#include "emulator/checker/checker.h"
+#include "emulator/cudart/cudart.h"
+#include "os/application.h"
+#include "os/threads.h"
 
 typedef struct wf_cuda_loaded {
     wf_emu_kernel kernel;
@@ -56,13 +55,13 @@ static cu_result load(wf_cuda_kernel *kernel) {
 }
 
 static cudaError_t function_of(wf_cuda_kernel *kernel, cu_function **function) {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static wf_mutex mutex = WF_MUTEX_INIT;
     *function = NULL;
     if (!kernel) return wf_cuda_record(cudaErrorInvalidDeviceFunction);
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     const cu_result error = kernel->loaded ? CU_OK : load(kernel);
     if (kernel->loaded) *function = kernel->loaded->function;
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
     return wf_cuda_record(error);
 }
 
@@ -70,28 +69,21 @@ static cudaError_t function_of(wf_cuda_kernel *kernel, cu_function **function) {
 
 bool wf_cudart_checking;
 
-static void on_signal(int number, siginfo_t *cause, void *context) {
-    (void)context;
-    if (!running || cause->si_code <= 0) { /* the host's own fault, or sent by a process */
-        signal(number, SIG_DFL);
-        raise(number);
-        return;
-    }
-    /* These leave the thread's stack for good, and this handler with it. */
+/* A kernel's fault leaves its fiber for good, and this handler with it. The host's own returns. */
+static void on_fault(wf_fault fault) {
     wf_emu_worker *worker = (wf_emu_worker *)running;
-    if (number == SIGFPE) wf_emu_fail(worker, CU_LAUNCH_FAILED, "divided an integer by zero");
-    /* x86 gives no address for a misaligned vector, nor for a pointer that is no address at all. */
-    wf_emu_fail(worker, CU_ILLEGAL_ADDRESS,
-                cause->si_code == SI_KERNEL ? "used a misaligned or invalid address"
-                                            : "accessed memory outside any allocation");
+    if (!worker) return;
+    switch (fault) {
+    case WF_FAULT_DIVISION: wf_emu_fail(worker, CU_LAUNCH_FAILED, "divided an integer by zero");
+    case WF_FAULT_INVALID_ADDRESS:
+        wf_emu_fail(worker, CU_ILLEGAL_ADDRESS, "used a misaligned or invalid address");
+    case WF_FAULT_UNMAPPED:
+        wf_emu_fail(worker, CU_ILLEGAL_ADDRESS, "accessed memory outside any allocation");
+    }
 }
 
 void wf_cudart_catch_signals(void) {
-    const struct sigaction action = {.sa_sigaction = on_signal,
-                                     .sa_flags = SA_SIGINFO | SA_NODEFER};
-    sigaction(SIGSEGV, &action, NULL);
-    sigaction(SIGBUS, &action, NULL);
-    sigaction(SIGFPE, &action, NULL);
+    wf_catch_faults(on_fault);
 }
 
 /* A program that checks no status would otherwise go on to print wrong numbers unwarned. */
@@ -104,7 +96,7 @@ static void print_any_fault(void) {
     /* A GPU would have given the program no error for these, so it can't be expected to look. */
     if (wf_cudart_checking || strstr(text, WF_EMU_LOCKSTEP_ADVICE)) {
         fflush(NULL);
-        _exit(1);
+        _Exit(1);
     }
     if (fault == CU_ILLEGAL_ADDRESS)
         fputs("warpfold: to find the line, run it again with --check\n", stderr);
@@ -122,6 +114,7 @@ static cu_result run_grid(cu_function *function, const wf_cuda_launch *launch) {
     const wf_emu_xyz grid = launch->grid, block = launch->block;
     if (!is_valid_shape(grid, block)) return cudaErrorInvalidConfiguration;
     if (launch->shared_bytes > UINT_MAX) return CU_INVALID_VALUE;
+    /* Blocks that run on this CPU thread overwrite its thread_local variables with poison. */
     char *saved = malloc(launch->local_bytes + 1);
     if (!saved) return CU_OUT_OF_MEMORY;
     memcpy(saved, launch->locals, launch->local_bytes);

@@ -1,14 +1,15 @@
-/* The memory that the runtime knows: what it has allocated, and what the program has shown it. */
-#include <dlfcn.h>
-#include <pthread.h>
+/* The CUDA runtime's calls about memory. It keeps its own list of regions, since the driver knows
+ * neither of symbols nor of registered host memory, and so checks copies itself. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/cudart/state.h"
-#include "emulator/pages.h"
+#include "emulator/cudart/cudart.h"
+#include "os/threads.h"
 
 enum { PITCH_STEP = 512 };
+
+/* ---- Regions: what the runtime has allocated, and what the program has shown it ---- */
 
 typedef enum origin {
     UNKNOWN = 0,
@@ -25,7 +26,7 @@ typedef struct region {
     origin kind;
 } region;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static wf_mutex mutex = WF_MUTEX_INIT;
 static void *regions; /* a tsearch tree; none overlap */
 static size_t device_bytes;
 
@@ -38,23 +39,23 @@ static int compare(const void *left, const void *right) {
 
 static region find(const void *start, size_t bytes) {
     const region wanted = {(uintptr_t)start, bytes, UNKNOWN};
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     region **node = tfind(&wanted, &regions, compare);
     const region found = node ? **node : (region){0};
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
     return found;
 }
 
-/* False if it overlaps another, or for want of memory. */
+/* Adds a region. False if it overlaps another, or for want of memory. */
 static bool remember(region known) {
     region *copy = malloc(sizeof *copy);
     if (!copy) return false;
     *copy = known;
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     region **node = tsearch(copy, &regions, compare);
     const bool added = node && *node == copy;
     if (added && known.kind & (DEVICE | MANAGED)) device_bytes += known.bytes;
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
     if (!added) free(copy);
     return added; /* NOLINT(clang-analyzer-unix.Malloc): the tree has it */
 }
@@ -73,33 +74,36 @@ static cudaError_t release(void *pointer, unsigned kinds, cudaError_t if_unknown
     const cudaError_t error = cudaDeviceSynchronize();
     if (error || !pointer) return error;
     const region wanted = {(uintptr_t)pointer, 1, UNKNOWN};
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     region **node = tfind(&wanted, &regions, compare);
     region *found = node && (*node)->start == wanted.start && (*node)->kind & kinds ? *node : NULL;
     if (found) tdelete(found, &regions, compare);
     if (found && found->kind & (DEVICE | MANAGED)) device_bytes -= found->bytes;
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
     if (!found) return wf_cuda_record(if_unknown);
     discard(found);
     return cudaSuccess;
 }
 
 void wf_cudart_free_all(void) {
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     tdestroy(regions, discard);
     regions = NULL;
     device_bytes = 0;
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
 }
 
-bool wf_cudart_knows(const void *start) {
+static bool is_known(const void *start) {
     return find(start, 1).kind != UNKNOWN;
 }
 
-bool wf_cudart_holds(const void *start, size_t bytes) {
+/* Whether one allocation or symbol holds the whole range. */
+static bool is_in_one_region(const void *start, size_t bytes) {
     const region found = find(start, 1);
     return found.kind != UNKNOWN && bytes <= found.bytes - ((uintptr_t)start - found.start);
 }
+
+/* ---- Allocating and registering ---- */
 
 static cudaError_t allocate(void **pointer, size_t bytes, origin kind, unsigned flags) {
     if (!pointer) return wf_cuda_record(cudaErrorInvalidValue);
@@ -160,12 +164,12 @@ cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags) {
     if (find(pointer, bytes).kind) return wf_cuda_record(cudaErrorHostMemoryAlreadyRegistered);
     bool added = remember((region){(uintptr_t)pointer, bytes, REGISTERED});
     if (added && wf_cudart_checking)
-        added = wf_emu_register((wf_emu_object){pointer, bytes, WF_EMU_LENT_MEMORY, 0});
+        added = wf_emu_register((wf_emu_object){pointer, bytes, WF_EMU_OTHER_MEMORY, 0});
     return wf_cuda_record(added ? cudaSuccess : cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaHostUnregister(void *pointer) {
-    wf_emu_unregister((uintptr_t)pointer, WF_EMU_LENT_MEMORY, &(wf_emu_object){0});
+    wf_emu_unregister((uintptr_t)pointer, WF_EMU_OTHER_MEMORY, &(wf_emu_object){0});
     return release(pointer, REGISTERED, cudaErrorHostMemoryNotRegistered);
 }
 
@@ -193,19 +197,67 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
     const size_t memory = wf_emu_models[wf_cudart_device].memory;
     if (total) *total = memory;
-    pthread_mutex_lock(&mutex);
+    wf_mutex_lock(&mutex);
     if (available) *available = memory - device_bytes;
-    pthread_mutex_unlock(&mutex);
+    wf_mutex_unlock(&mutex);
     return cudaDeviceSynchronize();
 }
 
 cudaError_t wf_cuda_symbol(const void *variable, size_t size, size_t offset, size_t bytes) {
-    if (!wf_cudart_knows(variable)) {
+    if (!is_known(variable)) {
         /* The usual mistake, &variable, makes a temporary, which is in no loaded file. */
-        Dl_info file;
-        if (!dladdr(variable, &file)) return wf_cuda_record(cudaErrorInvalidSymbol);
+        wf_binary_address found;
+        if (!wf_binary_find(variable, &found)) return wf_cuda_record(cudaErrorInvalidSymbol);
         remember((region){(uintptr_t)variable, size, SYMBOL});
     }
     return wf_cuda_record(offset <= size && bytes <= size - offset ? cudaSuccess
                                                                    : cudaErrorInvalidValue);
+}
+
+/* ---- Copies and fills ---- */
+
+/* Whether `height` rows, at least one, lie within their allocation. Ordinary host memory has no
+ * known end. */
+static bool is_valid(const void *start, size_t pitch, size_t width, size_t height, bool on_device) {
+    size_t bytes;
+    if (!start || __builtin_mul_overflow(pitch, height - 1, &bytes) ||
+        __builtin_add_overflow(bytes, width, &bytes))
+        return false;
+    return is_in_one_region(start, bytes) || (!on_device && !is_known(start));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+    const cudaError_t error = cudaStreamSynchronize(stream);
+    if (error) return error;
+    if (kind > cudaMemcpyDefault) return wf_cuda_record(cudaErrorInvalidMemcpyDirection);
+    if (width == 0 || height == 0) return cudaSuccess;
+    if (width > to_pitch || width > from_pitch) return wf_cuda_record(cudaErrorInvalidPitchValue);
+    const bool within = kind == cudaMemcpyDeviceToDevice;
+    if (!is_valid(to, to_pitch, width, height, within || kind == cudaMemcpyHostToDevice) ||
+        !is_valid(from, from_pitch, width, height, within || kind == cudaMemcpyDeviceToHost))
+        return wf_cuda_record(cudaErrorInvalidValue);
+    for (size_t row = 0; row < height; row++)
+        memmove((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+    return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
+}
+
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+    const cudaError_t error = cudaStreamSynchronize(stream);
+    if (error || width == 0 || height == 0) return error;
+    if (width > pitch || !is_valid(to, pitch, width, height, true))
+        return wf_cuda_record(cudaErrorInvalidValue);
+    for (size_t row = 0; row < height; row++) memset((char *)to + row * pitch, value, width);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stream) {
+    return cudaMemset2DAsync(to, bytes, value, bytes, 1, stream);
 }

@@ -28,8 +28,14 @@ typedef enum wf_emu_warp_operation {
 
 typedef enum wf_emu_fault { WF_EMU_TRAP, WF_EMU_MISALIGNED, WF_EMU_ASSERT } wf_emu_fault;
 
-/* How closely a module is watched. An instrumented build defines WF_EMU_WATCH as one of these. */
-typedef enum wf_emu_watching { WF_EMU_FREE, WF_EMU_LOCKSTEP, WF_EMU_CHECK } wf_emu_watching;
+/* How closely the checker watches a module: not at all; enough to keep volatile accesses in
+ * lockstep; or for barriers, bounds and races too. An instrumented build defines WF_EMU_WATCH as
+ * one of these. */
+typedef enum wf_emu_watch_level {
+    WF_EMU_NOT_WATCHED,
+    WF_EMU_LOCKSTEP,
+    WF_EMU_CHECK
+} wf_emu_watch_level;
 
 /* The bits of an access's kind. */
 enum {
@@ -55,19 +61,22 @@ typedef struct wf_emu_thread {
 
 typedef struct wf_emu_block wf_emu_block;
 
-/* Told of an access before it is made. Gives the block if other threads may have run meanwhile. */
+/* Is told of an access before it is made; `place` is a return address in the kernel. Gives the
+ * block if other threads may have run meanwhile. */
 typedef const wf_emu_block *wf_emu_observer(uintptr_t address, size_t bytes, unsigned kind,
                                             const void *place);
 
-/* Each acts for the running thread, and may run others before it returns. Results are left in
- * memory, so that a service can end by jumping straight into the next thread. */
+/* What a kernel calls the scheduler for. Each acts for the running thread, and may run others
+ * before it returns. Results are left in memory, so that a service can end by jumping straight into
+ * the next thread. */
 typedef struct wf_emu_services {
     void (*barrier)(wf_emu_block *block, unsigned vote);
     void (*warp)(wf_emu_block *block, wf_emu_warp_operation operation, unsigned mask);
-    /* The result is the mask of the lanes that get to the same `place` without waiting. */
-    void (*converge)(wf_emu_block *block, unsigned place);
+    /* The result is the mask of the lanes that get to the same source `line` without waiting. */
+    void (*converge)(wf_emu_block *block, unsigned line);
     void (*yield)(wf_emu_block *block);
     void (*fault)(wf_emu_block *block, wf_emu_fault fault); /* doesn't return */
+    int64_t (*nanoseconds)(void);
     /* For instrumented code, which may also call them outside a kernel. */
     wf_emu_observer *observe;
     void (*trace)(void); /* in each basic block */
@@ -82,7 +91,7 @@ struct wf_emu_block {
     void *dynamic_shared;
     void **arguments;
     /* An instrumented module's begin_block sets these. */
-    wf_emu_watching watch;
+    wf_emu_watch_level watch;
     wf_emu_span static_shared, built_ins;
 };
 

@@ -1,9 +1,39 @@
-/* CUDA's qualifiers and built-in variables. */
+/* CUDA's vector types, qualifiers and built-in variables, in C++. */
 #ifndef WF_EMULATOR_DEVICE_LANGUAGE_H
 #define WF_EMULATOR_DEVICE_LANGUAGE_H
 
 #include "interface.h"
-#include "vectors.h"
+
+/* ---- Vector types, with CUDA's sizes and alignments ---- */
+
+/* clang-format off */
+#define WF_EMU_VECTOR_ELEMENTS(X) \
+    X(char, signed char) X(uchar, unsigned char) X(short, short) X(ushort, unsigned short) \
+    X(int, int) X(uint, unsigned) X(long, long) X(ulong, unsigned long) \
+    X(longlong, long long) X(ulonglong, unsigned long long) X(float, float) X(double, double)
+
+#define WF_EMU_VECTORS(name, T) \
+    struct name##1 { T x; }; \
+    struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
+    struct name##3 { T x, y, z; }; \
+    struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
+    static constexpr name##1 make_##name##1(T x) { return {x}; } \
+    static constexpr name##2 make_##name##2(T x, T y) { return {x, y}; } \
+    static constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+    static constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+/* clang-format on */
+WF_EMU_VECTOR_ELEMENTS(WF_EMU_VECTORS)
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+    constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
+    constexpr operator uint3() const {
+        return {x, y, z};
+    }
+};
+
+/* ---- Qualifiers ---- */
 
 #define __global__
 #define __device__
@@ -39,6 +69,8 @@ static constexpr unsigned wf_emu_launch_bound(unsigned threads, unsigned /* bloc
  */
 #define WF_EMU_INLINE static inline __attribute__((always_inline))
 
+/* ---- Built-in variables, and dynamic shared memory ---- */
+
 static constexpr int warpSize = WF_EMU_WARP_SIZE;
 
 /* These start as nonzero, which keeps them out of .tbss: entry.h takes that for shared memory. */
@@ -58,7 +90,7 @@ static inline void *wf_emu_dynamic_shared() {
     return wf_emu_here->dynamic_shared;
 }
 
-/* What translate.c makes of `extern __shared__`: a pointer that is set from this. */
+/* What jit/translate.c makes of `extern __shared__`: a pointer that is set from this. */
 struct wf_emu_any_pointer {
     void *address;
     template <typename T> operator T *() const {
@@ -70,7 +102,7 @@ static inline wf_emu_any_pointer wf_emu_shared_pointer() {
     return {wf_emu_dynamic_shared()};
 }
 
-/* Those outside any function, which the start of each block sets. */
+/* A list of such pointers that are outside any function, which the start of each block sets. */
 struct wf_emu_shared_binding {
     void (*bind)();
     const wf_emu_shared_binding *next;
@@ -80,6 +112,8 @@ struct wf_emu_shared_binding {
     }
 };
 static const wf_emu_shared_binding *wf_emu_shared_bindings;
+
+/* ---- Helpers for the device functions ---- */
 
 [[noreturn]] WF_EMU_INLINE void wf_emu_raise(wf_emu_fault fault) {
     wf_emu_here->services->fault(wf_emu_here, fault);

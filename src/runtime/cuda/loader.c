@@ -1,14 +1,11 @@
-#include "runtime/cuda/loader.h"
-
-#include <dlfcn.h>
-#include <link.h>
-#include <pthread.h>
-#include <stdatomic.h>
+/* Fills the driver table from NVIDIA's libcuda.so.1, checks its version and starts it; and keeps
+ * track of forks, after which it can't be used. */
 #include <string.h>
 
 #include "core/integers.h"
 #include "core/status.h"
-#include "runtime/failure.h"
+#include "os/threads.h"
+#include "runtime/device.h"
 
 static const char library_name[] = "libcuda.so.1";
 
@@ -27,30 +24,31 @@ static cuda_library library; /* constant once `loaded` is set */
 static atomic_bool loaded;
 static atomic_bool started;
 static atomic_ullong loads_searched; /* the dynamic linker's count when libcuda was last absent */
-static wf_lineage lineage;           /* written only while the process has one thread */
+static wf_fork_state fork_state;     /* written only while the process has one thread */
 
-/* Held across fork, so it must never be held while waiting for a driver or for dlopen. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Held across fork, so it must never be held while waiting for a driver or for a library to load.
+ */
+static wf_mutex lock = WF_MUTEX_INIT;
 
 static void before_fork(void) {
-    pthread_mutex_lock(&lock);
+    wf_mutex_lock(&lock);
 }
 
 static void after_fork_in_parent(void) {
-    pthread_mutex_unlock(&lock);
+    wf_mutex_unlock(&lock);
 }
 
 static void after_fork_in_child(void) {
-    lineage = atomic_load(&started) ? WF_FORKED_AFTER_CUDA : WF_FORKED;
-    pthread_mutex_unlock(&lock);
+    fork_state = atomic_load(&started) ? WF_FORKED_AFTER_CUDA : WF_FORKED;
+    wf_mutex_unlock(&lock);
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    wf_on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-wf_lineage wf_cuda_lineage(void) {
-    return lineage;
+wf_fork_state wf_cuda_fork_state(void) {
+    return fork_state;
 }
 
 wf_status wf_cuda_fork_failure(const char *subject) {
@@ -66,47 +64,40 @@ void wf_cuda_note_started(void) {
     if (!atomic_load_explicit(&started, memory_order_relaxed)) atomic_store(&started, true);
 }
 
-/* The handle is never closed: the table lasts as long as the process. */
-static bool load(int flags) {
-    void *handle = dlopen(library_name, RTLD_NOW | RTLD_LOCAL | flags);
+/* Fills the table, unless `handle` is NULL. It is never closed: the table lasts as long as the
+ * process. */
+static bool load(wf_library *handle) {
     if (!handle) return false;
     cuda_library found = {0};
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *function = dlsym(handle, symbols[i].name);
+        void *function = wf_library_symbol(handle, symbols[i].name);
         memcpy((char *)&found.table + symbols[i].offset, (const void *)&function, sizeof function);
         if (!function && !found.missing) found.missing = symbols[i].name;
     }
-    pthread_mutex_lock(&lock);
+    wf_mutex_lock(&lock);
     if (!atomic_load(&loaded)) {
         library = found;
         atomic_store(&loaded, true);
     }
-    pthread_mutex_unlock(&lock);
+    wf_mutex_unlock(&lock);
     return true;
 }
 
-static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
-    (void)size;
-    *(unsigned long long *)count = object->dlpi_adds;
-    return 1;
-}
-
-/* How many objects the dynamic linker has ever loaded. glibc doesn't release dl_iterate_phdr's
- * lock in a forked child, so ours keeps a fork from happening inside it. */
+/* Our lock keeps a fork from happening inside wf_library_load_count. */
 static unsigned long long load_count(void) {
-    unsigned long long count = 0;
-    pthread_mutex_lock(&lock);
-    dl_iterate_phdr(read_load_count, &count);
-    pthread_mutex_unlock(&lock);
+    wf_mutex_lock(&lock);
+    const unsigned long long count = wf_library_load_count();
+    wf_mutex_unlock(&lock);
     return count;
 }
 
-/* dlopen searches the disk even with RTLD_NOLOAD, so it is asked only after something new loads. */
+/* Whether something else has loaded libcuda. Asking searches the disk, so it is done only after
+ * something new has loaded. */
 static bool find_resident(void) {
     unsigned long long count = load_count();
     if (count == atomic_load(&loads_searched)) return false;
-    if (load(RTLD_NOLOAD)) return true;
-    dlerror(); /* leaves no error of ours for the caller to find */
+    if (load(wf_library_open_if_loaded(library_name))) return true;
+    wf_library_error(); /* leaves no error of ours for the caller to find */
     atomic_store(&loads_searched, count);
     return false;
 }
@@ -146,7 +137,7 @@ static wf_status check_library(void) {
 static wf_status initialise(const wf_driver *driver) {
     cu_result result = driver->init(0);
     /* This is how the driver refuses the child of a process that had initialised it. */
-    if (result == CU_NOT_INITIALIZED && lineage != WF_NOT_FORKED)
+    if (result == CU_NOT_INITIALIZED && fork_state != WF_NOT_FORKED)
         return wf_cuda_fork_failure("cuda");
     if (result) {
         /* Whatever the error, no GPU can be used: a missing kernel module is "unknown", say. */
@@ -158,9 +149,10 @@ static wf_status initialise(const wf_driver *driver) {
 }
 
 wf_status wf_cuda_start(const wf_driver **driver) {
-    if (lineage == WF_FORKED_AFTER_CUDA) return wf_cuda_fork_failure("cuda");
-    if (!atomic_load(&loaded) && !load(0))
-        return wf_fail(WF_ERROR_UNAVAILABLE, "cuda: no NVIDIA driver was found (%s)", dlerror());
+    if (fork_state == WF_FORKED_AFTER_CUDA) return wf_cuda_fork_failure("cuda");
+    if (!atomic_load(&loaded) && !load(wf_library_open(library_name)))
+        return wf_fail(WF_ERROR_UNAVAILABLE, "cuda: no NVIDIA driver was found (%s)",
+                       wf_library_error());
     wf_status status = check_library();
     if (!status) status = initialise(&library.table);
     if (!status) *driver = &library.table;

@@ -1,11 +1,11 @@
+/* Compiles a source for a GPU with NVRTC, through the disk cache, and lists what it defines. */
 #include "runtime/cuda/nvrtc.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
-#include "runtime/cuda/nvrtc_loader.h"
-#include "runtime/jit/jit.h"
 
 extern const wf_file wf_files_nvrtc[];
 
@@ -18,8 +18,73 @@ static const wf_file standard_headers[] = {{"assert.h", ""},  {"cassert", ""},  
                                            {"cstdlib", ""},   {"string.h", ""},   {"cstring", ""},
                                            {"stdbool.h", ""}, WF_TOOLKIT_HEADERS, {0}};
 
+/* ---- Reading the names of kernels and variables from PTX ---- */
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Undoes as much of C++'s mangling as a plain name needs, or gives false. _Z4fillPf is fill, and
+ * _ZN5image4blurEPf is image::blur. NVRTC puts what has internal linkage in namespaces of its own,
+ * which are left out. */
+static bool demangle(const char *symbol, wf_buffer *name) {
+    if (!starts_with(symbol, "_Z")) {
+        wf_buffer_print(name, "%s", symbol);
+        return !strchr(symbol, '$') && !starts_with(symbol, "__unnamed_") &&
+               !starts_with(symbol, "__cudart_");
+    }
+    const bool is_nested = symbol[2] == 'N';
+    const char *next = symbol + 2 + is_nested;
+    do {
+        next += *next == 'L';
+        if (!isdigit((unsigned char)*next)) return false;
+        char *part;
+        const size_t length = strtoul(next, &part, 10);
+        if (length > strlen(part)) return false;
+        if (!starts_with(part, "_GLOBAL__N_") && !starts_with(part, "_INTERNAL_"))
+            wf_buffer_print(name, "%s%.*s", name->size ? "::" : "", (int)length, part);
+        next = part + length;
+    } while (is_nested && *next != 'E');
+    return *next != 'I'; /* which starts template arguments */
+}
+
+static void add_symbol(wf_buffer *symbols, wf_symbol_kind kind, const char *start) {
+    wf_buffer symbol = {0}, name = {0};
+    wf_buffer_add(&symbol, start, strcspn(start, " \t\r\n([=;"));
+    if (demangle(wf_buffer_text(&symbol), &name) && name.size)
+        wf_symbols_add(symbols, kind, name.bytes, wf_buffer_text(&symbol));
+    symbols->failed |= symbol.failed || name.failed;
+    wf_buffer_free(&symbol);
+    wf_buffer_free(&name);
+}
+
+/* A definition is a line of directives and numbers, then the name: `.const .align 4 .b8 c[16];`. */
+static void read_line(const char *word, wf_buffer *symbols) {
+    wf_symbol_kind kind = 0;
+    while (*word == '.' || isdigit((unsigned char)*word)) {
+        if (starts_with(word, ".extern ")) return;
+        if (starts_with(word, ".entry ")) kind = WF_SYMBOL_KERNEL;
+        if (starts_with(word, ".global ") || starts_with(word, ".const "))
+            kind = WF_SYMBOL_VARIABLE;
+        word += strcspn(word, " \n");
+        word += strspn(word, " ");
+    }
+    if (kind) add_symbol(symbols, kind, word);
+}
+
+/* Adds what PTX defines to a wf_code's symbols, other than instances of templates and what lies
+ * inside functions. */
+static void add_ptx_symbols(const char *ptx, wf_buffer *symbols) {
+    for (const char *line = ptx; *line; line += *line == '\n') {
+        read_line(line, symbols);
+        line += strcspn(line, "\n");
+    }
+}
+
+/* ---- Compiling ---- */
+
 typedef struct compilation {
-    const wf_request *request;
+    const wf_compile_request *request;
     wf_nvrtc nvrtc;
     wf_strings options;
     wf_buffer text;
@@ -115,8 +180,8 @@ static wf_status fetch(const compilation *job, rtc_result (*measure)(rtc_program
     size_t size = 0;
     const wf_status status = status_of(job, measure(job->program, &size));
     if (status || !size) return status;
-    char *room = wf_buffer_extend(to, size);
-    return room ? status_of(job, get(job->program, room)) : wf_buffer_status(to);
+    char *added = wf_buffer_extend(to, size);
+    return added ? status_of(job, get(job->program, added)) : wf_buffer_status(to);
 }
 
 static wf_status report_failure(const compilation *job, rtc_result result) {
@@ -140,7 +205,7 @@ static wf_status collect(const compilation *job, wf_buffer *product) {
     if (!status) status = fetch(job, job->nvrtc.cubin_size, job->nvrtc.cubin, product);
     if (!product->size) wf_buffer_add(product, ptx.bytes, ptx.size);
     const size_t image_size = product->size;
-    wf_ptx_symbols(wf_buffer_text(&ptx), product);
+    add_ptx_symbols(wf_buffer_text(&ptx), product);
     wf_buffer_free(&ptx);
     for (const char *const *name = job->request->options.instances; name && *name && !status;
          name++) {
@@ -165,7 +230,7 @@ static wf_status compile(void *context, wf_buffer *product) {
 }
 
 static wf_status build(compilation *job, wf_sha256 key, wf_buffer *product) {
-    const wf_request *request = job->request;
+    const wf_compile_request *request = job->request;
     wf_buffer_print(&job->text, "#line 1 \"<warpfold>\"\n#include \"nvrtc_prelude.cuh\"\n");
     wf_source_define(&job->text, request->options.defines);
     wf_source_add(&job->text, request->options.name, request->source);
@@ -180,7 +245,8 @@ static wf_status build(compilation *job, wf_sha256 key, wf_buffer *product) {
                            product);
 }
 
-wf_status wf_compile_for_gpu(const wf_request *request, wf_gpu_target target, wf_code *code) {
+wf_status wf_compile_for_gpu(const wf_compile_request *request, wf_gpu_target target,
+                             wf_code *code) {
     compilation job = {.request = request};
     wf_sha256 key = wf_cache_key();
     wf_status status = wf_nvrtc_load(target.driver_major, &job.nvrtc, &key);

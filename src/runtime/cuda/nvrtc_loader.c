@@ -1,7 +1,5 @@
-#include "runtime/cuda/nvrtc_loader.h"
-
-#include <dlfcn.h>
-#include <link.h>
+/* Finds an NVRTC that suits the driver, in each place where toolkits and Python's wheels put one,
+ * and fills its table of functions. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,13 +7,13 @@
 
 #include "core/status.h"
 #include "os/process.h"
+#include "runtime/cuda/nvrtc.h"
 #include "runtime/driver.h"
 
 enum {
     OLDEST_MAJOR = CU_OLDEST_VERSION / 1000,
     OLDEST_MINOR = CU_OLDEST_VERSION % 1000 / 10,
-    NEWEST_MAJOR = 13,
-    FLAGS = RTLD_NOW | RTLD_LOCAL
+    NEWEST_MAJOR = 13
 };
 
 #define SYMBOL_ROW(field, symbol, result, parameters) {#symbol, offsetof(wf_nvrtc, field)},
@@ -24,41 +22,43 @@ static const struct {
     size_t offset;
 } symbols[] = {WF_NVRTC_FUNCTIONS(SYMBOL_ROW)};
 
-static bool is_too_old(void *handle) {
+static bool is_too_old(wf_library *handle) {
     rtc_result (*version)(int *, int *) =
-        (rtc_result(*)(int *, int *))dlsym(handle, "nvrtcVersion");
+        (rtc_result(*)(int *, int *))wf_library_symbol(handle, "nvrtcVersion");
     int major = 0, minor = 0;
     return version && !version(&major, &minor) && 1000 * major + 10 * minor < CU_OLDEST_VERSION;
 }
 
-/* `folder` is empty for the dynamic linker's own search. */
-static void *open_newest(const char *folder, int flags, int newest) {
-    void *handle = NULL;
+/* Opens the latest libnvrtc, up to version `newest`, that isn't too old. `folder` is empty for the
+ * dynamic linker's own search. */
+static wf_library *open_newest(const char *folder, wf_library *(*opener)(const char *name),
+                               int newest) {
+    wf_library *handle = NULL;
     for (int major = newest; major >= OLDEST_MAJOR && !handle; major--) {
         char name[32];
         snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-        handle = dlopen(*folder ? wf_path_join(folder, name).text : name, flags);
+        handle = opener(*folder ? wf_path_join(folder, name).text : name);
         if (!handle || !is_too_old(handle)) continue;
-        dlclose(handle);
+        wf_library_close(handle);
         handle = NULL;
     }
     return handle;
 }
 
-static void *open_in_toolkit(const char *root, int newest) {
-    if (!root || !*root) return NULL;
-    void *handle = open_newest(wf_path_join(root, "lib64").text, FLAGS, newest);
-    return handle ? handle : open_newest(wf_path_join(root, "lib").text, FLAGS, newest);
+static wf_library *open_in_toolkit(const char *root, int newest) {
+    if (!root) return NULL;
+    wf_library *handle = open_newest(wf_path_join(root, "lib64").text, wf_library_open, newest);
+    return handle ? handle : open_newest(wf_path_join(root, "lib").text, wf_library_open, newest);
 }
 
 /* nvcc's folder is ROOT/bin. A link to it may be in another prefix, and either may have NVRTC. */
-static void *open_beside_nvcc(int newest) {
+static wf_library *open_beside_nvcc(int newest) {
     wf_path nvcc[2];
-    const char *chosen = secure_getenv("CUDACXX");
-    if (!wf_program_find(chosen && *chosen ? chosen : "nvcc", &nvcc[0]) ||
-        !realpath(nvcc[0].text, nvcc[1].text))
+    const char *chosen = wf_trusted_setting("CUDACXX");
+    if (!wf_program_find(chosen ? chosen : "nvcc", &nvcc[0]) ||
+        !wf_path_resolve(nvcc[0].text, &nvcc[1]))
         return NULL;
-    void *handle = NULL;
+    wf_library *handle = NULL;
     for (int i = 1; i >= 0 && !handle; i--) {
         *strrchr(nvcc[i].text, '/') = '\0';
         handle = open_in_toolkit(wf_path_join(nvcc[i].text, "..").text, newest);
@@ -86,40 +86,40 @@ wf_status wf_nvrtc_add_package_folder(const char *path) {
 }
 
 /* Until CUDA 12 each of NVIDIA's wheels has a folder of its own. From 13 they share one. */
-static void *open_in_wheels(int newest) {
-    void *handle = NULL;
+static wf_library *open_in_wheels(int newest) {
+    wf_library *handle = NULL;
     for (const package_folder *each = package_folders; each && !handle; each = each->next)
         for (int major = newest; major >= OLDEST_MAJOR && !handle; major--) {
             char wheel[32] = "nvidia/cuda_nvrtc/lib";
             if (major >= 13) snprintf(wheel, sizeof wheel, "nvidia/cu%d/lib", major);
             const wf_path folder = wf_path_join(each->path, wheel);
-            if (*folder.text) handle = open_newest(folder.text, FLAGS, major);
+            if (*folder.text) handle = open_newest(folder.text, wf_library_open, major);
         }
     return handle;
 }
 
-static wf_status open_library(int driver_major, void **handle) {
-    const char *chosen = secure_getenv("WARPFOLD_NVRTC");
-    if (chosen && *chosen) {
-        *handle = dlopen(chosen, FLAGS);
+static wf_status open_library(int driver_major, wf_library **handle) {
+    const char *chosen = wf_trusted_setting("WARPFOLD_NVRTC");
+    if (chosen) {
+        *handle = wf_library_open(chosen);
         if (!*handle)
             return wf_fail(
                 WF_ERROR_UNAVAILABLE,
                 "compiling for a GPU needs NVRTC, and WARPFOLD_NVRTC can't be loaded: %s",
-                dlerror());
+                wf_library_error());
         if (!is_too_old(*handle)) return WF_OK;
         return wf_fail(WF_ERROR_UNAVAILABLE, "WARPFOLD_NVRTC (%s) is older than NVRTC %d.%d",
                        chosen, OLDEST_MAJOR, OLDEST_MINOR);
     }
     const int newest = driver_major < NEWEST_MAJOR ? driver_major : NEWEST_MAJOR;
-    *handle = open_newest("", FLAGS | RTLD_NOLOAD, newest); /* PyTorch's, say */
-    if (!*handle) *handle = open_in_toolkit(secure_getenv("CUDA_HOME"), newest);
-    if (!*handle) *handle = open_in_toolkit(secure_getenv("CUDA_PATH"), newest);
-    if (!*handle) *handle = open_newest("", FLAGS, newest);
+    *handle = open_newest("", wf_library_open_if_loaded, newest); /* PyTorch's, say */
+    if (!*handle) *handle = open_in_toolkit(wf_trusted_setting("CUDA_HOME"), newest);
+    if (!*handle) *handle = open_in_toolkit(wf_trusted_setting("CUDA_PATH"), newest);
+    if (!*handle) *handle = open_newest("", wf_library_open, newest);
     if (!*handle) *handle = open_in_wheels(newest);
     if (!*handle) *handle = open_beside_nvcc(newest);
     if (!*handle) *handle = open_in_toolkit("/usr/local/cuda", newest);
-    dlerror(); /* leaves no error of ours for the caller to find */
+    wf_library_error(); /* leaves no error of ours for the caller to find */
     if (*handle) return WF_OK;
     return wf_fail(
         WF_ERROR_UNAVAILABLE,
@@ -130,24 +130,26 @@ static wf_status open_library(int driver_major, void **handle) {
         OLDEST_MAJOR, OLDEST_MINOR, driver_major, package_folders ? "pip's nvidia wheels, " : "");
 }
 
-/* NVRTC opens this by its bare name, which fails off the library path unless it is loaded. */
+/* Loads libnvrtc-builtins from beside NVRTC, which opens it by its bare name; that fails off the
+ * library path unless it is loaded. */
 static void load_builtins(const char *library, const int *version) {
     const char *slash = strrchr(library, '/');
     if (!slash) return;
     wf_path path;
     snprintf(path.text, sizeof path.text, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - library),
              library, version[0], version[1]);
-    if (!dlopen(path.text, FLAGS)) dlerror(); /* if it is needed, NVRTC's log will say so */
+    if (!wf_library_open(path.text))
+        wf_library_error(); /* if it is needed, NVRTC's log will say so */
 }
 
 wf_status wf_nvrtc_load(int driver_major, wf_nvrtc *nvrtc, wf_sha256 *key) {
-    void *handle = NULL;
+    wf_library *handle = NULL;
     const wf_status status = open_library(driver_major, &handle);
     if (status) return status;
-    struct link_map *library = NULL;
-    const char *path = dlinfo(handle, RTLD_DI_LINKMAP, &library) ? "NVRTC" : library->l_name;
+    const char *path = wf_library_path(handle);
+    if (!path) path = "NVRTC";
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *function = dlsym(handle, symbols[i].name);
+        void *function = wf_library_symbol(handle, symbols[i].name);
         if (!function)
             return wf_fail(WF_ERROR_UNAVAILABLE, "%s lacks %s: NVRTC %d.%d or later is needed",
                            path, symbols[i].name, OLDEST_MAJOR, OLDEST_MINOR);

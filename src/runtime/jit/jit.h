@@ -10,15 +10,16 @@
 
 /* ---- What goes into a compiler, and what comes out ---- */
 
-typedef struct wf_request {
+typedef struct wf_compile_request {
     const char *source;
     wf_compile_options options; /* checked, and with a name */
     const wf_file *headers;     /* or NULL */
-} wf_request;
+} wf_compile_request;
 
 typedef enum wf_symbol_kind { WF_SYMBOL_KERNEL = 'k', WF_SYMBOL_VARIABLE = 'v' } wf_symbol_kind;
 
-/* It starts as {0}, and whoever asked for it frees its parts, even after a failure. */
+/* Compiled code. It starts as {0}, and whoever asked for it frees its parts, even after a failure.
+ */
 typedef struct wf_code {
     const void *image;   /* what module_load takes */
     wf_buffer bytes;     /* may hold the image */
@@ -28,6 +29,7 @@ typedef struct wf_code {
     wf_buffer symbols;
 } wf_code;
 
+/* Adds a row to a wf_code's symbols. */
 static inline void wf_symbols_add(wf_buffer *symbols, wf_symbol_kind kind, const char *name,
                                   const char *symbol) {
     wf_buffer_print(symbols, "%c%s%c%s%c", kind, name, 0, symbol, 0);
@@ -44,8 +46,6 @@ static inline void wf_symbols_add(wf_buffer *symbols, wf_symbol_kind kind, const
 static inline void wf_headers_add(wf_buffer *rows, const wf_file *files) {
     for (; files && files->name; files++) wf_buffer_add(rows, files, sizeof *files);
 }
-
-wf_status wf_compile_for_emulator(const wf_request *request, wf_code *code);
 
 /* ---- source.c: preparing a source, and building it through the cache ---- */
 
@@ -79,18 +79,39 @@ wf_status wf_program_run(const char *const *arguments, wf_buffer *output, int *e
 /* Past this size, the entries that were used longest ago are removed. */
 enum { WF_CACHE_BYTES = 256 << 20 };
 
-/* The start of every key: it identifies this build of the library. */
+/* Starts a key, with what identifies this build of the library. */
 wf_sha256 wf_cache_key(void);
 
 /* Adds to a key what changes when a file is replaced: its real path, size and time. */
 void wf_cache_key_add_file(wf_sha256 *key, const char *path);
 
-/* Fills an empty buffer. False if the entry is absent or damaged. */
+/* Reads an entry into an empty buffer. False if the entry is absent or damaged. */
 bool wf_cache_read(const wf_digest *key, wf_buffer *contents);
-/* Other processes see the whole entry or none of it. A failure only loses the entry. */
+/* Writes an entry. Other processes see the whole entry or none of it. A failure only loses the
+ * entry. */
 void wf_cache_write(const wf_digest *key, const wf_buffer *contents);
 
 /* Makes an empty folder that no other user can touch. Remove it with wf_remove_tree. */
 wf_status wf_scratch_folder(wf_path *folder);
+
+/* ---- nvcc.c: whole programs, for `warpfold run`. It is in the target warpfold_cudart. ---- */
+
+typedef struct wf_whole_program {
+    const char *name; /* as the user gave it */
+    const char *source;
+    const char *folder; /* where its #include "..." looks */
+    const wf_device_info *device;
+    bool debug;
+    bool check; /* on the emulator: its first fault ends it */
+} wf_whole_program;
+
+/* Fills an empty buffer with an executable, from the disk cache if it can. WF_ERROR_COMPILE comes
+ * with the compiler's log, and WF_ERROR_UNAVAILABLE means that there is no nvcc. */
+wf_status wf_build_for_gpu(const wf_whole_program *program, wf_buffer *executable);
+
+/* Makes this process the program, and returns only if it can't. `arguments` starts with the
+ * program's name and ends with NULL. `alone` hides the other GPUs. */
+wf_status wf_become_gpu_program(const wf_whole_program *program, const wf_buffer *executable,
+                                char **arguments, bool alone);
 
 #endif

@@ -8,6 +8,8 @@
 #include "os/process.h"
 #include "runtime/jit/jit.h"
 
+/* ---- Making a translation unit ---- */
+
 void wf_source_quote(wf_buffer *to, const char *text) {
     wf_buffer_print(to, "\"");
     for (; *text; text++) {
@@ -44,13 +46,16 @@ void wf_source_hash_files(wf_sha256 *key, const wf_file *files) {
     wf_sha256_add_text(key, "");
 }
 
-/* The search takes in more than a compiler would read: it heeds neither #if nor comments, and tries
- * every folder. That can only cause a needless build. */
+/* ---- Building through the cache ---- */
+
+/* A search for the files that a source includes, each of which is added to `key`. It takes in more
+ * than a compiler would read: it heeds neither #if nor comments, and tries every folder. That can
+ * only cause a needless build. */
 typedef struct search {
     wf_sha256 *key;
     const char *const *folders;
     wf_strings seen;
-    bool unsure;
+    bool unsure; /* some file may have been missed */
 } search;
 
 static void scan(search *state, const char *text, const char *own_folder);
@@ -134,6 +139,8 @@ wf_status wf_source_build(wf_sha256 hash, const char *source, const char *const 
         wf_cache_write(&before, product);
     return WF_OK;
 }
+
+/* ---- Running a compiler ---- */
 
 wf_status wf_program_run(const char *const *arguments, wf_buffer *output, int *exit_code) {
     /* Not a pipe, whose end would never come if another thread forked while we held it. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/jit/jit.h"
 #include "runtime/child.h"
-#include "runtime/jit/host.h"
 
 static void list_kernels(const char *source, wf_buffer *trailer) {
     static const char mark[] = "\nKERNEL ";

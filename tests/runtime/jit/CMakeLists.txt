@@ -4,8 +4,8 @@ set_target_properties(warpfold_test_sources PROPERTIES LINKER_LANGUAGE C)
 warpfold_embed_files(warpfold_test_sources test_module BASE . FILES module.cu)
 
 warpfold_test(cache test_cache.c)
-warpfold_test(compile_host test_host.c LIBRARIES ${CMAKE_DL_LIBS})
-warpfold_test(compile_nvcc test_nvcc.c ${PROJECT_SOURCE_DIR}/src/emulator/cudart/nvcc.c)
+warpfold_test(compile_nvcc test_nvcc.c ${PROJECT_SOURCE_DIR}/src/runtime/jit/nvcc.c
+  LIBRARIES warpfold_os_application)
 foreach(name generated module nvrtc)
   warpfold_test(compile_${name} test_${name}.c LIBRARIES warpfold_test_sources)
 endforeach()

@@ -42,11 +42,11 @@ static void entries_are_kept_privately(void **state) {
     umask(mask);
     assert_true(holds(1, "one"));
     assert_false(holds(2, "one"));
-    struct stat facts;
-    assert_int_equal(stat(folder.text, &facts), 0);
-    assert_int_equal(facts.st_mode & 0777, 0700);
-    assert_int_equal(stat(entry_path(&folder, 1).text, &facts), 0);
-    assert_int_equal(facts.st_mode & 0777, 0600);
+    struct stat properties;
+    assert_int_equal(stat(folder.text, &properties), 0);
+    assert_int_equal(properties.st_mode & 0777, 0700);
+    assert_int_equal(stat(entry_path(&folder, 1).text, &properties), 0);
+    assert_int_equal(properties.st_mode & 0777, 0600);
     assert_int_equal(count_files(folder.text, NULL), 1);
 }
 

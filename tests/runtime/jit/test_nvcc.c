@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "emulator/cudart/program.h"
+#include "runtime/jit/jit.h"
 #include "support/scratch.h"
 #include "support/test.h"
 

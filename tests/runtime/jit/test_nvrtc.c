@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/device.h"
 #include "runtime/jit/sources.h"
-#include "runtime/module.h"
 #include "support/scratch.h"
 #include "support/test.h"
 
@@ -13,7 +13,7 @@ enum { KNOWN_GPU = 90, UNKNOWN_GPU = 990 };
 
 static wf_module module = {.name = "module.cu"};
 
-static wf_status compile(wf_request request, int architecture) {
+static wf_status compile(wf_compile_request request, int architecture) {
     wf_buffer_free(&module.code.bytes);
     wf_buffer_free(&module.code.symbols);
     request.options.name = module.name;
@@ -30,8 +30,9 @@ static void assert_symbol(wf_symbol_kind kind, const char *name, const char *par
 static void a_source_becomes_machine_code_with_its_names(void **state) {
     (void)state;
     need_compiler("cuda");
-    const wf_request request = {.source = wf_files_test_module->text,
-                                .options.instances = (const char *[]){MODULE_INSTANCE, NULL}};
+    const wf_compile_request request = {.source = wf_files_test_module->text,
+                                        .options.instances =
+                                            (const char *[]){MODULE_INSTANCE, NULL}};
     for (int round = 0; round < 2; round++) {
         assert_ok(compile(request, KNOWN_GPU));
         assert_int_equal(count_files(scratch_path("cache").text, NULL), 1);
@@ -54,8 +55,9 @@ static void a_source_becomes_machine_code_with_its_names(void **state) {
 static void an_unknown_gpu_gets_ptx_that_is_fused_only_on_request(void **state) {
     (void)state;
     need_compiler("cuda");
-    wf_request request = {.source = "__global__ void k(T *x) { x[0] = x[1] * x[2] + x[3]; }",
-                          .options.defines = (const char *[]){"T=float", NULL}};
+    wf_compile_request request = {.source =
+                                      "__global__ void k(T *x) { x[0] = x[1] * x[2] + x[3]; }",
+                                  .options.defines = (const char *[]){"T=float", NULL}};
     assert_ok(compile(request, UNKNOWN_GPU));
     assert_non_null(strstr(module.code.image, "mul.rn.f32"));
     assert_null(strstr(module.code.image, "fma.rn.f32"));
@@ -68,8 +70,8 @@ static void an_unknown_gpu_gets_ptx_that_is_fused_only_on_request(void **state) 
 static void only_ndebug_itself_removes_assertions(void **state) {
     (void)state;
     need_compiler("cuda");
-    wf_request request = {.source = "__global__ void k(int x) { assert(x); }",
-                          .options.defines = (const char *[]){"NDEBUG_LEVEL=1", NULL}};
+    wf_compile_request request = {.source = "__global__ void k(int x) { assert(x); }",
+                                  .options.defines = (const char *[]){"NDEBUG_LEVEL=1", NULL}};
     assert_ok(compile(request, UNKNOWN_GPU));
     assert_non_null(strstr(module.code.image, "__assertfail"));
     request.options.defines = (const char *[]){"NDEBUG=1", NULL};
@@ -83,8 +85,8 @@ static void the_sum_compiles_from_embedded_headers(void **state) {
     const char *sources[] = {SUM_SOURCE(f, 32), SUM_SOURCE(f, 64), SUM_SOURCE(bf, 16),
                              SUM_SOURCE(i, 8)};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        assert_ok(
-            compile((wf_request){.source = sources[i], .headers = wf_files_kernels}, KNOWN_GPU));
+        assert_ok(compile((wf_compile_request){.source = sources[i], .headers = wf_files_kernels},
+                          KNOWN_GPU));
         assert_symbol(WF_SYMBOL_KERNEL, "wf_sum_kernel", "wf_sum_kernel");
     }
 }
@@ -92,7 +94,8 @@ static void the_sum_compiles_from_embedded_headers(void **state) {
 static void errors_come_with_the_users_own_lines(void **state) {
     (void)state;
     need_compiler("cuda");
-    wf_request request = {.source = "\xef\xbb\xbf#include \"mine.h\"\r\n\r\nint a = \\\r\nwrong;"};
+    wf_compile_request request = {
+        .source = "\xef\xbb\xbf#include \"mine.h\"\r\n\r\nint a = \\\r\nwrong;"};
     const wf_path folder = scratch_path("my headers");
     write_scratch_file("my headers/mine.h", "");
     assert_fails(compile(request, KNOWN_GPU), WF_ERROR_COMPILE, "mine.h");
@@ -107,7 +110,7 @@ static void errors_come_with_the_users_own_lines(void **state) {
 /* Last, since it changes WARPFOLD_NVRTC. */
 static void a_missing_nvrtc_is_explained(void **state) {
     (void)state;
-    const wf_request request = {.source = ""};
+    const wf_compile_request request = {.source = ""};
     unsetenv("WARPFOLD_NVRTC");
     assert_fails(wf_compile_for_gpu(&request, (wf_gpu_target){KNOWN_GPU, 11}, &(wf_code){0}),
                  WF_ERROR_UNAVAILABLE, "comes with the CUDA toolkit");

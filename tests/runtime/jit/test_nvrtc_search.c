@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/child.h"
-#include "runtime/cuda/nvrtc_loader.h"
+#include "runtime/cuda/nvrtc.h"
 #include "support/scratch.h"
 #include "support/test.h"
 

@@ -1,0 +1,92 @@
+/* Compiling CUDA source for the emulator at run time. It is preprocessed, rewritten into plain C++,
+ * and built into a shared object by the host's compiler: CXX, else g++, c++ or clang++. */
+#ifndef WF_EMULATOR_JIT_JIT_H
+#define WF_EMULATOR_JIT_JIT_H
+
+#include "runtime/jit/jit.h"
+
+/* ---- module.c ---- */
+
+/* Compiles and loads a module of kernels, as runtime.h's wf_emulator asks. */
+wf_status wf_emu_compile(const wf_compile_request *request, wf_code *code);
+
+/* ---- host.c: running the compiler ---- */
+
+/* The translation unit is the preamble, the source and the trailer. Any field after `source` may be
+ * NULL, and each list ends with NULL. */
+typedef struct wf_host_unit {
+    const char *name; /* the source's, for messages and the debugger */
+    const char *source;
+    /* It can include the emulator's headers, such as "emulator/device/prelude.h". */
+    const char *preamble;
+    const char *trailer;
+    const wf_file *headers; /* more that can be included, by these names */
+    /* Searched after those. Name folders here, not in `flags`, so that the cache sees edits. */
+    const char *const *include_folders;
+    bool only_quoted; /* those folders serve #include "...", and can't hide a standard header */
+    /* They follow ours, so -O0 overrides -O2. The preprocessor gets them too. */
+    const char *const *flags;
+    /* Changes the preprocessed unit before it is compiled. What it adds may include `headers`. The
+     * result must follow from the fields above, since they are the cache's key. */
+    wf_status (*rewrite)(wf_buffer *text, const struct wf_host_unit *unit);
+    bool check; /* for barriers, bounds and races, as its kernels run */
+} wf_host_unit;
+
+/* Fills an empty buffer with a shared object, from the disk cache if it is there. Its symbols are
+ * hidden unless they say otherwise. WF_ERROR_COMPILE comes with the compiler's log, and
+ * WF_ERROR_UNAVAILABLE means that there is no compiler. */
+wf_status wf_host_build(const wf_host_unit *unit, wf_buffer *object);
+
+/* Loads such an object. Each call loads a copy with variables of its own. */
+wf_status wf_host_load(const wf_buffer *object, wf_library **handle);
+
+/* ---- translate.c ---- */
+
+typedef enum wf_translation {
+    /* Kernels for the emulator's prelude, preprocessed or not: rewrites `extern __shared__`. */
+    WF_TRANSLATE_KERNELS,
+    /* A whole program, preprocessed after cudart/include/runtime.h: also rewrites launches and
+     * the kernels that they call, and makes errors of inline PTX and of launches in device code. */
+    WF_TRANSLATE_PROGRAM
+} wf_translation;
+
+/* Rewrites the parts of CUDA that no C++ macro can express. Every line keeps its number, and what
+ * is malformed is left for the compiler to report. The caller frees `*text`, which ends in a 0 that
+ * `*text_bytes` doesn't count. Fails only for want of memory. */
+wf_status wf_translate(wf_translation kind, const char *source, size_t bytes, char **text,
+                       size_t *text_bytes);
+
+/* ---- C++ source as a list of tokens, which can be edited and written back on the same lines ----
+ */
+
+/* A word, a literal, or one character of punctuation. Comments and directives lie between tokens,
+ * except that a #define is tokens too. */
+typedef struct wf_token {
+    const char *start, *end;
+    bool is_word, in_macro;
+
+    /* Edits, written in this order: `before`; `instead` or else the token; `after`, in which @
+     * stands for the original text of the tokens from `quote` up to `quote_end`, on one line. */
+    const char *before, *instead, *after;
+    const struct wf_token *quote, *quote_end;
+} wf_token;
+
+/* Empty tokens stand before the first and after the last, so that a search needs no bounds: it
+ * stops at one whose `start` is NULL. */
+enum { WF_TOKEN_MARGIN = 4 };
+
+/* Gives the first token, or NULL for want of memory. `source` must outlive the list. */
+wf_token *wf_tokens_read(const char *source, size_t bytes);
+void wf_tokens_free(wf_token *first);
+
+/* The edited source, without any byte-order mark and ending in a 0 that `written` doesn't count;
+ * or NULL for want of memory. The caller frees it. */
+char *wf_tokens_write(const wf_token *first, const char *source, size_t bytes, size_t *written);
+
+/* Whether the token is one of `words`, which spaces separate. */
+bool wf_token_is(const wf_token *token, const char *words);
+
+/* The other bracket of a pair of (), [] or {}, or NULL. */
+wf_token *wf_token_partner(wf_token *bracket);
+
+#endif

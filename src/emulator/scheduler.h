@@ -1,0 +1,168 @@
+/* How a launch runs. Its blocks are shared among the CPU's threads (grid.c), each of which has a
+ * worker that runs one block at a time (block.c). Each CUDA thread of that block is a fiber, which
+ * runs until it must wait, and then switches straight to the next that is ready. */
+#ifndef WF_EMULATOR_SCHEDULER_H
+#define WF_EMULATOR_SCHEDULER_H
+
+#include "emulator/driver.h"
+#include "os/memory.h"
+
+/* ---- Fibers: stacks that one CPU thread switches between. They share its floating-point mode.
+ * ---- */
+
+/* GCC's names for the sanitizers, under Clang too. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) && !defined(__SANITIZE_ADDRESS__)
+#define __SANITIZE_ADDRESS__ 1
+#endif
+#if __has_feature(thread_sanitizer) && !defined(__SANITIZE_THREAD__)
+#define __SANITIZE_THREAD__ 1
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define WF_EMU_SANITIZED 1
+#endif
+
+/* All zeros stands for the CPU thread's own stack. */
+typedef struct wf_emu_fiber {
+    void *stack_pointer;
+    wf_stack stack;
+#ifdef WF_EMU_SANITIZED
+    const void *bottom;
+    size_t size;
+    void *sanitizer;
+    struct wf_emu_fiber *previous;
+    void (*entry)(void *);
+    void *argument;
+#endif
+} wf_emu_fiber;
+
+/* Makes a fiber. The first switch to it calls `entry`, which must not return. Fibers that take
+ * turns should have consecutive numbers. False for want of memory. */
+bool wf_emu_fiber_create(wf_emu_fiber *fiber, unsigned number, void (*entry)(void *),
+                         void *argument);
+
+/* Frees a fiber, wherever it is suspended. */
+void wf_emu_fiber_destroy(wf_emu_fiber *fiber);
+
+/* Pushes the registers that a call preserves, stores the stack pointer in `save`, and pops them
+ * from `load`. */
+void wf_emu_switch(void **save, void *load);
+
+/* Suspends `from` and resumes `to`. `from` is running, and isn't `to`. */
+#ifdef WF_EMU_SANITIZED
+void wf_emu_fiber_switch(wf_emu_fiber *from, wf_emu_fiber *to);
+#else
+static inline void wf_emu_fiber_switch(wf_emu_fiber *from, wf_emu_fiber *to) {
+    wf_emu_switch(&from->stack_pointer, to->stack_pointer);
+}
+#endif
+
+/* ---- Grids ---- */
+
+/* One launch. */
+typedef struct wf_emu_grid {
+    const wf_emu_module *module;
+    const wf_emu_kernel *kernel;
+    wf_emu_xyz size, block_size;
+    unsigned shared_bytes;
+    void **arguments;
+
+    /* These start as zeros. */
+    _Atomic uint64_t next_block;
+    atomic_int free_slots;         /* how many more blocks the GPU could hold at once */
+    struct wf_emu_helper *helpers; /* under the registry's lock */
+    _Atomic cu_result fault;       /* the first; the thread that sets it writes the message */
+    char message[WF_EMU_MESSAGE_BYTES];
+} wf_emu_grid;
+
+/* Runs blocks in order, at most `resident` at once, until all have ended or one has set `fault`.
+ * Fails, having run none, only if there is no memory for their stacks. */
+cu_result wf_emu_grid_run(wf_emu_grid *grid, uint32_t resident);
+
+/* Starts one more CPU thread on the blocks not yet begun, if the GPU could hold one more. */
+void wf_emu_grid_add_helper(wf_emu_grid *grid);
+
+static inline uint64_t wf_emu_volume(wf_emu_xyz size) {
+    return (uint64_t)size.x * size.y * size.z;
+}
+
+/* The coordinates of the `number`th point, with x varying fastest. */
+static inline wf_emu_xyz wf_emu_coordinates(uint64_t number, wf_emu_xyz size) {
+    uint64_t row = number / size.x;
+    return (wf_emu_xyz){(unsigned)(number % size.x), (unsigned)(row % size.y),
+                        (unsigned)(row / size.y)};
+}
+
+/* ---- Blocks ---- */
+
+/* A warp. The masks have a bit for each lane. */
+typedef struct wf_emu_warp {
+    uint32_t live;       /* exist and haven't exited */
+    uint32_t waiting;    /* in a warp operation */
+    uint32_t converging; /* in __activemask */
+    struct wf_emu_task *lanes;
+} wf_emu_warp;
+
+/* A CUDA thread, as the scheduler keeps it. */
+typedef struct wf_emu_task {
+    wf_emu_thread thread;
+    uint32_t mask; /* of the warp operation that it is in */
+    wf_emu_warp_operation operation;
+    struct wf_emu_task *next; /* in the one list that holds it */
+    wf_emu_warp *warp;
+    wf_emu_fiber fiber;
+    const void *place; /* the return address of its latest service, if it is watched */
+} wf_emu_task;
+
+/* What one CPU thread needs to run blocks. */
+typedef struct wf_emu_worker {
+    wf_emu_block block;            /* first, so that a service can find the worker from it */
+    wf_emu_task *ready;            /* the threads that can run, in order */
+    wf_emu_task *held, **held_end; /* those at the barrier, in order of arrival */
+    unsigned live, arrived, votes; /* threads that haven't exited, are held, and voted true there */
+    unsigned threads, fibers;      /* in a block of this grid; and made so far */
+    unsigned idle_turns;
+    bool abandoned;             /* a fault has left its fibers in mid-kernel */
+    struct wf_emu_watch *watch; /* NULL until it runs a watched block */
+    wf_emu_grid *grid;
+    char *shared;      /* the area for dynamic shared memory */
+    wf_emu_fiber home; /* the CPU thread's own stack */
+    struct wf_emu_worker *next_idle;
+    wf_emu_warp warps[WF_EMU_MAX_WARPS];
+    wf_emu_task tasks[WF_EMU_MAX_THREADS];
+} wf_emu_worker;
+
+/* These make a worker, and fit it to a grid. They give NULL and false for want of memory. */
+wf_emu_worker *wf_emu_worker_create(void);
+bool wf_emu_worker_prepare(wf_emu_worker *worker, wf_emu_grid *grid);
+
+/* Runs one block. False if this block or another faulted, after which the worker can only be
+ * destroyed. */
+bool wf_emu_worker_run(wf_emu_worker *worker, wf_emu_xyz index);
+
+void wf_emu_worker_destroy(wf_emu_worker *worker);
+
+/* ---- For the running thread ---- */
+
+static inline wf_emu_task *wf_emu_running(const wf_emu_worker *worker) {
+    return (wf_emu_task *)worker->block.thread;
+}
+
+/* Ends the launch. `cause` completes a sentence about the running thread. */
+_Noreturn void wf_emu_fail(wf_emu_worker *worker, cu_result error, const char *cause);
+
+/* The same, about any thread of the block. */
+_Noreturn void wf_emu_fail_thread(wf_emu_worker *worker, const wf_emu_task *task, cu_result error,
+                                  const char *cause);
+
+/* Called while a thread spins: lets other blocks make progress. */
+void wf_emu_idle(wf_emu_worker *worker);
+
+/* Runs other threads until this one has been put on the ready list and reached its front. */
+void wf_emu_wait(wf_emu_worker *worker);
+
+/* Puts some lanes at the front of the ready list. */
+void wf_emu_make_ready(wf_emu_worker *worker, const wf_emu_warp *warp, uint32_t lanes);
+
+#endif
