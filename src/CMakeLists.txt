@@ -41,5 +41,6 @@ add_library(warpfold::static ALIAS warpfold_static)
 
 if(NOT SKBUILD)
   add_subdirectory(io)
+  add_subdirectory(query)
   add_subdirectory(samples)
 endif()

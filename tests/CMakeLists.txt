@@ -28,7 +28,7 @@ endfunction()
 
 # Each test is labelled with its folder, for `ctest -L`.
 foreach(folder support samples os core exact state map runtime runtime/jit emulator cpu gpu api ladder
-    io cli abi web threads desktop examples mpi fortran mutants bench configure install docs)
+    io query cli abi web threads desktop examples mpi fortran mutants bench configure install docs)
   add_subdirectory(${folder})
   set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})
 endforeach()

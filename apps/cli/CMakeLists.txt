@@ -1,20 +1,19 @@
+# What the server shares with the command line: options, and messages.
+add_library(warpfold_options STATIC arguments.c message.c options.c commands/serve.c)
+target_include_directories(warpfold_options PUBLIC . ..)
+target_link_libraries(warpfold_options PUBLIC warpfold_query warpfold_samples)
+
 add_library(warpfold_commands OBJECT
-  arguments.c arrays.c axis.c choose.c columns.c commands.c data_file.c
-  dialect.c elements.c inputs.c kept_state.c map.c message.c options.c output.c
-  progress.c reduction.c results.c rounding.c rows.c series.c settle.c shapes.c
-  summary.c text.c value.c
-  commands/bench.c commands/devices.c commands/ladder.c
-  commands/operations.c commands/run.c
-  commands/serve.c commands/stats.c)
+  commands.c commands/bench.c commands/devices.c commands/ladder.c commands/operations.c
+  commands/run.c commands/stats.c)
 
 # From the installed program's folder to the server's, so that the installed tree can move.
 include(GNUInstallDirs)
 file(RELATIVE_PATH to_server ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/warpfold)
 set_source_files_properties(commands/serve.c PROPERTIES
   COMPILE_DEFINITIONS "WF_SERVER_FOLDER=\"${to_server}\"")
-target_include_directories(warpfold_commands PUBLIC . ..)
 target_link_libraries(warpfold_commands
-  PUBLIC warpfold_io warpfold_samples warpfold_os_application warpfold_cudart Threads::Threads m)
+  PUBLIC warpfold_options warpfold_cudart Threads::Threads m)
 
 add_executable(warpfold_cli main.c)
 target_link_libraries(warpfold_cli PRIVATE warpfold_commands warpfold_cudart)

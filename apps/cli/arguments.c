@@ -1,11 +1,8 @@
-/* getopt_long is no help here: it accepts abbreviations, which a new option would break. */
-#include "arguments.h"
-
-#include <stdio.h>
+/* Reads the command line against the tables of commands and options. getopt_long is no help here:
+ * it accepts abbreviations, which a new option would break. */
 #include <string.h>
-#include <unistd.h>
 
-#include "results.h"
+#include "commands.h"
 
 static outcome refuse_option(const char *word, size_t length) {
     char name[32];
@@ -39,10 +36,11 @@ static outcome take_option(char ***cursor, settings *chosen, uint64_t *given) {
     if (!text && known->placeholder) {
         text = *++*cursor;
         if (!text)
-            return complain(WRONG_USAGE, "--%s needs a value: %s", known->name, known->choices);
+            return complain(WRONG_USAGE, "--%s needs a value: %s", known->name,
+                            choices_of(id).text);
     }
     if (!known->set(chosen, text))
-        return complain(WRONG_USAGE, "--%s takes %s, not \"%s\"", known->name, known->choices,
+        return complain(WRONG_USAGE, "--%s takes %s, not \"%s\"", known->name, choices_of(id).text,
                         text);
     *given |= TAKES(id);
     return DONE;
@@ -58,27 +56,13 @@ static outcome find_command(const command *const *commands, const char *name,
         }
         wf_suggest(&guess, (*each)->name);
     }
-    if (access(name, F_OK) == 0 && !guess.best)
+    if (wf_path_allows(name, WF_EXISTS) && !guess.best)
         return complain(WRONG_USAGE, "a command must come before the file: warpfold sum %s", name);
     wf_suggest(&guess, "help");
     if (guess.best)
         return complain(WRONG_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", name,
                         guess.best);
     return complain(WRONG_USAGE, "unknown command \"%s\"; see warpfold --help", name);
-}
-
-static outcome check_combinations(const command *named, const settings *chosen) {
-    const uint32_t spellable = SPELLABLE_OPERATIONS | INDEX_OPERATIONS | WF_KEEP(WF_COUNT);
-    if (chosen->is_raw && !chosen->element_type)
-        return complain(WRONG_USAGE, "--raw needs the elements' type, from --dtype");
-    if (chosen->as_decimal && named->operation && !(WF_KEEP(named->operation) & spellable))
-        return complain(WRONG_USAGE,
-                        "--as decimal is for sum, sumsq, dot, min and max; the digits of a %s may "
-                        "never end",
-                        named->name);
-    if (chosen->as_decimal && chosen->output)
-        return complain(WRONG_USAGE, "--as decimal prints its digits, which -o can't hold");
-    return DONE;
 }
 
 static outcome check_usage(const command *named, const settings *chosen, uint64_t given) {
@@ -94,13 +78,7 @@ static outcome check_usage(const command *named, const settings *chosen, uint64_
         return chosen->file_count ? DONE : complain(WRONG_USAGE, "%s needs a file", named->name);
     if (named->operands && chosen->file_count == 0)
         return complain(WRONG_USAGE, "%s needs a file, or - for standard input", named->name);
-
-    int standard_inputs = chosen->with && !strcmp(chosen->with, "-");
-    standard_inputs += chosen->mask && !strcmp(chosen->mask, "-");
-    for (int i = 0; i < chosen->file_count; i++) standard_inputs += !strcmp(chosen->files[i], "-");
-    if (standard_inputs > 1)
-        return complain(WRONG_USAGE, "standard input (-) can be read only once");
-    return check_combinations(named, chosen);
+    return DONE;
 }
 
 outcome parse_arguments(int argc, char **argv, const command *const *commands,
@@ -125,6 +103,6 @@ outcome parse_arguments(int argc, char **argv, const command *const *commands,
             status = find_command(commands, word, named);
         if (status) return status;
     }
-    if (*named) chosen->operation = (*named)->operation;
+    if (*named) chosen->query.operation = (*named)->operation;
     return chosen->help || chosen->version ? DONE : check_usage(*named, chosen, given);
 }

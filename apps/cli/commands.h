@@ -30,6 +30,10 @@ extern const command stats_command, merge_command, run_command, devices_command,
 const command *const *all_commands(void);
 const command *command_of_operation(wf_op op);
 
+/* Runs wf_query_run or wf_query_merge on the settings' query, with its notes and any failure on
+ * standard error. If it succeeds, `print` is given the report. */
+outcome run_query(const settings *chosen, bool (*run)(const wf_query *, wf_report *, wf_error *),
+                  void (*print)(const settings *chosen, const wf_report *report));
 /* Runs the command of any operation. */
 outcome run_operation(const settings *chosen);
 

@@ -2,7 +2,7 @@
  * tables of commands and options. */
 #include <stdio.h>
 
-#include "arguments.h"
+#include "commands.h"
 #include "io/json.h"
 #include "os/application.h"
 
@@ -31,7 +31,7 @@ static void print_options(uint64_t set) {
         snprintf(label + used, sizeof label - (size_t)used, "--%s %s", known->name,
                  known->placeholder ? known->placeholder : "");
         printf("  %-*s %s\n", LABEL_WIDTH, label, known->meaning);
-        if (known->choices) printf("  %-*s   %s\n", LABEL_WIDTH, "", known->choices);
+        if (known->placeholder) printf("  %-*s   %s\n", LABEL_WIDTH, "", choices_of(id).text);
     }
 }
 

@@ -1,8 +1,10 @@
-/* Exit statuses, and the messages that go with them. */
+/* Exit statuses, and what goes to standard error: messages, and a bar of progress. */
 #ifndef WF_CLI_MESSAGE_H
 #define WF_CLI_MESSAGE_H
 
-#include "io/error.h"
+#include <stdio.h>
+
+#include "query/query.h"
 
 /* An exit status. Whoever returns a failure has printed its message. */
 typedef enum outcome {
@@ -25,5 +27,11 @@ static inline outcome lack_of_memory(void) {
 static inline outcome check(wf_status status) {
     return status == WF_OK ? DONE : complain(FAILED, "%s", wf_last_error());
 }
+
+/* For a query's `on_reading`, on the main thread. While the files are read, it shows the query's
+ * progress as a bar, if standard error is a terminal and they take more than a moment. From its
+ * first call on, a signal that ends the program erases the bar first, and waits while a file is
+ * being replaced. */
+void show_progress(const wf_query *query, bool is_reading);
 
 #endif

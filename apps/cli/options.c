@@ -1,3 +1,4 @@
+/* The table of options, with the function that reads each one's value. */
 #include "options.h"
 
 #include <ctype.h>
@@ -6,8 +7,6 @@
 #include <string.h>
 
 #include "commands/serve.h"
-#include "dialect.h"
-#include "value.h"
 #include "warpfold_ladder.h"
 
 enum { MAX_THREADS = 1024 };
@@ -24,11 +23,7 @@ bool parse_count(const char *text, const char *suffixes, uint64_t most, uint64_t
     return true;
 }
 
-static bool parse_type(const char *text, wf_type *type) {
-    for (*type = WF_I8; *type <= WF_F64; ++*type)
-        if (strcmp(text, wf_type_name(*type)) == 0) return true;
-    return false;
-}
+/* ---- Devices, types and queries -------------------------------------------------------------- */
 
 /* The library judges the name, when the device is opened. */
 static bool set_device(settings *chosen, const char *text) {
@@ -44,66 +39,69 @@ static bool set_threads(settings *chosen, const char *text) {
 }
 
 static bool set_element_type(settings *chosen, const char *text) {
-    return parse_type(text, &chosen->element_type);
+    chosen->element_type = wf_type_named(text);
+    return wf_type_is_element(chosen->element_type);
 }
 
 static bool set_result_type(settings *chosen, const char *text) {
-    chosen->result_type = 0;
-    chosen->as_decimal = strcmp(text, "decimal") == 0;
-    return chosen->as_decimal ||
-           (parse_type(text, &chosen->result_type) && is_floating(chosen->result_type));
+    chosen->query.result_type = wf_type_named(text);
+    chosen->query.as_decimal = strcmp(text, "decimal") == 0;
+    return chosen->query.as_decimal || wf_type_is_floating(chosen->query.result_type);
 }
 
 static bool set_raw(settings *chosen, const char *text) {
     (void)text;
-    return chosen->is_raw = true;
+    return chosen->query.is_raw = true;
 }
 
 static bool set_ddof(settings *chosen, const char *text) {
-    chosen->ddof = 0;
-    return strcmp(text, "0") == 0 || parse_count(text, "", INT64_MAX, &chosen->ddof);
+    chosen->query.ddof = 0;
+    return strcmp(text, "0") == 0 || parse_count(text, "", INT64_MAX, &chosen->query.ddof);
 }
 
 static bool set_skip_nan(settings *chosen, const char *text) {
     (void)text;
-    return chosen->skip_nan = true;
+    return chosen->query.skip_nan = true;
 }
 
 /* The library judges the expression, when the map is made. */
 static bool set_map(settings *chosen, const char *text) {
-    chosen->map = text;
+    chosen->query.map = text;
     return true;
 }
 
 static bool set_with(settings *chosen, const char *text) {
-    chosen->with = text;
+    chosen->query.with = text;
     return *text;
 }
 
 static bool set_mask(settings *chosen, const char *text) {
-    chosen->mask = text;
+    chosen->query.mask = text;
     return *text;
 }
 
 static bool set_output(settings *chosen, const char *text) {
-    chosen->output = text;
+    chosen->query.output = text;
     return *text && strcmp(text, "-") != 0;
 }
 
 static bool set_save(settings *chosen, const char *text) {
-    chosen->save = text;
+    chosen->query.save = text;
     return *text && strcmp(text, "-") != 0;
 }
 
-/* The limit keeps the size in bytes within 63 bits. */
-static bool set_size(settings *chosen, const char *text) {
-    return parse_count(text, "KMG", INT64_MAX / sizeof(double), &chosen->size);
+static bool set_column(settings *chosen, const char *text) {
+    wf_strings_add(&chosen->columns, "%s", text);
+    return !chosen->columns.failed;
 }
 
-static bool set_blocks(settings *chosen, const char *text) {
-    uint64_t count;
-    if (!parse_count(text, "", WF_LADDER_MAX_BLOCKS, &count)) return false;
-    chosen->blocks = (uint32_t)count;
+static bool set_with_column(settings *chosen, const char *text) {
+    chosen->query.with_column = text;
+    return true;
+}
+
+static bool set_mask_column(settings *chosen, const char *text) {
+    chosen->query.mask_column = text;
     return true;
 }
 
@@ -119,9 +117,100 @@ static bool take_integer(const char **text, int32_t least, int32_t most, int32_t
 
 /* A second one might be meant as NumPy's axis=(0, 1), so it doesn't just replace the first. */
 static bool set_axis(settings *chosen, const char *text) {
-    if (chosen->has_axis) return false;
-    chosen->has_axis = true;
-    return take_integer(&text, INT32_MIN, INT32_MAX, &chosen->axis) && !*text;
+    if (chosen->query.has_axis) return false;
+    chosen->query.has_axis = true;
+    return take_integer(&text, INT32_MIN, INT32_MAX, &chosen->query.axis) && !*text;
+}
+
+/* ---- The dialect of text --------------------------------------------------------------------- */
+
+/* A single character, or the name of one that is hard to type; else 0. */
+static char parse_mark(const char *text) {
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) return '\t';
+    if (strcmp(text, "space") == 0) return ' ';
+    return text[0] && text[1] ? '\0' : text[0];
+}
+
+static bool set_separator(settings *chosen, const char *text) {
+    const unsigned char mark = chosen->query.text.separator = parse_mark(text);
+    return ispunct(mark) || isblank(mark);
+}
+
+static bool set_header(settings *chosen, const char *text) {
+    (void)text;
+    chosen->query.text.header = WF_HEADER_PRESENT;
+    return true;
+}
+
+static bool set_no_header(settings *chosen, const char *text) {
+    (void)text;
+    chosen->query.text.header = WF_HEADER_ABSENT;
+    return true;
+}
+
+static bool set_decimal(settings *chosen, const char *text) {
+    const char mark = chosen->query.text.decimal = parse_mark(text);
+    return mark == '.' || mark == ',';
+}
+
+static bool set_thousands(settings *chosen, const char *text) {
+    const bool is_none = strcmp(text, "none") == 0;
+    const char mark = chosen->query.text.thousands = is_none ? WF_NO_THOUSANDS : parse_mark(text);
+    return is_none || (mark && strchr(",.'_ ", mark));
+}
+
+/* wf_csv_check_options judges the name. */
+static bool set_encoding(settings *chosen, const char *text) {
+    chosen->query.text.encoding = text;
+    return *text;
+}
+
+static bool parse_symbol(const char *text, const char *symbol, wf_symbol_rule *rule) {
+    *rule = strcmp(text, "none") == 0 ? WF_SYMBOL_PLAIN : WF_SYMBOL_SPECIAL;
+    return *rule == WF_SYMBOL_PLAIN || strcmp(text, symbol) == 0;
+}
+
+static bool set_comment(settings *chosen, const char *text) {
+    return parse_symbol(text, "#", &chosen->query.text.comments);
+}
+
+static bool set_quote(settings *chosen, const char *text) {
+    return parse_symbol(text, "\"", &chosen->query.text.quotes);
+}
+
+static bool set_totals(settings *chosen, const char *text) {
+    chosen->query.text.totals = strcmp(text, "skip") == 0 ? WF_TOTALS_SKIP : WF_TOTALS_COUNT;
+    return chosen->query.text.totals == WF_TOTALS_SKIP || strcmp(text, "count") == 0;
+}
+
+/* A count past 64 bits saturates, which skips as much. */
+static bool set_skip_lines(settings *chosen, const char *text) {
+    chosen->query.text.skip_lines = strtoull(text, NULL, 10);
+    return wf_is_digits(text);
+}
+
+static bool set_missing(settings *chosen, const char *text) {
+    wf_strings_add(&chosen->missing, "%s", text);
+    return !chosen->missing.failed;
+}
+
+static bool set_skip_words(settings *chosen, const char *text) {
+    (void)text;
+    return chosen->query.text.skip_words = true;
+}
+
+/* ---- Timed runs, and the rest ---------------------------------------------------------------- */
+
+/* The limit keeps the size in bytes within 63 bits. */
+static bool set_size(settings *chosen, const char *text) {
+    return parse_count(text, "KMG", INT64_MAX / sizeof(double), &chosen->size);
+}
+
+static bool set_blocks(settings *chosen, const char *text) {
+    uint64_t count;
+    if (!parse_count(text, "", WF_LADDER_MAX_BLOCKS, &count)) return false;
+    chosen->blocks = (uint32_t)count;
+    return true;
 }
 
 static bool set_range(settings *chosen, const char *text) {
@@ -186,20 +275,7 @@ static bool set_version(settings *chosen, const char *text) {
     return chosen->version = true;
 }
 
-static bool set_column(settings *chosen, const char *text) {
-    wf_strings_add(&chosen->columns, "%s", text);
-    return !chosen->columns.failed;
-}
-
-static bool set_with_column(settings *chosen, const char *text) {
-    chosen->with_column = text;
-    return true;
-}
-
-static bool set_mask_column(settings *chosen, const char *text) {
-    chosen->mask_column = text;
-    return true;
-}
+/* ---- The table ------------------------------------------------------------------------------- */
 
 const option option_table[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"device", 0, "ID", "the device to use (default: auto)",
@@ -207,8 +283,7 @@ const option option_table[OPTION_COUNT] = {
     [OPTION_THREADS] = {"threads", 0, "N",
                         "CPU threads (default: all allowed); for ladder, threads a block",
                         "a whole number from 1 to 1024", set_threads},
-    [OPTION_DTYPE] = {"dtype", 0, "TYPE", "the element type of raw files or generated data",
-                      "i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32 or f64",
+    [OPTION_DTYPE] = {"dtype", 0, "TYPE", "the element type of raw files or generated data", NULL,
                       set_element_type},
     [OPTION_RAW] = {"raw", 0, NULL,
                     "with --dtype: read raw elements that start like another format", NULL,
@@ -217,7 +292,7 @@ const option option_table[OPTION_COUNT] = {
                        "a table's column or an archive's array (default: all)",
                        "a name, or a number from 1; repeat the option for more", set_column},
     [OPTION_AS] = {"as", 0, "TYPE", "round values (not counts or indices) once, to this type",
-                   "f16, bf16, f32, f64, or decimal for every digit", set_result_type},
+                   "decimal for every digit", set_result_type},
     [OPTION_DDOF] = {"ddof", 0, "N", "var and std divide by the count less N (default: 0)",
                      "a whole number, such as 1 for a sample", set_ddof},
     [OPTION_SKIP_NAN] = {"skip-nan", 0, NULL, "leave out NaNs; indices still count them", NULL,
@@ -306,6 +381,36 @@ const option option_table[OPTION_COUNT] = {
                      set_help},
     [OPTION_VERSION] = {"version", 0, NULL, "print the version", NULL, set_version},
 };
+
+option_choices choices_of(option_id id) {
+    const char *last = option_table[id].choices;
+    option_choices out = {""};
+    wf_listing types = {0};
+    for (wf_type type = 1; type < WF_TYPE_END; type++) {
+        if (id == OPTION_AS && wf_type_is_floating(type))
+            wf_listing_add(&types, "%s", wf_types[type].name);
+        if (id != OPTION_DTYPE || !wf_type_is_element(type)) continue;
+        if (last) wf_listing_add(&types, "%s", last);
+        last = wf_types[type].name;
+    }
+    const char *joint = !types.count ? "" : id == OPTION_AS ? ", or " : " or ";
+    snprintf(out.text, sizeof out.text, "%.160s%s%s", types.text, joint, last ? last : "");
+    return out;
+}
+
+wf_query query_of(const settings *chosen) {
+    wf_query query = chosen->query;
+    query.files = (const char *const *)chosen->files;
+    query.file_count = (uint32_t)chosen->file_count;
+    query.device = chosen->device;
+    query.threads = chosen->threads;
+    query.element_type = chosen->element_type;
+    query.columns = chosen->columns.items;
+    query.column_count = chosen->columns.count;
+    query.text.missing = chosen->missing.items;
+    query.text.missing_count = chosen->missing.count;
+    return query;
+}
 
 void free_settings(settings *chosen) {
     wf_strings_free(&chosen->columns);

@@ -1,12 +1,13 @@
-/* The table of options, and the settings that they make. */
+/* The options of the command line and of the server: their table, the settings that they make, and
+ * the parser of arguments. */
 #ifndef WF_CLI_OPTIONS_H
 #define WF_CLI_OPTIONS_H
 
 #include <stdbool.h>
 
 #include "core/buffer.h"
-#include "io/csv/csv.h"
 #include "message.h"
+#include "query/query.h"
 #include "samples/samples.h"
 
 /* What serve allows. */
@@ -16,21 +17,11 @@ typedef struct serving_limits {
 
 /* Zero is the default of every field. */
 typedef struct settings {
-    wf_op operation;    /* the command's */
     const char *device; /* NULL for auto */
     uint32_t threads;
     wf_type element_type;
-    wf_type result_type;
-    bool is_raw;
-    bool as_decimal; /* in place of a result type */
-    uint64_t ddof;
-    bool skip_nan;
-    const char *map, *with, *mask, *save, *output;
     wf_strings columns, missing;
-    const char *with_column, *mask_column;
-    wf_csv_options dialect;
-    bool has_axis;
-    int32_t axis;
+    wf_query query; /* the other options for files; query_of makes it whole */
     uint64_t size;
     wf_sample_kind data;
     uint32_t blocks, rungs;
@@ -118,15 +109,34 @@ typedef struct option {
     char letter;             /* the short form, or 0 */
     const char *placeholder; /* NULL if it takes no value */
     const char *meaning;
-    const char *choices; /* what the value may be */
+    const char *choices; /* what the value may be: read it through choices_of */
+    /* False if the value is wrong. An option that takes no value ignores `text`. */
     bool (*set)(settings *chosen, const char *text);
 } option;
 
 extern const option option_table[OPTION_COUNT];
 
+typedef struct option_choices {
+    char text[256];
+} option_choices;
+
+/* What an option's value may be, with any list of types made from their table. Empty if it takes no
+ * value. */
+option_choices choices_of(option_id id);
+
 /* A whole number from 1 to `most`, where each of `suffixes` stands for a further factor of 1024. */
 bool parse_count(const char *text, const char *suffixes, uint64_t most, uint64_t *count);
 
+/* The query that the settings ask for. It points into them. */
+wf_query query_of(const settings *chosen);
 void free_settings(settings *chosen);
+
+struct command;
+
+/* Reads the arguments against the table of options and a list of commands, which ends with NULL.
+ * *named is NULL only with --help or --version. `argv` is reordered to hold chosen->files. Free the
+ * settings even after a failure. */
+outcome parse_arguments(int argc, char **argv, const struct command *const *commands,
+                        const struct command **named, settings *chosen);
 
 #endif

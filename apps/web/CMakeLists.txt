@@ -24,10 +24,10 @@ endif()
 
 add_executable(warpfold_server
   http.c jobs.c ladder.c main.c page.c
-  csv.c upload.c upload_options.c worker.c worker_main.c)
+  upload.c worker.c worker_main.c)
 target_include_directories(warpfold_server SYSTEM PRIVATE ${MICROHTTPD_INCLUDE_DIR})
 target_link_libraries(warpfold_server
-  PRIVATE warpfold_commands warpfold_cudart warpfold_format_libraries ${MICROHTTPD_LIBRARY})
+  PRIVATE warpfold_options warpfold_format_libraries ${MICROHTTPD_LIBRARY})
 set_target_properties(warpfold_server PROPERTIES OUTPUT_NAME warpfold-serve LINKER_LANGUAGE C
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(warpfold_server warpfold_cli)

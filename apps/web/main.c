@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "arguments.h"
+#include "commands.h"
 #include "commands/serve.h"
 #include "os/application.h"
 #include "os/sockets.h"
@@ -85,7 +85,7 @@ static outcome serve(server *host) {
 
 int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, 0);
-    if (argc > 1 && strcmp(argv[1], WORKER_WORD) == 0) return (int)run_worker(argc, argv);
+    if (argc == 2 && strcmp(argv[1], WORKER_WORD) == 0) return run_worker();
 
     static const command *const commands[] = {&serve_command, NULL};
     const command *named;

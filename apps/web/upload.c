@@ -1,22 +1,209 @@
-/* POST /api/stats. The body goes to a worker as it arrives. */
+/* POST /api/stats: reads the request's parameters as options of stats, sends the body to a worker
+ * as it arrives, and answers with what the worker found. */
+#include <ctype.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
-#include "csv.h"
+#include "os/application.h"
 #include "os/threads.h"
-#include "server.h"
-#include "upload_options.h"
 #include "worker.h"
 
-enum { TRIMMED_BYTES = 64 << 10 };
-
 typedef struct upload {
-    upload_options options;
+    const char *name; /* a label and a hint of the format; it lasts as long as the request */
+    bool wants_csv;
+    wf_buffer options; /* as the worker takes them */
+    size_t option_count;
     job place;
     worker child;
 } upload;
+
+/* ---- Parameters ------------------------------------------------------------------------------ */
+
+enum { MAX_VALUE_BYTES = 1024, MAX_OPTIONS = 1024 };
+
+typedef struct parameter {
+    const char *name;
+    option_id id;
+    option_id opposite; /* of an option with no value: what "no" means, or 0 for the default */
+} parameter;
+
+/* The options of stats that name no path, device or expression. */
+static const parameter parameters[] = {
+    {"dtype", OPTION_DTYPE, 0},
+    {"raw", OPTION_RAW, 0},
+    {"column", OPTION_COLUMN, 0},
+    {"as", OPTION_AS, 0},
+    {"ddof", OPTION_DDOF, 0},
+    {"skip_nan", OPTION_SKIP_NAN, 0},
+    {"separator", OPTION_SEPARATOR, 0},
+    {"header", OPTION_HEADER, OPTION_NO_HEADER},
+    {"decimal", OPTION_DECIMAL, 0},
+    {"thousands", OPTION_THOUSANDS, 0},
+    {"encoding", OPTION_ENCODING, 0},
+    {"comment", OPTION_COMMENT, 0},
+    {"quote", OPTION_QUOTE, 0},
+    {"totals", OPTION_TOTALS, 0},
+    {"skip_lines", OPTION_SKIP_LINES, 0},
+    {"missing", OPTION_MISSING, 0},
+    {"skip_words", OPTION_SKIP_WORDS, 0},
+    {NULL, 0, 0},
+};
+
+static void add_option(upload *file, option_id id, const char *text) {
+    wf_buffer_add(&file->options, &(char){(char)id}, 1);
+    wf_buffer_add(&file->options, text, strlen(text) + 1);
+    file->option_count++;
+}
+
+static bool refuse_value(exchange *call, const char *key, const char *choices, const char *text) {
+    return refuse(call, MHD_HTTP_BAD_REQUEST, "%s takes %s, not \"%.100s\"", key, choices, text);
+}
+
+static bool read_switch(exchange *call, const parameter *known, const char *text) {
+    const bool is_on = !strcmp(text, "1") || !strcmp(text, "yes") || !strcmp(text, "true");
+    if (!is_on && strcmp(text, "0") != 0 && strcmp(text, "no") != 0 && strcmp(text, "false") != 0)
+        return refuse_value(call, known->name, "1, yes, true, 0, no or false", text);
+    const option_id id = is_on ? known->id : known->opposite;
+    if (id) add_option(call->work, id, "");
+    return true;
+}
+
+static bool read_option(exchange *call, const parameter *known, const char *text) {
+    const option *flag = &option_table[known->id];
+    if (!flag->placeholder) return read_switch(call, known, text ? text : "1");
+    if (!text) return refuse_value(call, known->name, choices_of(known->id).text, "");
+    settings trial = {0};
+    const bool is_right = flag->set(&trial, text);
+    free_settings(&trial);
+    if (!is_right) return refuse_value(call, known->name, choices_of(known->id).text, text);
+    add_option(call->work, known->id, text);
+    return true;
+}
+
+static bool refuse_unknown(exchange *call, const char *key) {
+    wf_buffer names = {0};
+    for (const parameter *each = parameters; each->name; each++)
+        wf_buffer_print(&names, ", %s", each->name);
+    refuse(call, MHD_HTTP_BAD_REQUEST, "there is no parameter \"%.100s\"; there are name, format%s",
+           key, wf_buffer_text(&names));
+    wf_buffer_free(&names);
+    return false;
+}
+
+/* `text` is NULL for a key with no equals sign. An empty one is a form's blank field. */
+static bool read_parameter(exchange *call, const char *key, const char *text) {
+    upload *file = call->work;
+    const bool is_blank = text && !*text;
+    if (strcmp(key, "name") == 0) {
+        if (text && !is_blank) file->name = text;
+        return true;
+    }
+    if (strcmp(key, "format") == 0) {
+        file->wants_csv = text && strcmp(text, "csv") == 0;
+        return file->wants_csv || !text || is_blank || strcmp(text, "json") == 0 ||
+               refuse_value(call, key, "json or csv", text);
+    }
+    for (const parameter *each = parameters; each->name; each++)
+        if (strcmp(key, each->name) == 0) return is_blank || read_option(call, each, text);
+    return !*key || refuse_unknown(call, key);
+}
+
+static enum MHD_Result visit(void *user, enum MHD_ValueKind kind, const char *key, size_t key_size,
+                             const char *text, size_t size) {
+    (void)kind;
+    exchange *call = user;
+    const upload *file = call->work;
+    if (strlen(key) != key_size || (text && strlen(text) != size))
+        refuse(call, MHD_HTTP_BAD_REQUEST, "a parameter may not hold a zero byte");
+    else if (size > MAX_VALUE_BYTES)
+        refuse(call, MHD_HTTP_BAD_REQUEST, "%.100s is longer than %d bytes", key, MAX_VALUE_BYTES);
+    else if (file->option_count >= MAX_OPTIONS)
+        refuse(call, MHD_HTTP_BAD_REQUEST, "there are more than %d parameters", MAX_OPTIONS);
+    else
+        read_parameter(call, key, text);
+    return call->status ? MHD_NO : MHD_YES;
+}
+
+static bool read_parameters(exchange *call, upload *file) {
+    file->name = "the upload";
+    MHD_get_connection_values_n(call->connection, MHD_GET_ARGUMENT_KIND, visit, call);
+    if (file->options.failed) refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+    return !call->status;
+}
+
+/* ---- Answers --------------------------------------------------------------------------------- */
+
+static bool mentions(const char *message, option_id id) {
+    const char *name = option_table[id].name;
+    const size_t length = strlen(name);
+    for (const char *at = message; (at = strstr(at, " --")); at++)
+        if (strncmp(at + 3, name, length) == 0 && !isalpha((unsigned char)at[3 + length]))
+            return true;
+    return false;
+}
+
+static unsigned http_status_of(int status) {
+    if (status == TOO_LARGE) return MHD_HTTP_CONTENT_TOO_LARGE;
+    return status == WF_WRONG_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_UNPROCESSABLE_CONTENT;
+}
+
+/* With the message go the parameters whose options it names, which the page points to. */
+static void answer_failure(exchange *call, const worker *child) {
+    const char *cause = next_record(child, RECORD_ERROR, NULL);
+    if (!cause) {
+        refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "the file's reader failed with no message");
+        return;
+    }
+    wf_json json = begin_answer(call, http_status_of(child->status));
+    wf_json_begin_object(&json, NULL);
+    wf_json_message(&json, "error", cause);
+    wf_json_begin_array(&json, "options");
+    for (const parameter *each = parameters; each->name; each++)
+        if (mentions(cause, each->id) || (each->opposite && mentions(cause, each->opposite)))
+            wf_json_string(&json, NULL, each->name);
+    wf_json_end_array(&json);
+    wf_json_end_object(&json);
+}
+
+static void answer_csv(exchange *call, const worker *child, const char *table) {
+    size_t notes = 0;
+    for (const char *note = NULL; (note = next_record(child, RECORD_NOTE, note));) notes++;
+    call->status = MHD_HTTP_OK;
+    call->type = "text/csv; charset=utf-8";
+    set_extra_header(call, "Warpfold-Notes", "%zu", notes);
+    wf_buffer_add(&call->body, table, strlen(table));
+}
+
+static void answer_results(exchange *call, const upload *file) {
+    const worker *child = &file->child;
+    const char *columns = next_record(child, RECORD_COLUMNS, NULL);
+    const char *left_out = next_record(child, RECORD_LEFT_OUT, NULL);
+    const char *table = next_record(child, RECORD_CSV, NULL);
+    if (child->status || !columns || !left_out || !table) {
+        answer_failure(call, child);
+        return;
+    }
+    if (file->wants_csv) {
+        answer_csv(call, child, table);
+        return;
+    }
+    wf_json json = begin_answer(call, MHD_HTTP_OK);
+    wf_json_begin_object(&json, NULL);
+    wf_json_message(&json, "name", file->name);
+    wf_json_quoted_unsigned(&json, "bytes", call->received);
+    wf_json_double(&json, "seconds", wf_clock_seconds() - call->started);
+    wf_json_raw(&json, "series", columns, strcspn(columns, "\n"));
+    wf_json_raw(&json, "left_out", left_out, strcspn(left_out, "\n"));
+    wf_json_begin_array(&json, "notes");
+    for (const char *note = NULL; (note = next_record(child, RECORD_NOTE, note));)
+        wf_json_message(&json, NULL, note);
+    wf_json_end_array(&json);
+    wf_json_string(&json, "csv", table);
+    wf_json_end_object(&json);
+}
+
+/* ---- The route ------------------------------------------------------------------------------- */
 
 static bool check_length(exchange *call, uint64_t length) {
     const uint64_t limit = call->host->chosen.limits.bytes;
@@ -44,115 +231,32 @@ static void begin_upload(exchange *call) {
     upload *file = call->work = calloc(1, sizeof *file);
     if (!file)
         refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
-    else if (check_wrapping(call) && read_upload_options(call, &file->options) &&
+    else if (check_wrapping(call) && read_parameters(call, file) &&
              check_length(call, stated_length(call)) && enter_job(call, &file->place, UPLOAD_JOB))
-        start_worker(call, &file->child, file->options.name, &file->options.words);
-}
-
-static json_t *json_count(uint64_t count) {
-    return json_sprintf("%" PRIu64, count);
-}
-
-static json_t *json_message(const char *text) {
-    char *shown = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&shown, &size);
-    if (!stream) return NULL;
-    wf_print_text(stream, text);
-    json_t *message = fclose(stream) == 0 ? json_string(shown) : NULL;
-    free(shown);
-    return message;
-}
-
-/* Takes the reference, which is NULL if memory ran out. */
-static void answer_json(exchange *call, unsigned status, json_t *content) {
-    char *text = content ? json_dumps(content, JSON_COMPACT) : NULL;
-    wf_json json = begin_answer(call, status);
-    if (text)
-        wf_json_raw(&json, NULL, text, strlen(text));
-    else
-        call->body.failed = true;
-    free(text);
-    json_decref(content);
-}
-
-/* The worker's messages, without the program's name. */
-static json_t *take_messages(worker *child) {
-    static const char lead[] = "warpfold: ";
-    json_t *messages = json_array();
-    for (char *rest = child->messages.bytes, *line; (line = strsep(&rest, "\n"));) {
-        if (strncmp(line, lead, strlen(lead)) == 0) line += strlen(lead);
-        if (*line) json_array_append_new(messages, json_message(line));
-    }
-    return messages;
-}
-
-static unsigned http_status_of(int result) {
-    if (result == TOO_LARGE) return MHD_HTTP_CONTENT_TOO_LARGE;
-    return result == WRONG_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_UNPROCESSABLE_CONTENT;
-}
-
-/* Notes may come before the message that says why it failed. */
-static void tell_failure(exchange *call, worker *child) {
-    json_t *messages = take_messages(child);
-    const char *cause = json_string_value(json_array_get(messages, json_array_size(messages) - 1));
-    if (cause)
-        answer_json(call, http_status_of((int)child->result),
-                    json_pack("{ss so}", "error", cause, "options", options_mentioned(cause)));
-    else
-        refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "the file's reader failed with no message");
-    json_decref(messages);
-}
-
-static void tell_results(exchange *call, upload *file) {
-    const wf_buffer *printed = &file->child.printed;
-    json_t *all = json_loadb(wf_buffer_text(printed), printed->size, 0, NULL);
-    json_t *notes = take_messages(&file->child);
-    wf_buffer table = {0};
-    json_t *series = json_object_get(all, "series"), *left_out = json_object_get(all, "left_out");
-    write_csv(&table, series, left_out);
-    if (!all || table.failed) {
-        refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
-    } else if (file->options.wants_csv) {
-        call->status = MHD_HTTP_OK;
-        call->type = "text/csv; charset=utf-8";
-        set_extra_header(call, "Warpfold-Notes", "%zu", json_array_size(notes));
-        wf_buffer_add(&call->body, table.bytes, table.size);
-    } else {
-        answer_json(call, MHD_HTTP_OK,
-                    json_pack("{so so sf sO sO sO ss}", "name", json_message(file->options.name),
-                              "bytes", json_count(call->received), "seconds",
-                              wf_clock_seconds() - call->started, "series", series, "left_out",
-                              left_out, "notes", notes, "csv", table.bytes));
-    }
-    wf_buffer_free(&table);
-    json_decref(notes);
-    json_decref(all);
-    if (printed->size > TRIMMED_BYTES) malloc_trim(0);
+        start_worker(call, &file->child, file->name, &file->options);
 }
 
 static void take_bytes(exchange *call, const char *bytes, size_t size) {
     worker *child = &((upload *)call->work)->child;
     if (check_length(call, call->received) && feed_worker(call, child, bytes, size) &&
-        child->result)
-        tell_failure(call, child);
+        child->status)
+        answer_failure(call, child);
 }
 
 static void finish_upload(exchange *call) {
     upload *file = call->work;
-    if (!finish_worker(call, &file->child)) return;
-    if (file->child.result)
-        tell_failure(call, &file->child);
-    else
-        tell_results(call, file);
+    if (finish_worker(call, &file->child)) answer_results(call, file);
 }
 
 static void release_upload(exchange *call) {
+    enum { TRIMMED_BYTES = 64 << 10 };
     upload *file = call->work;
+    const bool was_large = file->child.records.size > TRIMMED_BYTES;
     free_worker(&file->child);
     leave_job(&file->place);
-    wf_strings_free(&file->options.words);
+    wf_buffer_free(&file->options);
     free(file);
+    if (was_large) wf_heap_trim();
 }
 
 const route stats_route = {"POST",     "/api/stats",  begin_upload,

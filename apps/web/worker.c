@@ -1,117 +1,117 @@
-/* The server's side of a worker. */
+/* The server's side of a worker: starts it, feeds it the upload, and collects its records, while
+ * watching the clock and the client's connection. */
 #include "worker.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "os/threads.h"
 
-enum { STREAMS = 3, MAX_PRINTED_MIB = 16, TICK_MILLISECONDS = 200 };
+enum {
+    MAX_RESULT_MIB = 16, /* of the two JSON arrays */
+    /* The table takes no more than they do, and the notes take far less. */
+    MAX_RECORD_BYTES = 3 * MAX_RESULT_MIB << 20,
+    TICK_MILLISECONDS = 200
+};
 
-static void close_end(int *end) {
-    if (*end >= 0) (void)close(*end);
-    *end = -1;
+static void close_end(wf_descriptor *end) {
+    wf_descriptor_close(*end);
+    *end = WF_NO_DESCRIPTOR;
 }
 
-/* Gives an errno value. A process group of its own leaves Ctrl-C to the server. */
-static int spawn(const wf_strings *words, const int streams[STREAMS], pid_t *process) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    int failure = words->failed ? ENOMEM : 0;
-    for (int i = 0; i < STREAMS && !failure; i++)
-        failure = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    if (!failure)
-        failure = posix_spawn(process, "/proc/self/exe", &actions, &attributes,
-                              (char *const *)words->items, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-bool start_worker(exchange *call, worker *child, const char *name, const wf_strings *options) {
-    wf_strings words = {0};
-    wf_strings_add_all(&words, "", (const char *[]){"warpfold-serve", WORKER_WORD, NULL});
-    wf_strings_add(&words, "%" PRIu64, call->host->chosen.limits.bytes);
-    wf_strings_add_all(&words, "", (const char *[]){name, "stats", "-", NULL});
-    wf_strings_add_all(&words, "", options->items);
-
-    int in[2] = {-1, -1}, out[2] = {-1, -1}, messages[2] = {-1, -1};
-    const bool has_pipes = !pipe2(in, O_CLOEXEC) && !pipe2(out, O_CLOEXEC) &&
-                           !pipe2(messages, O_CLOEXEC) && !fcntl(in[1], F_SETFL, O_NONBLOCK);
-    int its[STREAMS] = {in[0], out[1], messages[1]}, ours[STREAMS] = {in[1], out[0], messages[0]};
-    pid_t process = 0;
-    const int failure = has_pipes ? spawn(&words, its, &process) : errno;
-    wf_strings_free(&words);
-    for (int i = 0; i < STREAMS; i++) {
-        close_end(&its[i]);
-        if (failure) close_end(&ours[i]);
+/* A failure leaves its cause in errno. Being detached, the worker leaves Ctrl-C to the server. */
+static bool spawn(worker *child) {
+    static const char *const arguments[] = {"warpfold-serve", WORKER_WORD, NULL};
+    wf_descriptor in[2] = {WF_NO_DESCRIPTOR, WF_NO_DESCRIPTOR};
+    wf_descriptor out[2] = {WF_NO_DESCRIPTOR, WF_NO_DESCRIPTOR};
+    wf_process process = 0;
+    const bool started =
+        wf_pipe_open(in) && wf_pipe_open(out) && wf_descriptor_stop_blocking(in[1]) &&
+        wf_process_start(wf_own_program_link().text, arguments,
+                         (wf_descriptor[]){in[0], out[1], WF_STANDARD_ERROR}, true, &process);
+    wf_descriptor_close(in[0]);
+    wf_descriptor_close(out[1]);
+    if (started) {
+        *child = (worker){.process = process, .input = in[1], .output = out[0]};
+    } else {
+        wf_descriptor_close(in[1]);
+        wf_descriptor_close(out[0]);
     }
-    if (failure)
+    return started;
+}
+
+bool start_worker(exchange *call, worker *child, const char *name, const wf_buffer *options) {
+    if (!spawn(child))
         return refuse(call, MHD_HTTP_SERVICE_UNAVAILABLE, "cannot start to read the file: %s",
-                      strerror(failure));
-    *child = (worker){.process = process, .input = ours[0], .outputs = {ours[1], ours[2]}};
-    return true;
+                      strerror(errno));
+    const worker_request request = {call->host->chosen.limits.bytes,
+                                    strlen(name) + 1 + options->size};
+    return feed_worker(call, child, (const char *)&request, sizeof request) &&
+           feed_worker(call, child, name, strlen(name) + 1) &&
+           feed_worker(call, child, wf_buffer_text(options), options->size);
 }
 
-static int reap(worker *child) {
+/* A record that was cut short has no NUL, and doesn't count. */
+const char *next_record(const worker *child, worker_record kind, const char *earlier) {
+    const char *start = wf_buffer_text(&child->records), *end = start + child->records.size;
+    for (const char *at = earlier ? earlier + strlen(earlier) + 1 : start; at < end;) {
+        const char *next = at + strlen(at) + 1;
+        if (*at == (char)kind && next <= end) return at + 1;
+        at = next;
+    }
+    return NULL;
+}
+
+static size_t size_of_record(const worker *child, worker_record kind) {
+    const char *text = next_record(child, kind, NULL);
+    return text ? strlen(text) : 0;
+}
+
+static bool refuse_size(exchange *call) {
+    return refuse(call, MHD_HTTP_CONTENT_TOO_LARGE,
+                  "the results take more than %d MiB; choose some columns", MAX_RESULT_MIB);
+}
+
+static wf_exit wait_for_end(worker *child) {
     close_end(&child->input);
-    for (int i = 0; i < WORKER_OUTPUTS; i++) close_end(&child->outputs[i]);
-    int status = 0;
-    while (waitpid(child->process, &status, 0) < 0 && errno == EINTR) continue;
+    close_end(&child->output);
+    const wf_exit end = wf_process_wait(child->process);
     child->process = 0;
-    return status;
+    return end;
 }
 
-static bool take_result(exchange *call, worker *child) {
-    const int status = reap(child);
-    if (WIFSIGNALED(status))
+static bool take_status(exchange *call, worker *child) {
+    const wf_exit end = wait_for_end(child);
+    if (end.signal)
         return refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "the file's reader was ended by: %s",
-                      strsignal(WTERMSIG(status)));
-    child->result = (outcome)WEXITSTATUS(status);
-    return true;
+                      end.signal);
+    child->status = end.code;
+    const size_t size =
+        size_of_record(child, RECORD_COLUMNS) + size_of_record(child, RECORD_LEFT_OUT);
+    return size <= MAX_RESULT_MIB << 20 || refuse_size(call);
 }
 
-static bool collect(exchange *call, int *output, wf_buffer *into) {
+static bool collect(exchange *call, worker *child) {
     char bytes[1 << 14];
-    const ssize_t got = read(*output, bytes, sizeof bytes);
-    if (got > 0)
-        wf_buffer_add(into, bytes, (size_t)got);
-    else
-        close_end(output);
-    if (into->failed) return refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
-    return into->size <= MAX_PRINTED_MIB << 20 ||
-           refuse(call, MHD_HTTP_CONTENT_TOO_LARGE,
-                  "the results take more than %d MiB; choose some columns", MAX_PRINTED_MIB);
+    const int64_t got = wf_descriptor_read(child->output, bytes, sizeof bytes);
+    if (got <= 0) return take_status(call, child);
+    wf_buffer_add(&child->records, bytes, (size_t)got);
+    if (child->records.failed) return refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+    return child->records.size <= MAX_RECORD_BYTES || refuse_size(call);
 }
 
-/* Waits a moment for room in the worker's input, and meanwhile takes what it prints. */
-static bool attend(exchange *call, worker *child) {
+/* Waits a moment for the worker to take more input, and meanwhile collects what it writes. */
+static bool wait_a_moment(exchange *call, worker *child) {
     /* Some clients shut their sending side and still read, so at first that isn't leaving. */
-    const short leaving = wf_clock_seconds() - call->started > 1 ? POLLRDHUP : 0;
-    struct pollfd watched[] = {{child->outputs[0], POLLIN, 0},
-                               {child->outputs[1], POLLIN, 0},
-                               {call->socket, leaving, 0},
-                               {child->input, POLLOUT, 0}};
-    (void)poll(watched, sizeof watched / sizeof *watched, TICK_MILLISECONDS);
-    if (watched[2].revents)
+    const unsigned leaving = wf_clock_seconds() - call->started > 1 ? WF_PEER_CLOSED : 0;
+    enum { OUTPUT, CLIENT, INPUT, WATCHED };
+    wf_polled watched[WATCHED] = {[OUTPUT] = {.descriptor = child->output, .wanted = WF_READABLE},
+                                  [CLIENT] = {.descriptor = call->socket, .wanted = leaving},
+                                  [INPUT] = {.descriptor = child->input, .wanted = WF_WRITABLE}};
+    (void)wf_poll(watched, WATCHED, TICK_MILLISECONDS);
+    if (watched[CLIENT].is_ready)
         return refuse(call, MHD_HTTP_BAD_REQUEST, "the connection was closed before the answer");
-    if ((watched[0].revents && !collect(call, &child->outputs[0], &child->printed)) ||
-        (watched[1].revents && !collect(call, &child->outputs[1], &child->messages)))
-        return false;
-    return child->outputs[0] >= 0 || child->outputs[1] >= 0 || take_result(call, child);
+    return !watched[OUTPUT].is_ready || collect(call, child);
 }
 
 static bool check_time(exchange *call) {
@@ -125,11 +125,11 @@ static bool check_time(exchange *call) {
 bool feed_worker(exchange *call, worker *child, const char *bytes, size_t size) {
     while (check_time(call)) {
         if (!child->process) return true;
-        const ssize_t written = write(child->input, bytes, size);
+        const int64_t written = wf_descriptor_write_some(child->input, bytes, size);
         if (written < 0 && errno != EAGAIN) return finish_worker(call, child);
         if (written > 0) bytes += written, size -= (size_t)written;
         if (size == 0) return true;
-        if (!attend(call, child)) break;
+        if (!wait_a_moment(call, child)) break;
     }
     return false;
 }
@@ -137,15 +137,14 @@ bool feed_worker(exchange *call, worker *child, const char *bytes, size_t size) 
 bool finish_worker(exchange *call, worker *child) {
     close_end(&child->input);
     while (child->process)
-        if (!check_time(call) || !attend(call, child)) return false;
+        if (!check_time(call) || !wait_a_moment(call, child)) return false;
     return true;
 }
 
 void free_worker(worker *child) {
     if (child->process) {
-        (void)kill(child->process, SIGKILL);
-        (void)reap(child);
+        wf_process_kill(child->process);
+        (void)wait_for_end(child);
     }
-    wf_buffer_free(&child->printed);
-    wf_buffer_free(&child->messages);
+    wf_buffer_free(&child->records);
 }

@@ -1,136 +1,223 @@
-/* The worker's own side. */
+/* The worker's own side: confines itself, runs stats on its standard input, and writes the results
+ * as JSON and as CSV. */
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-#include "arguments.h"
-#include "commands.h"
-#include "core/integers.h"
-#include "data_file.h"
-#include "reduction.h"
-#include "settle.h"
-#include "summary.h"
-#include "text.h"
+#include "os/application.h"
+#include "os/pool.h"
 #include "worker.h"
 
-enum { MAX_SERIES = 16384, MAX_THREADS = 4, OWN_WORDS = 3 };
+enum { MAX_COLUMNS = 16384, MAX_THREADS = 4 };
 enum { MEMORY_BYTES = 512 << 20, STACK_BYTES = 8 << 20 };
 
-static void lower_limit(int resource, rlim_t most) {
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur <= most) return;
-    limit.rlim_cur = most;
-    (void)setrlimit(resource, &limit);
+/* It allocates nothing, and is safe in a signal handler. */
+static bool send_record(worker_record kind, const char *text) {
+    const char tag = (char)kind;
+    return wf_descriptor_write(WF_STANDARD_OUTPUT, &tag, 1) &&
+           wf_descriptor_write(WF_STANDARD_OUTPUT, text, strlen(text) + 1);
 }
 
-static char overflow_message[2048];
+static void send_note(void *context, const char *text) {
+    (void)context;
+    (void)send_record(RECORD_NOTE, text);
+}
+
+/* ---- Limits ---------------------------------------------------------------------------------- */
+
+static char overflow_message[128];
 
 static void end_for_overflow(int number) {
     (void)number;
-    const ssize_t written = write(STDERR_FILENO, overflow_message, strlen(overflow_message));
-    _exit(written > 0 ? TOO_LARGE : FAILED);
+    _Exit(send_record(RECORD_ERROR, overflow_message) ? TOO_LARGE : WF_BAD_INPUT);
 }
 
-/* An archive that can't be read in order is copied to a temporary file, after any gzip is undone.
- */
+/* The limit on a file's size is for an archive that can't be read in order, which is copied to a
+ * temporary file after any gzip is undone. */
 static void confine(uint64_t max_bytes) {
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     snprintf(overflow_message, sizeof overflow_message,
-             "the file unpacks to more than %" PRIu64 " bytes (set by --max-bytes)\n", max_bytes);
-    signal(SIGXFSZ, end_for_overflow);
-    lower_limit(RLIMIT_FSIZE, max_bytes);
-    lower_limit(RLIMIT_CORE, 0);
+             "the file unpacks to more than %" PRIu64 " bytes (set by --max-bytes)", max_bytes);
+    wf_signal_catch(WF_SIGNAL_FILE_TOO_LARGE, end_for_overflow);
+    wf_limit_lower(WF_LIMIT_FILE_BYTES, max_bytes);
+    wf_limit_lower(WF_LIMIT_CORE_BYTES, 0);
     /* Stacks count as data, and by default each is as large as `ulimit -s`. */
-    pthread_attr_t threads;
-    pthread_attr_init(&threads);
-    pthread_attr_setstacksize(&threads, STACK_BYTES);
-    (void)pthread_setattr_default_np(&threads);
-    pthread_attr_destroy(&threads);
+    wf_set_thread_stack_bytes(STACK_BYTES);
     /* A sanitizer's shadow memory would count. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    lower_limit(RLIMIT_DATA, MEMORY_BYTES);
+    wf_limit_lower(WF_LIMIT_DATA_BYTES, MEMORY_BYTES);
 #endif
 }
 
-static void start_object(const series *each) {
-    fputs("{\"name\":", stdout);
-    if (title_of(each))
-        print_json_string(stdout, title_of(each));
-    else
-        fputs("null", stdout);
+/* ---- The results as JSON --------------------------------------------------------------------- */
+
+/* One that was left out for having no numbers is only mentioned in a note. */
+static bool has_problem(const wf_report_column *column) {
+    return column->is_wanted && column->problem;
 }
 
-static void print_series(const series *each) {
-    start_object(each);
-    printf(",\"type\":\"%s\",\"missing\":\"%" PRIu64 "\",\"skipped_words\":\"%" PRIu64 "\"",
-           each->is_integer ? "integer" : "float", each->missing, each->skipped_words);
-    for (int field = 0; field < STATS_FIELDS; field++) {
-        const value cell = stats_value(&each->found, field, 0);
-        spelling room;
-        if (cell.type)
-            printf(",\"%s\":\"%s\"", stats_label(field), text_of(&cell, &room));
-        else
-            printf(",\"%s\":null", stats_label(field));
+/* Numbers are strings, since JavaScript would round them. */
+static void write_columns(wf_buffer *to, const wf_report *report) {
+    const wf_stats_fields fields = wf_list_stats_fields();
+    wf_json json = wf_json_to_buffer(to);
+    wf_json_begin_array(&json, NULL);
+    for (size_t i = 0; i < report->count; i++) {
+        const wf_report_column *column = report->columns[i];
+        wf_json_begin_object(&json, NULL);
+        wf_json_string(&json, "name", wf_column_title(column));
+        wf_json_string(&json, "type", column->is_integer ? "integer" : "float");
+        wf_json_quoted_unsigned(&json, "missing", column->missing);
+        wf_json_quoted_unsigned(&json, "skipped_words", column->skipped_words);
+        for (int k = 0; k < fields.count; k++) {
+            wf_digits scratch;
+            wf_json_string(&json, wf_field_name(fields.items[k]),
+                           wf_field_text(report, &column->results, fields.items[k], 0, &scratch));
+        }
+        wf_json_end_object(&json);
     }
-    putchar('}');
+    wf_json_end_array(&json);
 }
 
-static void print_left_out(const report *all) {
-    const char *lead = "";
-    for (size_t i = 0; i < all->count; i++) {
-        const series *each = all->items[i];
-        if (!each->is_wanted || !each->fault) continue;
-        fputs(lead, stdout);
-        start_object(each);
-        fputs(",\"error\":", stdout);
-        print_json_string(stdout, each->fault);
-        putchar('}');
-        lead = ",";
+static void write_left_out(wf_buffer *to, const wf_report *report) {
+    wf_json json = wf_json_to_buffer(to);
+    wf_json_begin_array(&json, NULL);
+    for (size_t i = report->count; i < report->count + report->left_out_count; i++) {
+        if (!has_problem(report->columns[i])) continue;
+        wf_json_begin_object(&json, NULL);
+        wf_json_string(&json, "name", wf_column_title(report->columns[i]));
+        wf_json_string(&json, "error", report->columns[i]->problem);
+        wf_json_end_object(&json);
     }
+    wf_json_end_array(&json);
 }
 
-static outcome print_report(report *all, const settings *chosen) {
-    if (all->count > MAX_SERIES)
-        return complain(TOO_LARGE,
+/* ---- The results as CSV that is safe to open in a spreadsheet -------------------------------- */
+
+/* Spreadsheets pass over blanks before a formula. */
+static bool starts_formula(const char *text) {
+    const char first = text[strspn(text, " ")];
+    return first && strchr("=+-@\t\r\n", first);
+}
+
+/* Always in quotes, since a spreadsheet may split at semicolons or tabs as well. Bytes that aren't
+ * UTF-8 become U+FFFD. */
+static void write_text(wf_buffer *to, const char *text) {
+    wf_buffer_print(to, "\"%s", starts_formula(text) ? "'" : "");
+    while (*text) {
+        uint32_t code;
+        const size_t length = wf_decode_utf8(text, SIZE_MAX, &code);
+        if (*text == '"') wf_buffer_add(to, text, 1);
+        wf_buffer_add(to, length ? text : "\uFFFD", length ? length : strlen("\uFFFD"));
+        text += length ? length : 1;
+    }
+    wf_buffer_print(to, "\"");
+}
+
+/* A column with a problem has only its name and that. */
+static void write_row(wf_buffer *to, const wf_report *report, const wf_stats_fields *fields,
+                      const wf_report_column *column, bool with_error) {
+    const char *title = wf_column_title(column);
+    write_text(to, title ? title : "");
+    for (int k = 0; k < fields->count; k++) {
+        wf_digits scratch;
+        const char *text = column->problem ? NULL
+                                           : wf_field_text(report, &column->results,
+                                                           fields->items[k], 0, &scratch);
+        wf_buffer_print(to, ",%s", text ? text : "");
+    }
+    wf_buffer_print(to, ",%s%s", column->problem ? "" : wf_digits_of(WF_U64, &column->missing).text,
+                    with_error ? "," : "");
+    if (column->problem) write_text(to, column->problem);
+    wf_buffer_print(to, "\r\n");
+}
+
+/* If any column has a problem, a last field says what it is. */
+static void write_csv(wf_buffer *to, const wf_report *report) {
+    const wf_stats_fields fields = wf_list_stats_fields();
+    const size_t all = report->count + report->left_out_count;
+    bool with_error = false;
+    for (size_t i = report->count; i < all; i++) with_error |= has_problem(report->columns[i]);
+    wf_buffer_print(to, "name");
+    for (int k = 0; k < fields.count; k++)
+        wf_buffer_print(to, ",%s", wf_field_name(fields.items[k]));
+    wf_buffer_print(to, ",missing%s\r\n", with_error ? ",error" : "");
+    for (size_t i = 0; i < all; i++)
+        if (i < report->count || has_problem(report->columns[i]))
+            write_row(to, report, &fields, report->columns[i], with_error);
+}
+
+static bool send_written(worker_record kind, void (*write)(wf_buffer *, const wf_report *),
+                         const wf_report *report, wf_error *error) {
+    wf_buffer text = {0};
+    write(&text, report);
+    const bool done = text.failed ? wf_out_of_memory(error)
+                                  : send_record(kind, text.bytes) ||
+                                        wf_refuse(error, "cannot send the results: %m");
+    wf_buffer_free(&text);
+    return done;
+}
+
+/* ---- The request ----------------------------------------------------------------------------- */
+
+static bool receive(void *to, size_t size) {
+    for (int64_t got; size > 0; size -= (size_t)got, to = (char *)to + got)
+        if ((got = wf_descriptor_read(WF_STANDARD_INPUT, to, size)) <= 0) return false;
+    return true;
+}
+
+/* Confines the process, and makes the settings, which point into `texts`. */
+static bool receive_request(wf_buffer *texts, settings *chosen) {
+    worker_request request;
+    if (!receive(&request, sizeof request)) return false;
+    confine(request.max_bytes);
+    if (request.text_bytes > MEMORY_BYTES || !wf_buffer_extend(texts, request.text_bytes) ||
+        !receive(texts->bytes, texts->size))
+        return false;
+    chosen->query.input_name = texts->bytes;
+    for (const char *at = texts->bytes + strlen(texts->bytes) + 1; at < texts->bytes + texts->size;
+         at += strlen(at + 1) + 2) {
+        const unsigned char id = (unsigned char)*at;
+        if (id >= OPTION_COUNT || !option_table[id].set(chosen, at + 1)) return false;
+    }
+    return true;
+}
+
+/* Returns the exit status, and sets the error unless that is 0. */
+static int answer(const settings *chosen, wf_report *report, wf_error *error) {
+    wf_query query = query_of(chosen);
+    query.files = (const char *const[]){"-"};
+    query.file_count = 1;
+    query.threads = (uint32_t)wf_smaller(wf_default_threads(), MAX_THREADS);
+    query.notes.take = send_note;
+    if (!wf_query_run(&query, report, error)) return (int)error->status;
+
+    const size_t columns = report->count + report->left_out_count;
+    if (columns > MAX_COLUMNS) {
+        (void)wf_refuse(error,
                         "%s: this has %zu arrays, and the server shows at most %d; choose some "
                         "with --column",
-                        name_of("-"), all->count, MAX_SERIES);
-    fputs("{\"left_out\":[", stdout);
-    print_left_out(all);
-    leave_out_the_rest(all, chosen);
-    fputs("],\"series\":[", stdout);
-    for (size_t i = 0; i < all->count; i++) {
-        if (i) putchar(',');
-        print_series(all->items[i]);
+                        query.input_name, columns, MAX_COLUMNS);
+        return TOO_LARGE;
     }
-    fputs("]}", stdout);
-    return fflush(stdout) == 0 ? DONE : FAILED;
+    const bool sent = send_written(RECORD_COLUMNS, write_columns, report, error) &&
+                      send_written(RECORD_LEFT_OUT, write_left_out, report, error) &&
+                      send_written(RECORD_CSV, write_csv, report, error);
+    return sent ? WF_NO_ERROR : (int)error->status;
 }
 
-outcome run_worker(int argc, char **argv) {
-    if (argc <= OWN_WORDS) return complain(WRONG_USAGE, "%s is for the server's use", WORKER_WORD);
-    confine(strtoull(argv[2], NULL, 10));
-    name_standard_input(argv[3]);
-
-    const command *named;
-    settings chosen;
-    wf_device *cpu;
-    wf_device_info info;
-    report all = {0};
-    outcome status =
-        parse_arguments(argc - OWN_WORDS, argv + OWN_WORDS, all_commands(), &named, &chosen);
-    if (!status) status = open_chosen_device(&chosen, &cpu, &info);
-    if (!status) {
-        chosen.threads = (uint32_t)wf_smaller(info.cores, MAX_THREADS);
-        status = reduce_files(&chosen, &all);
+int run_worker(void) {
+    wf_end_with_parent();
+    wf_buffer texts = {0};
+    settings chosen = {0};
+    wf_report report = {0};
+    wf_error error;
+    int status;
+    if (!wf_is_terminal(WF_STANDARD_INPUT) && receive_request(&texts, &chosen)) {
+        status = answer(&chosen, &report, &error);
+        if (status) (void)send_record(RECORD_ERROR, error.text);
+    } else {
+        status = (int)complain(WRONG_USAGE, "%s is for the server's use", WORKER_WORD);
     }
-    if (!status) status = print_report(&all, &chosen);
-    free_report(&all);
+    wf_report_free(&report);
     free_settings(&chosen);
+    wf_buffer_free(&texts);
     return status;
 }

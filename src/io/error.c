@@ -1,4 +1,4 @@
-/* Sets errors, and builds the lists and suggestions that their messages hold. */
+/* Formats errors and notes, and builds the lists and suggestions that they hold. */
 #include "io/error.h"
 
 #include <ctype.h>
@@ -15,6 +15,16 @@ void wf_error_set(wf_error *error, wf_error_status status, const char *format, .
     va_end(arguments);
     error->status = status;
     memcpy(error->text, text, strlen(text) + 1);
+}
+
+void wf_note(const wf_notes *notes, const char *format, ...) {
+    if (!notes->take) return;
+    char text[WF_ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    notes->take(notes->context, text);
 }
 
 /* ---- Lists ----------------------------------------------------------------------------------- */

@@ -1,5 +1,5 @@
 /* Why a file couldn't be read or a query couldn't run: the one error type of the readers, the query
- * engine and the programs. It also has two aids for writing messages. */
+ * engine and the programs. Notes, and two aids for writing messages, are here too. */
 #ifndef WF_IO_ERROR_H
 #define WF_IO_ERROR_H
 
@@ -45,6 +45,15 @@ static inline bool wf_blame(wf_error *error, const char *name) {
 static inline bool wf_succeeded(wf_status status, wf_error *error) {
     return status == WF_OK || wf_refuse(error, "%s", wf_last_error());
 }
+
+/* Where notes go: remarks that are no error, such as which rows were left out. Their text needs
+ * escaping too. With no `take`, they are dropped. */
+typedef struct wf_notes {
+    void (*take)(void *context, const char *text);
+    void *context;
+} wf_notes;
+
+void wf_note(const wf_notes *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* ---- Aids for writing messages --------------------------------------------------------------- */
 

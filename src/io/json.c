@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "io/utf8.h"
-
 static void put_bytes(wf_json *json, const char *bytes, size_t size) {
     if (json->file)
         fwrite_unlocked(bytes, 1, size, json->file);

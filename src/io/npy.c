@@ -1,11 +1,15 @@
-#include "io/npy.h"
-
+/* NumPy's .npy files, in versions 1 to 3: a signature, a header that is a Python dictionary of the
+ * type, layout and shape, and then the elements. This reads and writes them. */
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "io/format.h"
+
+#define MAGIC "\x93NUMPY"
 
 enum {
-    MAGIC_BYTES = 6,
+    MAGIC_BYTES = sizeof MAGIC - 1,
     MAX_HEADER_BYTES = 1 << 20, /* an array of numbers needs under 2 KiB */
     QUOTED_BYTES = 40,          /* how much of the file's text a message repeats */
 };
@@ -17,7 +21,7 @@ typedef struct span {
 typedef struct parser {
     span rest;
     wf_type stated_type;
-    wf_array_info *info;
+    wf_npy_header *header;
     wf_error *error;
 } parser;
 
@@ -80,33 +84,60 @@ static bool parse_extent(parser *in, uint64_t *extent) {
 
 /* ---- The three keys -------------------------------------------------------------------------- */
 
-/* NumPy writes the first of each, but 'descr' may be whatever numpy.dtype takes. C's long has the
- * 64 bits that NumPy gives it on Linux: with any other, the file's length would be wrong. */
-static const struct {
-    const char *spellings; /* with a space after each */
-    wf_type type;
-    bool boolean;
-} type_codes[] = {
-    {"b1 ? bool ", WF_U8, true},
-    {"i1 b int8 byte ", WF_I8, false},
-    {"i2 h int16 short ", WF_I16, false},
-    {"i4 i int32 intc ", WF_I32, false},
-    {"i8 q l p int64 longlong long intp int ", WF_I64, false},
-    {"u1 B uint8 ubyte ", WF_U8, false},
-    {"u2 H uint16 ushort ", WF_U16, false},
-    {"u4 I uint32 uintc ", WF_U32, false},
-    {"u8 Q L P uint64 ulonglong ulong uintp uint ", WF_U64, false},
-    {"f2 e float16 half ", WF_F16, false},
-    {"f4 f float32 single ", WF_F32, false},
-    {"f8 d float64 double float ", WF_F64, false},
+/* The types that NumPy has. It writes each as its kind's letter and its size, as in "f4", but
+ * 'descr' may be any other name that numpy.dtype takes. C's long has the 64 bits that NumPy gives
+ * it on Linux: with any other, the file's length would be wrong. */
+static const struct numpy_type {
+    enum wf_type_kind kind;
+    uint32_t bytes;
+    const char *other_names; /* with a space after each */
+} numpy_types[] = {
+    {WF_TYPE_BOOLEAN, 1, "? bool "},
+    {WF_TYPE_SIGNED, 1, "b int8 byte "},
+    {WF_TYPE_SIGNED, 2, "h int16 short "},
+    {WF_TYPE_SIGNED, 4, "i int32 intc "},
+    {WF_TYPE_SIGNED, 8, "q l p int64 longlong long intp int "},
+    {WF_TYPE_UNSIGNED, 1, "B uint8 ubyte "},
+    {WF_TYPE_UNSIGNED, 2, "H uint16 ushort "},
+    {WF_TYPE_UNSIGNED, 4, "I uint32 uintc "},
+    {WF_TYPE_UNSIGNED, 8, "Q L P uint64 ulonglong ulong uintp uint "},
+    {WF_TYPE_FLOATING, 2, "e float16 half "},
+    {WF_TYPE_FLOATING, 4, "f float32 single "},
+    {WF_TYPE_FLOATING, 8, "d float64 double float "},
 };
+enum { NUMPY_TYPES = sizeof numpy_types / sizeof *numpy_types };
 
-static bool is_among(span word, const char *spellings) {
-    const size_t length = (size_t)(word.end - word.start);
-    for (const char *end; (end = strchr(spellings, ' ')); spellings = end + 1)
-        if ((size_t)(end - spellings) == length && memcmp(spellings, word.start, length) == 0)
-            return true;
+static char letter_of(enum wf_type_kind kind) {
+    switch (kind) {
+    case WF_TYPE_SIGNED: return 'i';
+    case WF_TYPE_UNSIGNED: return 'u';
+    case WF_TYPE_FLOATING: return 'f';
+    case WF_TYPE_BOOLEAN: break;
+    }
+    return 'b';
+}
+
+bool wf_npy_has_type(wf_type type) {
+    for (const struct numpy_type *each = numpy_types; each < numpy_types + NUMPY_TYPES; each++)
+        if (wf_type_of_kind(each->kind, each->bytes) == type) return true;
     return false;
+}
+
+static bool is_among(span word, const char *names) {
+    const size_t length = (size_t)(word.end - word.start);
+    for (const char *end; (end = strchr(names, ' ')); names = end + 1)
+        if ((size_t)(end - names) == length && memcmp(names, word.start, length) == 0) return true;
+    return false;
+}
+
+/* 0 if the code names none of NumPy's types. */
+static wf_type type_named(span code) {
+    for (const struct numpy_type *each = numpy_types; each < numpy_types + NUMPY_TYPES; each++) {
+        const char usual[] = {letter_of(each->kind), (char)('0' + each->bytes), '\0'};
+        if (equals(code, usual) || is_among(code, each->other_names))
+            return wf_type_of_kind(each->kind, each->bytes);
+    }
+    return 0;
 }
 
 static const struct {
@@ -118,8 +149,8 @@ static const struct {
 };
 
 static bool refuse_type(parser *in, span description, span code) {
-    in->info->not_numeric = true;
-    in->info->other_numbers =
+    in->header->has_other_type = true;
+    in->header->has_other_numbers =
         equals(code, "V2") || (code.start < code.end && (*code.start == 'c' || *code.start == 'f'));
     if (equals(code, "V2"))
         return wf_refuse(in->error, "the array holds opaque pairs of bytes; if they are bfloat16, "
@@ -136,34 +167,31 @@ static bool refuse_type(parser *in, span description, span code) {
 }
 
 static bool parse_type(parser *in) {
-    in->info->not_numeric = take(&in->rest, "[") || take(&in->rest, "(");
-    if (in->info->not_numeric)
+    in->header->has_other_type = take(&in->rest, "[") || take(&in->rest, "(");
+    if (in->header->has_other_type)
         return wf_refuse(in->error, "the array is structured (it has fields); save one field as "
                                     "an array of its own");
     span description = in->rest;
     if (!parse_string(in, &description)) return false;
 
-    wf_array_info *info = in->info;
+    wf_array_info *info = &in->header->info;
     span code = description;
     info->big_endian = take(&code, ">");
     if (!info->big_endian) (void)(take(&code, "<") || take(&code, "|") || take(&code, "="));
-    for (size_t i = 0; i < sizeof type_codes / sizeof *type_codes && !info->type; i++) {
-        if (!is_among(code, type_codes[i].spellings)) continue;
-        info->type = type_codes[i].type;
-        info->boolean = type_codes[i].boolean;
-    }
+    wf_set_stored_type(info, type_named(code));
     if (equals(code, "V2") && in->stated_type == WF_BF16) info->type = WF_BF16;
 
     return info->type || refuse_type(in, description, code);
 }
 
 static bool parse_layout(parser *in) {
-    in->info->column_major = take(&in->rest, "True");
-    return in->info->column_major || take(&in->rest, "False") || expected(in, "True or False");
+    in->header->info.column_major = take(&in->rest, "True");
+    return in->header->info.column_major || take(&in->rest, "False") ||
+           expected(in, "True or False");
 }
 
 static bool parse_shape(parser *in) {
-    wf_array_info *info = in->info;
+    wf_array_info *info = &in->header->info;
     if (!take(&in->rest, "(")) return expected(in, "a shape in parentheses");
     while (!take(&in->rest, ")")) {
         if (info->rank == WF_MAX_FILE_RANK)
@@ -209,11 +237,11 @@ static bool parse_dictionary(parser *in) {
     return true;
 }
 
-bool wf_npy_parse(const char *text, size_t length, wf_type stated_type, wf_array_info *info,
+bool wf_npy_parse(const char *text, size_t length, wf_type stated_type, wf_npy_header *header,
                   wf_error *error) {
-    *info = (wf_array_info){0};
-    parser in = {{text, text + length}, stated_type, info, error};
-    return parse_dictionary(&in) && wf_set_count(info, error);
+    *header = (wf_npy_header){0};
+    parser in = {{text, text + length}, stated_type, header, error};
+    return parse_dictionary(&in) && wf_set_count(&header->info, error);
 }
 
 /* ---- The bytes around the dictionary --------------------------------------------------------- */
@@ -241,14 +269,61 @@ static bool read_length(wf_source *source, size_t *length, wf_error *error) {
                      MAX_HEADER_BYTES);
 }
 
-bool wf_npy_read_header(wf_source *source, wf_type stated_type, wf_array_info *info,
+bool wf_npy_read_header(wf_source *source, wf_type stated_type, wf_npy_header *header,
                         wf_error *error) {
     size_t length;
     if (!read_length(source, &length, error)) return false;
     char *text = malloc(length + 1);
-    if (!text) return wf_refuse(error, "out of memory");
+    if (!text) return wf_out_of_memory(error);
     bool done = read_part(source, text, length, error) &&
-                wf_npy_parse(text, length, stated_type, info, error);
+                wf_npy_parse(text, length, stated_type, header, error);
     free(text);
     return done;
+}
+
+wf_reader *wf_npy_read(wf_source *source, wf_type stated_type, const wf_reader_options *options,
+                       wf_error *error) {
+    wf_npy_header header;
+    if (wf_npy_read_header(source, stated_type, &header, error))
+        return wf_reader_open(source, &header.info, options, error);
+    wf_source_close(source);
+    return NULL;
+}
+
+static wf_match probe(const unsigned char *head, size_t size) {
+    return wf_match_signature(head, size, MAGIC, MAGIC_BYTES);
+}
+
+static wf_reader *read_array(wf_data_file *file, const wf_column *column,
+                             const wf_reader_options *options, wf_error *error) {
+    (void)column;
+    return wf_npy_read(wf_take_source(file), file->options->stated_type, options, error);
+}
+
+const wf_file_format wf_npy_format = {.name = "an .npy file",
+                                      .suffix = ".npy",
+                                      .is_never_raw = true,
+                                      .probe = probe,
+                                      .read_array = read_array};
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+/* The header is padded to a multiple of ALIGNMENT. Its lead is the magic, version and length. */
+enum { LEAD_BYTES = 10, ALIGNMENT = 64 };
+
+bool wf_npy_write(const char *path, const wf_array_info *info, const void *data, wf_error *error) {
+    char header[sizeof(wf_shape_text) + 3 * (size_t)ALIGNMENT] = MAGIC "\x01";
+    const uint32_t size = wf_type_size(info->type);
+    const size_t used =
+        LEAD_BYTES + (size_t)snprintf(header + LEAD_BYTES, sizeof header - LEAD_BYTES,
+                                      "{'descr': '<%c%u', 'fortran_order': False, 'shape': %s, }",
+                                      letter_of(wf_types[info->type].kind), size,
+                                      wf_format_shape(info).text);
+    const size_t length = wf_divide_up(used + 1, ALIGNMENT) * ALIGNMENT;
+    memset(header + used, ' ', length - used);
+    header[length - 1] = '\n';
+    const uint16_t field = (uint16_t)(length - LEAD_BYTES);
+    memcpy(header + LEAD_BYTES - sizeof field, &field, sizeof field);
+    const wf_byte_range pieces[] = {{header, length}, {data, info->count * size}};
+    return wf_replace(path, pieces, 2, error);
 }

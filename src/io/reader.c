@@ -1,19 +1,16 @@
+/* Reads an array's elements as chunks: mapped where that is possible, else copied, and always
+ * checked against the length and the checksum that the file promises. */
 #include "io/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "io/box.h"
-#include "io/crc.h"
-#include "io/decode.h"
-#include "io/detect.h"
-#include "io/input.h"
-#include "io/npy.h"
-#include "io/prefetch.h"
-#include "io/spool.h"
+#include "os/pool.h"
+#include "os/threads.h"
 
 enum {
-    /* 16 of these leave room for a GPU's driver within the promised 256 MiB. */
+    /* 16 of these leave memory for a GPU's driver within the promised 256 MiB. */
     BUFFER_BYTES = 4 << 20,
     MIN_MAPPED_BYTES = 256 << 10, /* less is quicker to copy */
     PIPE_SLOTS = 3,
@@ -25,7 +22,7 @@ typedef struct slot {
     void *buffer;
     uint32_t crc; /* of the chunk as it is stored, if the source has one */
     bool last, failed;
-    wf_error error;
+    char *cause; /* of the failure; NULL if there was no memory for it */
 } slot;
 
 struct wf_reader {
@@ -42,9 +39,63 @@ struct wf_reader {
     slot slots[WF_MAX_SLOTS];
 };
 
+static void *allocate_from_heap(void *context, size_t bytes, wf_error *error) {
+    (void)context;
+    void *memory = malloc(bytes);
+    if (!memory)
+        wf_error_set(error, WF_BAD_INPUT, "out of memory for a buffer of %zu bytes", bytes);
+    return memory;
+}
+
+static void release_to_heap(void *context, void *memory) {
+    (void)context;
+    free(memory);
+}
+
+const wf_chunk_allocator wf_heap_allocator = {allocate_from_heap, release_to_heap, NULL};
+
+/* ---- Decoding stored elements ---------------------------------------------------------------- */
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host is taken to be little-endian");
+
+static void swap_16(uint16_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) words[i] = __builtin_bswap16(words[i]);
+}
+
+static void swap_32(uint32_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) words[i] = __builtin_bswap32(words[i]);
+}
+
+static void swap_64(uint64_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) words[i] = __builtin_bswap64(words[i]);
+}
+
+/* NumPy counts any nonzero byte as one True. */
+static void normalise_booleans(uint8_t *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++) bytes[i] = bytes[i] != 0;
+}
+
+static bool needs_decoding(const wf_array_info *info) {
+    return info->boolean || (info->big_endian && wf_type_size(info->type) > 1);
+}
+
+/* Works in place, on element-aligned data. */
+static void decode(const wf_array_info *info, void *data, size_t count) {
+    if (!needs_decoding(info)) return;
+    switch (wf_type_size(info->type)) {
+    case 1: normalise_booleans(data, count); break;
+    case 2: swap_16(data, count); break;
+    case 4: swap_32(data, count); break;
+    case 8: swap_64(data, count); break;
+    }
+}
+
+#define FITS_A_WORD(constant, name, bytes, ...) &&(bytes) <= 8
+_Static_assert(1 WF_ELEMENT_TYPES(FITS_A_WORD), "byte swaps and masks know sizes of up to 8 bytes");
+
 /* ---- What the file holds --------------------------------------------------------------------- */
 
-/* Judges the number of bytes after the header, or at least one more than there should be. */
+/* `bytes` is how many follow the header. Where there are too many, any excess will do. */
 static bool check_length(const wf_reader *reader, uint64_t bytes, wf_error *error) {
     if (reader->info.count == WF_UNKNOWN_COUNT)
         return bytes % reader->element_bytes == 0 ||
@@ -60,17 +111,6 @@ static bool check_length(const wf_reader *reader, uint64_t bytes, wf_error *erro
                                                     " bytes of data that its header promises; for "
                                                     "several arrays in one file, use numpy.savez",
                                                     reader->data_bytes);
-}
-
-static bool describe(wf_reader *reader, wf_type stated_type, wf_error *error) {
-    wf_source *source = &reader->source;
-    const wf_file_identity *identity = wf_identify(source->head, source->head_size);
-    if (identity->format == WF_FORMAT_NPY)
-        return wf_npy_read_header(source, stated_type, &reader->info, error);
-    if (!stated_type || identity->format == WF_FORMAT_STATE) return wf_refuse_format(source, error);
-    reader->info = (wf_array_info){
-        .type = stated_type, .rank = 1, .shape = {WF_UNKNOWN_COUNT}, .count = WF_UNKNOWN_COUNT};
-    return true;
 }
 
 static bool locate_data(wf_reader *reader, wf_error *error) {
@@ -92,28 +132,28 @@ static bool locate_data(wf_reader *reader, wf_error *error) {
 
 /* ---- Loading a chunk, on any thread ---------------------------------------------------------- */
 
-static bool provide_buffer(const wf_reader *reader, slot *into) {
+static bool provide_buffer(const wf_reader *reader, slot *into, wf_error *error) {
     if (!into->buffer)
         into->buffer = reader->allocator.allocate(
-            reader->allocator.context, wf_smaller(reader->chunk_bytes, reader->data_bytes),
-            &into->error);
+            reader->allocator.context, wf_smaller(reader->chunk_bytes, reader->data_bytes), error);
     return into->buffer != NULL;
 }
 
-static bool load_from_file(const wf_reader *reader, slot *into, uint64_t start, size_t bytes) {
+static bool load_from_file(const wf_reader *reader, slot *into, uint64_t start, size_t bytes,
+                           wf_error *error) {
     uint64_t offset = reader->data_offset + start;
     into->chunk.count = bytes / reader->element_bytes;
     if (bytes == 0) return true;
-    if (reader->mapped) into->window = wf_mapping_open(reader->source.descriptor, offset, bytes);
-    return into->window ||
-           (provide_buffer(reader, into) &&
-            wf_source_read_at(&reader->source, into->buffer, bytes, offset, &into->error));
+    if (reader->mapped) into->window = wf_mapping_open(&reader->source, offset, bytes);
+    return into->window || (provide_buffer(reader, into, error) &&
+                            wf_source_read_at(&reader->source, into->buffer, bytes, offset, error));
 }
 
-static bool load_from_pipe(wf_reader *reader, slot *into, uint64_t start, size_t bytes) {
+static bool load_from_pipe(wf_reader *reader, slot *into, uint64_t start, size_t bytes,
+                           wf_error *error) {
     size_t got = 0;
-    if (bytes > 0 && !(provide_buffer(reader, into) &&
-                       wf_source_read(&reader->source, into->buffer, bytes, &got, &into->error)))
+    if (bytes > 0 && !(provide_buffer(reader, into, error) &&
+                       wf_source_read(&reader->source, into->buffer, bytes, &got, error)))
         return false;
     into->chunk.count = got / reader->element_bytes;
 
@@ -121,9 +161,9 @@ static bool load_from_pipe(wf_reader *reader, slot *into, uint64_t start, size_t
     char byte;
     if (got < bytes)
         into->last = true;
-    else if (into->last && !wf_source_read(&reader->source, &byte, 1, &extra, &into->error))
+    else if (into->last && !wf_source_read(&reader->source, &byte, 1, &extra, error))
         return false;
-    return !into->last || check_length(reader, start + got + extra, &into->error);
+    return !into->last || check_length(reader, start + got + extra, error);
 }
 
 static bool load_chunk(void *context, uint32_t number, uint64_t index) {
@@ -135,12 +175,16 @@ static bool load_chunk(void *context, uint32_t number, uint64_t index) {
     uint64_t start = wf_smaller(index * reader->chunk_bytes, reader->data_bytes);
     size_t bytes = wf_smaller(reader->chunk_bytes, reader->data_bytes - start);
     into->last = start + bytes == reader->data_bytes;
-    into->failed = reader->source.seekable ? !load_from_file(reader, into, start, bytes)
-                                           : !load_from_pipe(reader, into, start, bytes);
-    if (into->failed) return false;
+    wf_error error;
+    into->failed = reader->source.seekable ? !load_from_file(reader, into, start, bytes, &error)
+                                           : !load_from_pipe(reader, into, start, bytes, &error);
+    if (into->failed) {
+        into->cause = strdup(error.text);
+        return false;
+    }
     into->chunk.data = into->window ? wf_mapping_data(into->window) : into->buffer;
     if (reader->source.has_crc) into->crc = wf_crc(0, into->chunk.data, bytes);
-    wf_decode(&reader->info, into->buffer, into->chunk.count);
+    decode(&reader->info, into->buffer, into->chunk.count);
     return !into->last;
 }
 
@@ -157,41 +201,39 @@ static bool prepare_loading(wf_reader *reader, const wf_reader_options *options,
     if (options->is_mask) reader->info.boolean = false;
     reader->allocator = options->allocator ? *options->allocator : wf_heap_allocator;
     reader->mapped = reader->source.mappable && !options->allocator &&
-                     !wf_needs_decoding(&reader->info) && reader->data_bytes >= MIN_MAPPED_BYTES &&
+                     !needs_decoding(&reader->info) && reader->data_bytes >= MIN_MAPPED_BYTES &&
                      reader->data_offset % reader->element_bytes == 0;
-    /* Halving, rather than dividing, keeps the companions' chunks ending at the same elements. */
+    /* Halving, rather than dividing, keeps all the readers' chunks ending at the same elements. */
     reader->chunk_bytes =
-        (size_t)(reader->mapped ? WF_WINDOW_BYTES : BUFFER_BYTES) >> options->companions;
+        (size_t)(reader->mapped ? WF_WINDOW_BYTES : BUFFER_BYTES) >> options->other_readers;
     if (options->chunk_elements)
         reader->chunk_bytes = options->chunk_elements * reader->element_bytes;
     reader->prefetch = wf_prefetch_create(choose_slots(reader, options->threads),
                                           !reader->source.seekable, load_chunk, reader);
-    return reader->prefetch || wf_refuse(error, "out of memory");
+    return reader->prefetch || wf_out_of_memory(error);
 }
 
-wf_reader *wf_reader_adopt_elements(wf_source *source, const wf_array_info *info,
-                                    const wf_reader_options *options, wf_error *error) {
+wf_reader *wf_reader_open(wf_source *source, const wf_array_info *info,
+                          const wf_reader_options *options, wf_error *error) {
     wf_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         wf_source_close(source);
-        wf_error_set(error, WF_BAD_INPUT, "out of memory");
+        (void)wf_out_of_memory(error);
         return NULL;
     }
     reader->source = *source;
-    if (info) reader->info = *info;
-    if ((info || describe(reader, options->stated_type, error)) && locate_data(reader, error) &&
-        prepare_loading(reader, options, error))
-        return reader;
+    reader->info = *info;
+    if (locate_data(reader, error) && prepare_loading(reader, options, error)) return reader;
     wf_reader_close(reader);
     return NULL;
 }
 
-wf_reader *wf_reader_adopt(wf_source *source, const wf_reader_options *options, wf_error *error) {
-    return wf_reader_adopt_elements(source, NULL, options, error);
-}
-
 const wf_array_info *wf_reader_info(const wf_reader *reader) {
     return &reader->info;
+}
+
+wf_progress *wf_reader_progress(const wf_reader *reader) {
+    return reader->source.progress;
 }
 
 /* A cut within a mapped page raises no signal, so the end needs a check of its own. */
@@ -208,7 +250,8 @@ bool wf_reader_next(wf_reader *reader, wf_chunk *chunk, wf_error *error) {
     *chunk = (wf_chunk){0};
     if (!used || !used->last) {
         reader->current = &reader->slots[wf_prefetch_next(reader->prefetch)];
-        if (reader->current->failed) return wf_refuse(error, "%s", reader->current->error.text);
+        const char *cause = reader->current->cause;
+        if (reader->current->failed) return wf_refuse(error, "%s", cause ? cause : "out of memory");
         *chunk = reader->current->chunk;
         if (reader->source.has_crc)
             reader->crc = wf_crc_join(reader->crc, reader->current->crc,
@@ -219,10 +262,6 @@ bool wf_reader_next(wf_reader *reader, wf_chunk *chunk, wf_error *error) {
 
 bool wf_reader_can_seek(const wf_reader *reader) {
     return reader->source.seekable;
-}
-
-bool wf_reader_is_plain(const wf_reader *reader) {
-    return reader->mapped && !reader->source.has_crc;
 }
 
 bool wf_reader_unpack(wf_reader *reader, wf_error *error) {
@@ -241,15 +280,15 @@ bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to,
                           ? wf_source_read_at(source, to, bytes, reader->data_offset + start, error)
                           : wf_source_read(source, to, bytes, &got, error) &&
                                 (got == bytes || check_length(reader, start + got, error));
-    if (done) wf_decode(&reader->info, to, count);
+    if (done) decode(&reader->info, to, count);
     return done;
 }
 
 wf_mapping *wf_reader_map(const wf_reader *reader, uint64_t first, uint64_t count) {
     const size_t bytes = count * reader->element_bytes;
     if (!reader->mapped || bytes < MIN_MAPPED_BYTES) return NULL;
-    return wf_mapping_open(reader->source.descriptor,
-                           reader->data_offset + first * reader->element_bytes, bytes);
+    return wf_mapping_open(&reader->source, reader->data_offset + first * reader->element_bytes,
+                           bytes);
 }
 
 bool wf_reader_check_window(const wf_reader *reader, const wf_mapping *window, wf_error *error) {
@@ -280,8 +319,159 @@ void wf_reader_close(wf_reader *reader) {
     wf_prefetch_destroy(reader->prefetch);
     for (slot *each = reader->slots; each < reader->slots + WF_MAX_SLOTS; each++) {
         wf_mapping_close(each->window);
+        free(each->cause);
         if (each->buffer) reader->allocator.release(reader->allocator.context, each->buffer);
     }
     wf_source_close(&reader->source);
     free(reader);
+}
+
+/* ---- Sharing a mapped array among threads ---------------------------------------------------- */
+
+typedef struct sharing {
+    wf_reader *reader;
+    wf_take_window *take;
+    void *context;
+    _Atomic uint64_t next; /* element */
+    atomic_bool failed;
+    wf_error *error; /* for the first to fail */
+} sharing;
+
+bool wf_suits_windows(const wf_reader *reader, uint32_t threads) {
+    const wf_array_info *info = wf_reader_info(reader);
+    /* With fewer windows than this, a thread would wait long for the last. */
+    const uint64_t least = (uint64_t)2 * threads * WF_WINDOW_BYTES;
+    return threads > 1 && threads <= WF_MOST_WINDOWS && reader->mapped && !reader->source.has_crc &&
+           info->count * wf_type_size(info->type) >= least;
+}
+
+static bool take_one(const sharing *job, uint32_t worker, uint64_t first, uint64_t count,
+                     wf_error *error) {
+    wf_mapping *window = wf_reader_map(job->reader, first, count);
+    if (window) {
+        const wf_chunk chunk = {wf_mapping_data(window), count};
+        const bool done = job->take(job->context, worker, chunk, first, error) &&
+                          wf_reader_check_window(job->reader, window, error);
+        wf_mapping_close(window);
+        return done;
+    }
+    void *copy = malloc(count * wf_type_size(wf_reader_info(job->reader)->type));
+    if (!copy) return wf_out_of_memory(error);
+    const bool done = wf_reader_read(job->reader, first, count, copy, error) &&
+                      job->take(job->context, worker, (wf_chunk){copy, count}, first, error);
+    free(copy);
+    return done;
+}
+
+static void work(void *context, uint32_t worker) {
+    sharing *job = context;
+    const wf_array_info *info = wf_reader_info(job->reader);
+    const uint64_t step = WF_WINDOW_BYTES / wf_type_size(info->type);
+    wf_error error;
+    for (uint64_t first;
+         !job->failed && (first = atomic_fetch_add(&job->next, step)) < info->count;)
+        if (!take_one(job, worker, first, wf_smaller(step, info->count - first), &error) &&
+            !atomic_exchange(&job->failed, true))
+            *job->error = error;
+}
+
+bool wf_share_windows(wf_reader *reader, uint32_t threads, wf_take_window *take, void *context,
+                      wf_error *error) {
+    sharing job = {.reader = reader, .take = take, .context = context, .error = error};
+    wf_pool_run(threads, work, &job);
+    return !job.failed && wf_reader_finish(reader, error);
+}
+
+/* ---- Prefetching ----------------------------------------------------------------------------- */
+
+/* What fills one slot. */
+typedef struct loader {
+    wf_prefetch *owner;
+    uint64_t index;      /* the chunk that it loads next */
+    wf_semaphore vacant; /* the caller has finished with its previous chunk */
+    wf_semaphore turn;   /* the chunk before has been loaded */
+    wf_semaphore ready;
+    wf_thread thread;
+    bool has_thread;
+} loader;
+
+struct wf_prefetch {
+    wf_load_chunk *load;
+    void *context;
+    uint32_t slot_count;
+    bool in_order;
+    atomic_bool stopping;
+    uint64_t taken;
+    loader loaders[WF_MAX_SLOTS];
+};
+
+static bool load_next(loader *self) {
+    wf_prefetch *prefetch = self->owner;
+    wf_semaphore_wait(&self->vacant);
+    if (prefetch->in_order) wf_semaphore_wait(&self->turn);
+    if (prefetch->stopping) return false;
+
+    uint32_t number = (uint32_t)(self - prefetch->loaders);
+    bool more = prefetch->load(prefetch->context, number, self->index);
+    self->index += prefetch->slot_count;
+    if (more && prefetch->in_order)
+        wf_semaphore_post(&prefetch->loaders[(number + 1) % prefetch->slot_count].turn);
+    wf_semaphore_post(&self->ready);
+    return more;
+}
+
+static void *keep_loading(void *self) {
+    while (load_next(self)) {
+    }
+    return NULL;
+}
+
+/* A slot whose thread can't be started is loaded by the caller. */
+static void start_threads(wf_prefetch *prefetch) {
+    for (loader *each = prefetch->loaders; each < prefetch->loaders + prefetch->slot_count; each++)
+        each->has_thread = wf_thread_start(&each->thread, keep_loading, each);
+}
+
+wf_prefetch *wf_prefetch_create(uint32_t slots, bool in_order, wf_load_chunk *load, void *context) {
+    wf_prefetch *prefetch = malloc(sizeof *prefetch);
+    if (!prefetch) return NULL;
+    *prefetch =
+        (wf_prefetch){.load = load, .context = context, .slot_count = slots, .in_order = in_order};
+    for (uint32_t i = 0; i < slots; i++) {
+        loader *each = &prefetch->loaders[i];
+        each->owner = prefetch;
+        each->index = i;
+        wf_semaphore_init(&each->vacant, 1);
+        wf_semaphore_init(&each->turn, i == 0);
+        wf_semaphore_init(&each->ready, 0);
+    }
+    return prefetch;
+}
+
+uint32_t wf_prefetch_next(wf_prefetch *prefetch) {
+    uint64_t index = prefetch->taken++;
+    if (index > 0) wf_semaphore_post(&prefetch->loaders[(index - 1) % prefetch->slot_count].vacant);
+    uint32_t number = (uint32_t)(index % prefetch->slot_count);
+    loader *next = &prefetch->loaders[number];
+    if (!next->has_thread && load_next(next) && index == 0) start_threads(prefetch);
+    wf_semaphore_wait(&next->ready);
+    return number;
+}
+
+void wf_prefetch_destroy(wf_prefetch *prefetch) {
+    if (!prefetch) return;
+    loader *end = prefetch->loaders + prefetch->slot_count;
+    prefetch->stopping = true;
+    for (loader *each = prefetch->loaders; each < end; each++) {
+        wf_semaphore_post(&each->vacant);
+        wf_semaphore_post(&each->turn);
+    }
+    for (loader *each = prefetch->loaders; each < end; each++)
+        if (each->has_thread) wf_thread_join(each->thread);
+    for (loader *each = prefetch->loaders; each < end; each++) {
+        wf_semaphore_destroy(&each->vacant);
+        wf_semaphore_destroy(&each->turn);
+        wf_semaphore_destroy(&each->ready);
+    }
+    free(prefetch);
 }

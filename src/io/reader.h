@@ -1,13 +1,9 @@
-/* Bytes in, chunks out: reads an .npy or raw file of any size in bounded memory, loading the next
- * chunks while the caller works on one. */
+/* A reader turns a source's bytes into chunks of an array's elements. It takes bounded memory for a
+ * file of any size, and other threads load the next chunks while the caller works on one. */
 #ifndef WF_IO_READER_H
 #define WF_IO_READER_H
 
-#include <stddef.h>
-
 #include "io/array.h"
-#include "io/error.h"
-#include "io/mapping.h"
 #include "io/source.h"
 
 /* Mapped pages count as the process's memory: these leave 64 MiB of the promised 256. */
@@ -24,9 +20,8 @@ extern const wf_chunk_allocator wf_heap_allocator;
 
 /* Zero is the default of every field. */
 typedef struct wf_reader_options {
-    wf_type stated_type; /* of a raw file, or of an .npy file of opaque bytes */
-    uint32_t threads;    /* how many will use each chunk, which sets how many load them */
-    uint32_t companions; /* the other readers that share the limit on memory with this one */
+    uint32_t threads;       /* how many will use each chunk, which sets how many load them */
+    uint32_t other_readers; /* how many share the limit on memory with this one */
     uint32_t chunk_elements;
     bool is_mask; /* only zero and nonzero matter, so booleans come as they are stored */
     const wf_chunk_allocator *allocator; /* without one, chunks may be the mapped file itself */
@@ -40,12 +35,13 @@ typedef struct wf_chunk {
 
 typedef struct wf_reader wf_reader;
 
-/* Takes an unread source over, and closes it even on failure, which gives NULL. */
-wf_reader *wf_reader_adopt(wf_source *source, const wf_reader_options *options, wf_error *error);
-/* Likewise, for a source of nothing but the elements that `info` describes. */
-wf_reader *wf_reader_adopt_elements(wf_source *source, const wf_array_info *info,
-                                    const wf_reader_options *options, wf_error *error);
+/* Takes over a source whose remaining bytes are the elements that `info` describes. It closes the
+ * source even on failure, which gives NULL. */
+wf_reader *wf_reader_open(wf_source *source, const wf_array_info *info,
+                          const wf_reader_options *options, wf_error *error);
 const wf_array_info *wf_reader_info(const wf_reader *reader);
+/* Where it counts what it reads, or NULL. */
+wf_progress *wf_reader_progress(const wf_reader *reader);
 /* An empty chunk marks the end. Only then are the earlier chunks known to have been the file's
  * contents: after a failure, discard what came of them, and close the reader. */
 bool wf_reader_next(wf_reader *reader, wf_chunk *chunk, wf_error *error);
@@ -58,8 +54,6 @@ bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to,
 /* Lets an unread reader of a compressed file seek, by unpacking it to a temporary one. It leaves
  * any other reader as it is. */
 bool wf_reader_unpack(wf_reader *reader, wf_error *error);
-/* Whether the elements can be used where they are mapped, with no checksum to work out. */
-bool wf_reader_is_plain(const wf_reader *reader);
 /* As wf_reader_read, but gives a window, which the caller checks after use and closes. NULL if
  * the elements must be read instead. */
 wf_mapping *wf_reader_map(const wf_reader *reader, uint64_t first, uint64_t count);
@@ -71,5 +65,44 @@ void wf_reader_interrupt(const wf_reader *reader);
 
 /* NULL is allowed. */
 void wf_reader_close(wf_reader *reader);
+
+/* ---- Sharing a mapped array among threads ---------------------------------------------------- */
+
+/* Where there are no cores to spare for loading an array, each thread maps a window, works on it
+ * alone, and goes on to the next. */
+
+/* `first` is the number of the chunk's first element in the file. */
+typedef bool wf_take_window(void *context, uint32_t worker, wf_chunk chunk, uint64_t first,
+                            wf_error *error);
+
+/* Whether this way is possible, and faster than wf_reader_next. */
+bool wf_suits_windows(const wf_reader *reader, uint32_t threads);
+
+/* In place of wf_reader_next. Workers are numbered below `threads`. After a failure, discard what
+ * came of the windows. */
+bool wf_share_windows(wf_reader *reader, uint32_t threads, wf_take_window *take, void *context,
+                      wf_error *error);
+
+/* ---- Prefetching ----------------------------------------------------------------------------- */
+
+/* Loads numbered chunks ahead of the one in use, for readers and for walks. Chunk n goes to slot n
+ * modulo the number of slots, and each slot has a thread. The caller loads the first chunk itself,
+ * so an input of one chunk starts no thread. */
+
+enum { WF_MAX_SLOTS = 16 };
+
+typedef struct wf_prefetch wf_prefetch;
+
+/* Loads chunk `index` into `slot`, and says whether another may follow. Unless loading is in
+ * order, it is also called for a few chunks past the last. */
+typedef bool wf_load_chunk(void *context, uint32_t slot, uint64_t index);
+
+/* `in_order` makes each load wait for the one before, as a pipe needs. NULL if out of memory. */
+wf_prefetch *wf_prefetch_create(uint32_t slots, bool in_order, wf_load_chunk *load, void *context);
+/* Gives up the previous slot, waits for the next chunk and returns its slot. Not to be called again
+ * after the last chunk. */
+uint32_t wf_prefetch_next(wf_prefetch *prefetch);
+/* Waits for the loads that have begun. NULL is allowed. */
+void wf_prefetch_destroy(wf_prefetch *prefetch);
 
 #endif

@@ -1,36 +1,55 @@
 /* A .safetensors file is the length of a JSON header, the header, and the tensors' elements. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/integers.h"
-#include "io/entry.h"
+#include "io/format.h"
+
+enum { LENGTH_BYTES = 8 };
 
 /* jansson's tree is up to 100 times the size of its text, so it is given one value at a time. */
 enum { MAX_VALUE_BYTES = 64 << 10 }; /* of anything but a string; a tensor needs under 2 KiB */
 
+typedef struct tensor {
+    wf_column column; /* its offset is that of the elements */
+    uint64_t *shape;
+    uint32_t rank;
+    wf_type type;
+} tensor;
+
 typedef struct parser {
     const char *next, *end;
     uint64_t data_offset;
-    wf_entries *entries;
+    wf_data_file *file;
     wf_error *error;
 } parser;
 
 /* ---- A tensor -------------------------------------------------------------------------------- */
 
-static const struct {
-    const char *name;
-    wf_type type;
-} types[] = {
-    {"BOOL", WF_U8}, {"I8", WF_I8},     {"I16", WF_I16}, {"I32", WF_I32}, {"I64", WF_I64},
-    {"U8", WF_U8},   {"U16", WF_U16},   {"U32", WF_U32}, {"U64", WF_U64}, {"F16", WF_F16},
-    {"F32", WF_F32}, {"BF16", WF_BF16}, {"F64", WF_F64},
-};
+/* A dtype is our own name for the type in capitals, after "F8_" for a float of one byte. */
+static bool is_dtype_of(const char *dtype, const wf_type_row *row) {
+    if (row->kind == WF_TYPE_FLOATING && row->bytes == 1) {
+        if (strncmp(dtype, "F8_", strlen("F8_")) != 0) return false;
+        dtype += strlen("F8_");
+    }
+    const char *name = row->name;
+    for (; *name && *dtype == toupper((unsigned char)*name); name++) dtype++;
+    return !*name && !*dtype;
+}
 
-static bool refuse_tensor(const wf_entry *entry, const char *fault, wf_error *error) {
-    return wf_refuse(error, "the .safetensors header is damaged: '%.200s' %s", entry->member.name,
-                     fault);
+/* 0 if its elements can't be read. */
+static wf_type type_of(const char *dtype) {
+    for (wf_type type = 1; type < WF_TYPE_END; type++)
+        if (wf_type_is_element(wf_type_stored(type)) && is_dtype_of(dtype, &wf_types[type]))
+            return type;
+    return 0;
+}
+
+static bool refuse_tensor(const wf_column *column, const char *problem, wf_error *error) {
+    return wf_refuse(error, "the .safetensors header is damaged: '%.200s' %s", column->name,
+                     problem);
 }
 
 static bool are_counts(const json_t *list) {
@@ -45,56 +64,53 @@ static uint64_t count_at(const json_t *list, size_t index) {
     return (uint64_t)json_integer_value(json_array_get(list, index));
 }
 
-static bool describe(const wf_entry *entry, wf_array_info *info, wf_error *error) {
-    const wf_tensor_facts *tensor = &entry->tensor;
-    *info = (wf_array_info){.type = tensor->type, .boolean = tensor->boolean, .rank = tensor->rank};
-    memcpy(info->shape, entry->shape, tensor->rank * sizeof *entry->shape);
+static bool describe(const tensor *each, wf_array_info *info, wf_error *error) {
+    *info = (wf_array_info){.rank = each->rank};
+    wf_set_stored_type(info, each->type);
+    memcpy(info->shape, each->shape, each->rank * sizeof *each->shape);
     return wf_set_count(info, error);
 }
 
-static bool set_elements(wf_entry *entry, const char *type, const json_t *shape, wf_error *error) {
-    wf_tensor_facts *tensor = &entry->tensor;
-    *tensor = (wf_tensor_facts){.boolean = strcmp(type, "BOOL") == 0,
-                                .rank = (uint32_t)json_array_size(shape)};
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
-        if (strcmp(type, types[i].name) == 0) tensor->type = types[i].type;
-    if (!tensor->type || tensor->rank > WF_MAX_FILE_RANK) {
-        wf_error reason;
-        if (tensor->type)
-            wf_error_set(&reason, WF_BAD_INPUT, "the array has more than %d dimensions",
-                         WF_MAX_FILE_RANK);
+static bool set_elements(tensor *each, const char *dtype, const json_t *shape, wf_error *error) {
+    each->type = type_of(dtype);
+    each->rank = (uint32_t)json_array_size(shape);
+    if (!each->type || each->rank > WF_MAX_FILE_RANK) {
+        char reason[128];
+        if (each->type)
+            snprintf(reason, sizeof reason, "the array has more than %d dimensions",
+                     WF_MAX_FILE_RANK);
         else
-            wf_error_set(&reason, WF_BAD_INPUT,
-                         "the array holds %.40s elements, which can't be read", type);
-        entry->member.other_numbers = true;
-        return wf_entry_set_unusable(entry, reason.text, error);
+            snprintf(reason, sizeof reason, "the array holds %.40s elements, which can't be read",
+                     dtype);
+        return wf_set_unusable(&each->column, reason, true, error);
     }
 
-    entry->shape = calloc(tensor->rank + 1, sizeof *entry->shape);
-    if (!entry->shape) return wf_refuse(error, "out of memory");
-    for (uint32_t axis = 0; axis < tensor->rank; axis++) entry->shape[axis] = count_at(shape, axis);
+    each->shape = calloc(each->rank + 1, sizeof *each->shape);
+    if (!each->shape) return wf_out_of_memory(error);
+    for (uint32_t axis = 0; axis < each->rank; axis++) each->shape[axis] = count_at(shape, axis);
     wf_array_info info;
-    return (describe(entry, &info, error) &&
-            info.count * wf_type_size(info.type) == entry->member.stored_bytes) ||
-           refuse_tensor(entry, "has a shape and a dtype that don't fit its data_offsets", error);
+    return (describe(each, &info, error) &&
+            info.count * wf_type_size(info.type) == each->column.stored_bytes) ||
+           refuse_tensor(&each->column, "has a shape and a dtype that don't fit its data_offsets",
+                         error);
 }
 
-static bool add_tensor(parser *in, const json_t *name, const json_t *tensor) {
-    wf_entry *entry =
-        wf_entries_add(in->entries, json_string_value(name), json_string_length(name), in->error);
-    if (!entry) return false;
-    const char *type = json_string_value(json_object_get(tensor, "dtype"));
-    const json_t *shape = json_object_get(tensor, "shape");
-    const json_t *offsets = json_object_get(tensor, "data_offsets");
-    if (!type) return refuse_tensor(entry, "has no dtype", in->error);
-    if (!are_counts(shape)) return refuse_tensor(entry, "has no valid shape", in->error);
+static bool add_tensor(parser *in, const json_t *name, const json_t *fields) {
+    wf_column *column =
+        wf_add_column(in->file, json_string_value(name), json_string_length(name), in->error);
+    if (!column) return false;
+    const char *type = json_string_value(json_object_get(fields, "dtype"));
+    const json_t *shape = json_object_get(fields, "shape");
+    const json_t *offsets = json_object_get(fields, "data_offsets");
+    if (!type) return refuse_tensor(column, "has no dtype", in->error);
+    if (!are_counts(shape)) return refuse_tensor(column, "has no valid shape", in->error);
     if (!are_counts(offsets) || json_array_size(offsets) != 2 ||
         count_at(offsets, 0) > count_at(offsets, 1))
-        return refuse_tensor(entry, "has no valid data_offsets", in->error);
+        return refuse_tensor(column, "has no valid data_offsets", in->error);
     /* Every term is below 2^63, so neither the tensor's start nor its end can wrap. */
-    entry->offset = in->data_offset + count_at(offsets, 0);
-    entry->member.stored_bytes = count_at(offsets, 1) - count_at(offsets, 0);
-    return set_elements(entry, type, shape, in->error);
+    column->offset = in->data_offset + count_at(offsets, 0);
+    column->stored_bytes = count_at(offsets, 1) - count_at(offsets, 0);
+    return set_elements((tensor *)column, type, shape, in->error);
 }
 
 /* ---- The header's outer objects -------------------------------------------------------------- */
@@ -117,19 +133,20 @@ static bool expected(const parser *in, const char *what) {
 
 static json_t *parse_value(parser *in) {
     const size_t most = peek(in) == '"' ? SIZE_MAX : MAX_VALUE_BYTES;
-    json_error_t fault;
-    json_t *value = json_loadb(
-        in->next, wf_smaller(most, (size_t)(in->end - in->next)),
-        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
+    json_error_t problem;
+    json_t *value = json_loadb(in->next, wf_smaller(most, (size_t)(in->end - in->next)),
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES |
+                                   JSON_ALLOW_NUL,
+                               &problem);
     if (value)
-        in->next += fault.position;
-    else if ((size_t)fault.position >= most)
+        in->next += problem.position;
+    else if ((size_t)problem.position >= most)
         wf_error_set(in->error, WF_BAD_INPUT,
                      "an entry of the .safetensors header is over %zu bytes, which is the limit",
                      most);
     else
         wf_error_set(in->error, WF_BAD_INPUT, "the .safetensors header is not valid JSON: %s",
-                     fault.text);
+                     problem.text);
     return value;
 }
 
@@ -168,48 +185,23 @@ static bool read_part(wf_source *source, void *to, size_t bytes, wf_error *error
 }
 
 /* The format lets no byte belong to two tensors, or to none. */
-static bool check_places(const wf_entries *entries, uint64_t next, wf_error *error) {
-    for (uint32_t i = 0; i < entries->count; i++) {
-        const wf_entry *entry = &entries->items[i];
-        if (entry->offset != next)
+static bool check_offsets(const wf_data_file *file, uint64_t next, wf_error *error) {
+    for (uint32_t i = 0; i < file->column_count; i++) {
+        const wf_column *column = wf_column_at(file, i);
+        if (column->offset != next)
             return refuse_tensor(
-                entry, entry->offset < next ? "overlaps another tensor" : "has a gap before it",
+                column, column->offset < next ? "overlaps another tensor" : "has a gap before it",
                 error);
-        next += entry->member.stored_bytes;
+        next += column->stored_bytes;
     }
     return true;
 }
 
-bool wf_safetensors_list(wf_source *source, wf_entries *entries, wf_error *error) {
-    uint64_t length;
-    if (!read_part(source, &length, sizeof length, error)) return false;
-    if (length > WF_MAX_INDEX_BYTES)
-        return wf_refuse(error, "the .safetensors header claims %" PRIu64 " bytes; the limit is %d",
-                         length, WF_MAX_INDEX_BYTES);
-    char *text = malloc(length + 1);
-    if (!text) return wf_refuse(error, "out of memory");
-    parser in = {text, text + length, source->position + length, entries, error};
-    const bool done = read_part(source, text, length, error) && parse_object(&in, true) &&
-                      (peek(&in) < 0 || expected(&in, "nothing more"));
-    free(text);
-    if (!done) return false;
-    wf_entries_sort(entries);
-    return check_places(entries, source->position, error) &&
-           (!source->seekable || entries->count == 0 ||
-            wf_safetensors_check_end(source, entries, error));
-}
-
-wf_reader *wf_safetensors_read(wf_source *source, const wf_entry *entry,
-                               const wf_reader_options *options, wf_error *error) {
-    wf_array_info info;
-    if (!describe(entry, &info, error)) return NULL;
-    wf_source elements = wf_source_slice(source, entry->offset, entry->member.stored_bytes);
-    return wf_reader_adopt_elements(&elements, &info, options, error);
-}
-
-bool wf_safetensors_check_end(wf_source *source, const wf_entries *entries, wf_error *error) {
-    const wf_entry *last = &entries->items[entries->count - 1];
-    const uint64_t end = last->offset + last->member.stored_bytes;
+/* Checks that the source ends where its last tensor does. A pipe is read to its end. */
+static bool check_end(wf_data_file *file, wf_error *error) {
+    wf_source *source = &file->source;
+    const wf_column *last = wf_column_at(file, file->column_count - 1);
+    const uint64_t end = last->offset + last->stored_bytes;
     if (!source->seekable && !wf_source_skip_to(source, end + 1, error)) return false;
     const uint64_t size = source->seekable ? source->size : source->position;
     if (size < end)
@@ -219,3 +211,70 @@ bool wf_safetensors_check_end(wf_source *source, const wf_entries *entries, wf_e
                          size - source->origin, end - source->origin);
     return size == end || wf_refuse(error, "the file has trailing bytes after its last tensor");
 }
+
+static bool list_tensors(wf_data_file *file, wf_error *error) {
+    wf_source *source = &file->source;
+    uint64_t length;
+    if (!read_part(source, &length, sizeof length, error)) return false;
+    if (length > WF_MAX_INDEX_BYTES)
+        return wf_refuse(error, "the .safetensors header claims %" PRIu64 " bytes; the limit is %d",
+                         length, WF_MAX_INDEX_BYTES);
+    char *text = malloc(length + 1);
+    if (!text) return wf_out_of_memory(error);
+    parser in = {text, text + length, source->position + length, file, error};
+    const bool done = read_part(source, text, length, error) && parse_object(&in, true) &&
+                      (peek(&in) < 0 || expected(&in, "nothing more"));
+    free(text);
+    if (!done) return false;
+    wf_sort_columns(file);
+    return check_offsets(file, source->position, error) &&
+           (!source->seekable || file->column_count == 0 || check_end(file, error));
+}
+
+static bool refuse_repeated(wf_column *earlier, wf_error *error) {
+    return wf_refuse(error, "the .safetensors header names '%.200s' twice", earlier->name);
+}
+
+static wf_reader *read_array(wf_data_file *file, const wf_column *column,
+                             const wf_reader_options *options, wf_error *error) {
+    wf_array_info info;
+    if (!describe((const tensor *)column, &info, error)) return NULL;
+    wf_source elements = wf_source_slice(&file->source, column->offset, column->stored_bytes);
+    return wf_reader_open(&elements, &info, options, error);
+}
+
+static void free_shapes(wf_data_file *file) {
+    for (uint32_t i = 0; i < file->column_count; i++)
+        free(((tensor *)wf_column_at(file, i))->shape);
+}
+
+/* The header's length, whose high half is 0, and then a JSON object. */
+static wf_match probe(const unsigned char *head, size_t size) {
+    if (size <= LENGTH_BYTES || memcmp(head + LENGTH_BYTES / 2, "\0\0\0\0", 4) != 0)
+        return WF_NO_MATCH;
+    size_t at = LENGTH_BYTES;
+    while (at < size && head[at] && strchr(" \t\r\n", head[at])) at++;
+    const bool is_object = at < size ? head[at] == '{' : size == WF_SOURCE_HEAD_BYTES;
+    return is_object ? WF_HAS_SIGNATURE : WF_NO_MATCH;
+}
+
+/* A real header has at least its two braces, and no control characters but white space. */
+static bool could_be_raw(const unsigned char *head, size_t size, size_t element_bytes) {
+    (void)element_bytes;
+    uint64_t length;
+    memcpy(&length, head, sizeof length);
+    for (size_t at = LENGTH_BYTES; at < size && at - LENGTH_BYTES < length; at++)
+        if (head[at] < ' ' && !isspace(head[at])) return true;
+    return length < 2;
+}
+
+const wf_file_format wf_safetensors_format = {.name = "a .safetensors file",
+                                              .suffix = ".safetensors",
+                                              .column_bytes = sizeof(tensor),
+                                              .probe = probe,
+                                              .could_be_raw = could_be_raw,
+                                              .list_columns = list_tensors,
+                                              .shadow = refuse_repeated,
+                                              .finish = check_end,
+                                              .close = free_shapes,
+                                              .read_array = read_array};

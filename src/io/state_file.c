@@ -1,14 +1,14 @@
-#include "io/state_file.h"
-
-#include <endian.h>
+/* Saved states as files: one state as the library saves it, or the states of several columns in a
+ * container that gives their names. docs/state-format.md defines both. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "io/detect.h"
-#include "io/replace.h"
-#include "io/source.h"
+#include "io/format.h"
 #include "state/saved.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fields are copied as they are stored");
+
+#define CONTAINER_MAGIC "\x89WFT\r\n\x1a\n"
 
 enum {
     PLAIN_VERSION = 1,
@@ -24,16 +24,16 @@ static uint64_t take_field(const uint8_t **at, size_t bytes) {
     uint64_t field = 0;
     memcpy(&field, *at, bytes);
     *at += bytes;
-    return le64toh(field);
+    return field;
 }
 
 static bool damaged(wf_error *error, const char *how) {
     return wf_refuse(error, "the saved states are damaged: %s", how);
 }
 
-static bool make_room(wf_state_set *set, size_t count, wf_error *error) {
+static bool allocate_items(wf_state_set *set, size_t count, wf_error *error) {
     set->items = calloc(count, sizeof *set->items);
-    if (!set->items) return wf_refuse(error, "out of memory");
+    if (!set->items) return wf_out_of_memory(error);
     set->count = count;
     return true;
 }
@@ -101,7 +101,7 @@ static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set,
     const uint8_t *at = bytes + WF_SAVED_FRAME_BYTES, *end = bytes + size - WF_SAVED_CHECKSUM_BYTES;
     const uint64_t count = take_field(&at, 4);
     if (count == 0 || count > size / ENTRY_BYTES) return damaged(error, "the count is impossible");
-    if (!make_room(set, count, error)) return false;
+    if (!allocate_items(set, count, error)) return false;
     for (size_t i = 0; i < count; i++)
         if (!load_entry(&at, end, with_units, &set->items[i], error)) return false;
     if (with_units != has_units(set))
@@ -110,14 +110,14 @@ static bool load_container(const uint8_t *bytes, size_t size, wf_state_set *set,
 }
 
 static bool load_bare(const void *bytes, size_t size, wf_state_set *set, wf_error *error) {
-    if (!make_room(set, 1, error)) return false;
+    if (!allocate_items(set, 1, error)) return false;
     set->items[0] = (wf_named_state){.bytes = bytes, .size = size};
     return true;
 }
 
 bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_error *error) {
     *set = (wf_state_set){0};
-    if (size < WF_SAVED_MAGIC_BYTES || memcmp(bytes, WF_STATE_SET_MAGIC, WF_SAVED_MAGIC_BYTES) != 0)
+    if (size < WF_SAVED_MAGIC_BYTES || memcmp(bytes, CONTAINER_MAGIC, WF_SAVED_MAGIC_BYTES) != 0)
         return load_bare(bytes, size, set, error);
     if (load_container(bytes, size, set, error)) return true;
     free(set->items);
@@ -125,37 +125,9 @@ bool wf_state_set_load(const void *bytes, size_t size, wf_state_set *set, wf_err
     return false;
 }
 
-/* Of a file that doesn't start like a state, the library needs only the start to say so. */
-static bool read_contents(wf_source *source, wf_buffer *contents, wf_error *error) {
-    const wf_file_identity *identity = wf_identify(source->head, source->head_size);
-    const bool holds_states = identity->format == WF_FORMAT_STATE;
-    if (identity->name && !holds_states)
-        return wf_refuse(error,
-                         "this is %s, not a saved state; make one with: warpfold stats FILE "
-                         "--save STATE",
-                         identity->name);
-    size_t got;
-    do {
-        char *room = wf_buffer_extend(contents, STEP_BYTES);
-        if (!room) return wf_refuse(error, "out of memory");
-        if (!wf_source_read(source, room, STEP_BYTES, &got, error)) return false;
-        wf_buffer_cut(contents, contents->size - STEP_BYTES + got);
-    } while (holds_states && got == STEP_BYTES);
-    return true;
-}
-
-bool wf_state_file_read(const char *path, wf_buffer *contents, wf_error *error) {
-    wf_source source;
-    if (!wf_source_open(&source, path, error)) return false;
-    const bool done = read_contents(&source, contents, error);
-    wf_source_close(&source);
-    return done;
-}
-
 /* ---- Saving ---------------------------------------------------------------------------------- */
 
 static void add_field(wf_buffer *bytes, uint64_t field, size_t size) {
-    field = htole64(field);
     wf_buffer_add(bytes, &field, size);
 }
 
@@ -169,7 +141,7 @@ static void add_entry(wf_buffer *bytes, const wf_named_state *item) {
 }
 
 static void add_container(wf_buffer *bytes, const wf_state_set *set) {
-    wf_buffer_add(bytes, WF_STATE_SET_MAGIC, WF_SAVED_MAGIC_BYTES);
+    wf_buffer_add(bytes, CONTAINER_MAGIC, WF_SAVED_MAGIC_BYTES);
     const bool with_units = has_units(set);
     add_field(bytes, with_units ? UNITS_VERSION : PLAIN_VERSION, 4);
     add_field(bytes, 0, 8);
@@ -179,7 +151,7 @@ static void add_container(wf_buffer *bytes, const wf_state_set *set) {
         if (with_units) wf_buffer_add(bytes, &set->items[i].unit, sizeof(wf_unit));
     }
     if (bytes->failed) return;
-    const uint64_t whole = htole64(bytes->size + WF_SAVED_CHECKSUM_BYTES);
+    const uint64_t whole = bytes->size + WF_SAVED_CHECKSUM_BYTES;
     memcpy(bytes->bytes + WF_SAVED_SIZE_OFFSET, &whole, sizeof whole);
     add_field(bytes, wf_crc32((const uint8_t *)bytes->bytes, bytes->size), WF_SAVED_CHECKSUM_BYTES);
 }
@@ -189,13 +161,59 @@ bool wf_state_set_save(const wf_state_set *set, wf_buffer *bytes, wf_error *erro
         wf_buffer_add(bytes, set->items->bytes, set->items->size);
     else
         add_container(bytes, set);
-    return !bytes->failed || wf_refuse(error, "out of memory");
+    return !bytes->failed || wf_out_of_memory(error);
 }
 
 bool wf_state_file_write(const char *path, const wf_state_set *set, wf_error *error) {
     wf_buffer bytes = {0};
     const bool done = wf_state_set_save(set, &bytes, error) &&
-                      wf_replace(path, &(struct iovec){bytes.bytes, bytes.size}, 1, error);
+                      wf_replace(path, &(wf_byte_range){bytes.bytes, bytes.size}, 1, error);
     wf_buffer_free(&bytes);
     return done;
 }
+
+/* ---- The format ------------------------------------------------------------------------------ */
+
+typedef struct loaded {
+    wf_buffer contents;
+    wf_state_set set;
+} loaded;
+
+static wf_match probe(const unsigned char *head, size_t size) {
+    const wf_match match = wf_match_signature(head, size, WF_SAVED_MAGIC, WF_SAVED_MAGIC_BYTES);
+    return match ? match : wf_match_signature(head, size, CONTAINER_MAGIC, WF_SAVED_MAGIC_BYTES);
+}
+
+/* Of a file that doesn't start like a state, the library needs only the start to say so. */
+static bool load_file(wf_data_file *file, wf_error *error) {
+    loaded *states = file->state = calloc(1, sizeof *states);
+    if (!states) return wf_out_of_memory(error);
+    wf_buffer *contents = &states->contents;
+    const bool holds_states = probe(file->source.head, file->source.head_size);
+    size_t got;
+    do {
+        char *end = wf_buffer_extend(contents, STEP_BYTES);
+        if (!end) return wf_out_of_memory(error);
+        if (!wf_source_read(&file->source, end, STEP_BYTES, &got, error)) return false;
+        wf_buffer_cut(contents, contents->size - STEP_BYTES + got);
+    } while (holds_states && got == STEP_BYTES);
+    return wf_state_set_load(contents->bytes, contents->size, &states->set, error);
+}
+
+static const wf_state_set *states_of(const wf_data_file *file) {
+    return &((const loaded *)file->state)->set;
+}
+
+static void unload(wf_data_file *file) {
+    loaded *states = file->state;
+    if (!states) return;
+    free(states->set.items);
+    wf_buffer_free(&states->contents);
+    free(states);
+}
+
+const wf_file_format wf_state_format = {.name = "a saved state, not data",
+                                        .probe = probe,
+                                        .open = load_file,
+                                        .close = unload,
+                                        .states = states_of};

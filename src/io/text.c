@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "core/types.h"
-#include "io/utf8.h"
 
 /* ---- The shortest decimal of a double -------------------------------------------------------- */
 

@@ -25,8 +25,7 @@ function(parsers name)
   add_library(${name} OBJECT ${sources})
 endfunction()
 
-set(readers archive array crc decode detect entry error inflate input npy npz reader safetensors
-  source zip zip_name)
+set(readers array csv_format data_file error formats npy npz reader safetensors source)
 list(TRANSFORM readers REPLACE ".+" "io/\\0.c")
 parsers(file_parsers ${readers})
 parsers(map_parsers map/*.c core/buffer.c)
@@ -46,7 +45,8 @@ foreach(source ${targets})
   endif()
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE ${objects} support
-    ${MAIN_BUILD}/src/io/libwarpfold_io.a ${MAIN_BUILD}/libwarpfold.a
+    ${MAIN_BUILD}/src/io/libwarpfold_io.a ${MAIN_BUILD}/src/os/libwarpfold_os_application.a
+    ${MAIN_BUILD}/libwarpfold.a
     warpfold_format_libraries m ${CMAKE_DL_LIBS})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -BS -m tests.fuzz.run
     --build ${PROJECT_BINARY_DIR} --brief ${name} WORKING_DIRECTORY ${root})

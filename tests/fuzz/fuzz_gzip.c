@@ -20,7 +20,8 @@ static bool inflates_to(const wf_buffer *file, size_t length, const uint8_t *dat
     feed_standard_input(file->bytes, length, size % 2);
     wf_source source;
     wf_error error;
-    if (!wf_source_open(&source, "-", &error)) return false;
+    if (!wf_source_open(&source, "-", NULL, &error) || !wf_inflate_gzip(&source, &error))
+        return false;
     unsigned char part[700];
     size_t got = 1, done = 0;
     bool same = true;

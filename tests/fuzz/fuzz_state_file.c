@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fuzz/support.h"
-#include "io/state_file.h"
+#include "io/format.h"
 #include "state/saved.h"
 
 static void load_and_save(const uint8_t *data, size_t size) {

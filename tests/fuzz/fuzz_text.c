@@ -7,7 +7,7 @@
 #include "core/integers.h"
 #include "fuzz/support.h"
 #include "io/csv/csv.h"
-#include "io/detect.h"
+#include "io/format.h"
 
 enum { MOST_COLUMNS = 6, OPTION_BYTES = 4, PULLED_ROWS = 5 };
 
@@ -71,7 +71,7 @@ static wf_buffer read_table(const uint8_t *data, size_t size, const wf_csv_optio
     feed_standard_input(data, size, false);
     wf_source source;
     reading reading = {0};
-    const bool is_open = wf_source_open(&source, "-", &reading.error);
+    const bool is_open = wf_source_open(&source, "-", NULL, &reading.error);
     bool ok = is_open && wf_csv_open(&source, options, &reading.table, &reading.error);
     const uint32_t width = ok ? wf_csv_column_count(reading.table) : 0;
     for (; reading.count < width && reading.count < MOST_COLUMNS; reading.count++) {
@@ -95,7 +95,9 @@ static wf_buffer read_table(const uint8_t *data, size_t size, const wf_csv_optio
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    (void)wf_could_be_raw(data, wf_smaller(size, WF_SOURCE_HEAD_BYTES), 1);
+    const size_t head_size = wf_smaller(size, WF_SOURCE_HEAD_BYTES);
+    const wf_file_format *format = wf_identify(data, head_size);
+    if (format && format->could_be_raw) (void)format->could_be_raw(data, head_size, 1);
     wf_csv_options options = {0};
     if (size >= OPTION_BYTES && data[0] == 0) {
         options = take_options(data + 1);

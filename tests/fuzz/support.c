@@ -7,14 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io/archive.h"
-#include "io/crc.h"
-#include "io/input.h"
+#include "io/format.h"
 
 enum { PIPE_BYTES = 1 << 20 };
 
 typedef struct reading {
-    wf_reader_options options;
+    wf_open_options opening;
     uint32_t digest; /* of the names, shapes and elements */
     wf_error error;
 } reading;
@@ -59,30 +57,31 @@ static bool read_array(wf_reader *reader, reading *into) {
     return sound;
 }
 
-static bool read_archive(wf_archive *archive, reading *into) {
-    bool sound = archive != NULL;
-    for (uint32_t i = 0; sound && i < wf_archive_count(archive); i++) {
-        const wf_member *member = wf_archive_member(archive, i);
-        into->digest = wf_crc(into->digest, member->name, strlen(member->name));
-        uint32_t found;
-        require(wf_archive_find(archive, member->name, &found) && (found == i || member->unusable),
-                "a usable member is found by its name");
-        if (!member->unusable)
-            sound = read_array(wf_archive_read(archive, i, &into->options, &into->error), into);
+static bool read_columns(wf_data_file *file, reading *into) {
+    const wf_reader_options options = {.chunk_elements = 4096};
+    for (uint32_t i = 0; i < file->column_count; i++) {
+        const wf_column *column = wf_column_at(file, i);
+        if (column->name) {
+            into->digest = wf_crc(into->digest, column->name, strlen(column->name));
+            uint32_t found[2];
+            require(wf_find_columns(file, column->name, found) == 1 &&
+                        (*found == i || column->unusable),
+                    "a usable member is found by its name");
+        }
+        if (!column->unusable &&
+            !read_array(wf_data_file_read_array(file, i, &options, &into->error), into))
+            return false;
     }
-    sound = sound && wf_archive_finish(archive, &into->error);
-    wf_archive_close(archive);
-    return sound;
+    return wf_data_file_finish(file, &into->error);
 }
 
+/* Tables have a target of their own. */
 static bool read_input(reading *into) {
-    wf_source source;
-    wf_input_kind kind;
-    const wf_type stated_type = into->options.stated_type;
-    if (!wf_input_open(&source, "-", "-", stated_type, &kind, &into->error)) return false;
-    if (kind == WF_INPUT_ARCHIVE)
-        return read_archive(wf_archive_adopt(&source, stated_type, &into->error), into);
-    return read_array(wf_reader_adopt(&source, &into->options, &into->error), into);
+    wf_data_file file;
+    const bool sound = wf_data_file_open(&file, "-", "-", &into->opening, &into->error) &&
+                       (wf_is_table(&file) || read_columns(&file, into));
+    wf_data_file_close(&file);
+    return sound;
 }
 
 void read_both_ways(const uint8_t *data, size_t size, wf_type stated_type) {
@@ -90,7 +89,7 @@ void read_both_ways(const uint8_t *data, size_t size, wf_type stated_type) {
     bool sound[2];
     for (int piped = 0; piped < 2; piped++) {
         feed_standard_input(data, size, piped);
-        ways[piped] = (reading){.options = {.stated_type = stated_type, .chunk_elements = 4096}};
+        ways[piped] = (reading){.opening = {.stated_type = stated_type, .is_raw = true}};
         sound[piped] = read_input(&ways[piped]);
         require(sound[piped] || ways[piped].error.text[0], "a refusal has a message");
     }

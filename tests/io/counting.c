@@ -46,7 +46,7 @@ static void write_counting(int file, const wf_array_info *whole, uint64_t first,
     char dictionary[HEADER_BYTES - 10];
     snprintf(dictionary, sizeof dictionary,
              "{'descr': '<u%zu', 'fortran_order': %s, 'shape': %.99s}", size,
-             column_major ? "True" : "False", wf_spell_shape(whole).text);
+             column_major ? "True" : "False", wf_format_shape(whole).text);
     snprintf(bytes + 10, HEADER_BYTES, "%-*s", HEADER_BYTES - 10, dictionary);
     wf_box box = {.rank = whole->rank};
     memcpy(box.extent, whole->shape, sizeof box.extent);
@@ -79,7 +79,7 @@ wf_reader *open_counting(const wf_array_info *whole, uint64_t first, wf_type typ
     (void)close(ends[1]);
     wf_error error;
     const wf_reader_options options = {.chunk_elements = 1 + below(whole->count)};
-    wf_reader *reader = open_array("-", &options, &error);
+    wf_reader *reader = open_array("-", 0, &options, &error);
     assert_non_null(reader);
     return reader;
 }

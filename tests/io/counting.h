@@ -2,7 +2,6 @@
 #ifndef WF_TESTS_COUNTING_H
 #define WF_TESTS_COUNTING_H
 
-#include "io/box.h"
 #include "io/reader.h"
 
 /* Few enough u64 elements to fit a pipe that nobody reads yet. */

@@ -9,10 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "core/integers.h"
-#include "io/archive.h"
-#include "io/input.h"
-#include "io/progress.h"
+#include "io/format.h"
 
 enum { PIECE_ELEMENTS = 1000, CHUNK_ELEMENTS = 1 << 14 };
 
@@ -54,44 +51,43 @@ static bool list_array(const char *name, wf_reader *reader) {
     const bool done =
         (!asks("cut") || truncate(arguments[1], 5000) == 0) &&
         (asks("pieces") ? read_pieces : read_chunks)(reader, wf_type_size(info->type), &crc);
-    printf("%s\t%s\t%s\t%lu\n", name, wf_type_name(info->type), wf_spell_shape(info).text, crc);
+    printf("%s\t%s\t%s\t%lu\n", name, wf_type_name(info->type), wf_format_shape(info).text, crc);
     wf_reader_close(reader);
     return done;
 }
 
-static bool list_archive(wf_archive *archive, const wf_reader_options *options) {
-    if (!archive) return false;
-    const uint32_t count = wf_archive_count(archive);
-    bool done = true;
-    for (uint32_t i = asks("last") ? count - 1 : 0; done && i < count; i++) {
-        uint32_t index = asks("backwards") ? count - 1 - i : i;
-        const wf_member *member = wf_archive_member(archive, index);
-        if (member->unusable)
-            printf("%s\t%s\n", member->name, member->unusable);
-        else
-            done = wf_archive_find(archive, member->name, &index) &&
-                   list_array(member->name, wf_archive_read(archive, index, options, &error));
+static bool list_columns(wf_data_file *file) {
+    const wf_reader_options options = {.threads = 2, .chunk_elements = CHUNK_ELEMENTS};
+    if (wf_is_table(file)) return wf_refuse(&error, "this is %s", file->format->name);
+    const uint32_t count = file->column_count;
+    for (uint32_t i = asks("last") ? count - 1 : 0; i < count; i++) {
+        uint32_t index[2] = {asks("backwards") ? count - 1 - i : i};
+        const wf_column *column = wf_column_at(file, *index);
+        if (column->unusable)
+            printf("%s\t%s\n", column->name, column->unusable);
+        else if ((column->name && wf_find_columns(file, column->name, index) != 1) ||
+                 !list_array(column->name ? column->name : "",
+                             wf_data_file_read_array(file, *index, &options, &error)))
+            return false;
     }
-    done = done && wf_archive_finish(archive, &error);
-    wf_archive_close(archive);
-    return done;
+    return wf_data_file_finish(file, &error);
 }
 
 int main(int count, char **words) {
     if (count < 2) return 2;
     arguments = words;
-    wf_reader_options options = {.threads = 2, .chunk_elements = CHUNK_ELEMENTS};
+    wf_progress progress = {0};
+    wf_open_options options = {.is_raw = true, .progress = &progress};
     options.stated_type = asks("bf16") ? WF_BF16 : asks("u8") ? WF_U8 : 0;
-    wf_source source;
-    wf_input_kind kind;
-    if (!wf_input_open(&source, words[1], words[1], options.stated_type, &kind, &error) ||
-        !(kind == WF_INPUT_ARCHIVE
-              ? list_archive(wf_archive_adopt(&source, options.stated_type, &error), &options)
-              : list_array("", wf_reader_adopt(&source, &options, &error)))) {
+    wf_data_file file;
+    const bool done =
+        wf_data_file_open(&file, words[1], words[1], &options, &error) && list_columns(&file);
+    wf_data_file_close(&file);
+    if (!done) {
         fprintf(stderr, "%s\n", error.text);
         return 1;
     }
-    const wf_progress progress = wf_progress_now();
-    printf("%" PRIu64 "\t%" PRIu64 "\n", progress.consumed, progress.expected);
+    const wf_progress_snapshot now = wf_progress_now(&progress);
+    printf("%" PRIu64 "\t%" PRIu64 "\n", now.consumed, now.expected);
     return 0;
 }

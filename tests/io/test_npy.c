@@ -1,11 +1,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "io/npy.h"
+#include "io/format.h"
+#include "opening.h"
 #include "support/framework.h"
 
-static wf_array_info info;
+static wf_npy_header header;
 static wf_error error;
 
 /* The copy has no NUL after it, so that a sanitiser sees any step past the end. */
@@ -13,7 +15,7 @@ static bool parse_bytes(const char *text, size_t length, wf_type stated_type) {
     char *copy = malloc(length ? length : 1);
     assert_non_null(copy);
     memcpy(copy, text, length);
-    bool parsed = wf_npy_parse(copy, length, stated_type, &info, &error);
+    bool parsed = wf_npy_parse(copy, length, stated_type, &header, &error);
     free(copy);
     return parsed;
 }
@@ -40,12 +42,12 @@ static void every_spelling_gives_the_same_array(void **state) {
     };
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
         assert_true(parse_bytes(spellings[i], strlen(spellings[i]), 0));
-        assert_int_equal(info.type, WF_I16);
-        assert_true(info.big_endian && info.column_major && !info.boolean);
-        assert_int_equal(info.rank, 2);
-        assert_int_equal(info.shape[0], 4);
-        assert_int_equal(info.shape[1], 6);
-        assert_int_equal(info.count, 24);
+        assert_int_equal(header.info.type, WF_I16);
+        assert_true(header.info.big_endian && header.info.column_major && !header.info.boolean);
+        assert_int_equal(header.info.rank, 2);
+        assert_int_equal(header.info.shape[0], 4);
+        assert_int_equal(header.info.shape[1], 6);
+        assert_int_equal(header.info.count, 24);
     }
 }
 
@@ -57,7 +59,7 @@ static void shapes_give_their_counts(void **state) {
     } cases[] = {{"()", 1}, {"(0,)", 0}, {"(3, 0, 5)", 0}, {"(65536, 65536, 3)", 3ULL << 32}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_true(parse_fields("'<f8'", cases[i].shape, 0));
-        assert_int_equal(info.count, cases[i].count);
+        assert_int_equal(header.info.count, cases[i].count);
     }
 }
 
@@ -90,9 +92,9 @@ static void types_may_be_spelled_as_numpy_dtype_takes_them(void **state) {
                  {"'<l'", WF_I64, false},      {"'uint16'", WF_U16, false}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_true(parse_fields(cases[i].text, "(1,)", 0));
-        assert_int_equal(info.type, cases[i].type);
-        assert_int_equal(info.boolean, cases[i].boolean);
-        assert_int_equal(info.big_endian, cases[i].text[1] == '>');
+        assert_int_equal(header.info.type, cases[i].type);
+        assert_int_equal(header.info.boolean, cases[i].boolean);
+        assert_int_equal(header.info.big_endian, cases[i].text[1] == '>');
     }
     assert_refused(parse_fields("'f4 f'", "(1,)", 0), "unknown");
 }
@@ -114,9 +116,9 @@ static void a_stated_type_is_only_for_opaque_bytes(void **state) {
     assert_true(parse_fields("'<f4'", "(1,)", WF_F32));
     assert_true(parse_fields("'|b1'", "(1,)", WF_U8));
     assert_true(parse_fields("'<V2'", "(1,)", WF_BF16));
-    assert_int_equal(info.type, WF_BF16);
+    assert_int_equal(header.info.type, WF_BF16);
     assert_true(parse_fields("'<f4'", "(1,)", WF_I32));
-    assert_int_equal(info.type, WF_F32);
+    assert_int_equal(header.info.type, WF_F32);
 }
 
 static void each_key_must_come_once(void **state) {
@@ -134,6 +136,24 @@ static void a_header_cut_anywhere_is_refused(void **state) {
         assert_refused(parse_bytes(whole, length, 0), "damaged");
 }
 
+static void every_type_that_numpy_has_is_read_back_as_it_was_written(void **state) {
+    (void)state;
+    char path[] = "written-XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
+        if (!wf_npy_has_type(type)) continue;
+        const uint64_t bits = 1;
+        assert_true(wf_npy_write(path, &(wf_array_info){.type = type, .count = 1}, &bits, &error));
+        wf_reader *reader = open_array(path, 0, &(wf_reader_options){0}, &error);
+        assert_non_null(reader);
+        assert_int_equal(wf_reader_info(reader)->type, type);
+        wf_reader_close(reader);
+    }
+    assert_int_equal(remove(path), 0);
+    assert_true(wf_npy_has_type(WF_F16) && wf_npy_has_type(WF_U64));
+    assert_false(wf_npy_has_type(WF_BF16) || wf_npy_has_type(WF_I128));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_same_array),
@@ -144,6 +164,7 @@ int main(void) {
         cmocka_unit_test(a_stated_type_is_only_for_opaque_bytes),
         cmocka_unit_test(each_key_must_come_once),
         cmocka_unit_test(a_header_cut_anywhere_is_refused),
+        cmocka_unit_test(every_type_that_numpy_has_is_read_back_as_it_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

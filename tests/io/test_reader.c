@@ -53,8 +53,8 @@ static void append_counting(const input *to, uint32_t count, bool big_endian) {
     append(to, values, count * sizeof *values);
 }
 
-static wf_reader *open_input(const input *from, wf_reader_options options) {
-    wf_reader *reader = open_array(from->path, &options, &error);
+static wf_reader *open_input(const input *from, wf_type stated_type, wf_reader_options options) {
+    wf_reader *reader = open_array(from->path, stated_type, &options, &error);
     assert_non_null(reader);
     return reader;
 }
@@ -72,7 +72,7 @@ static wf_reader *finish_and_open(input *from, wf_reader_options options) {
     from->write_end = -1;
     assert_int_equal(dup2(from->read_end, STDIN_FILENO), STDIN_FILENO);
     (void)lseek(STDIN_FILENO, 0, SEEK_SET);
-    return open_array("-", &options, &error);
+    return open_array("-", WF_U32, &options, &error);
 }
 
 static void assert_counts_to(wf_reader *reader, uint32_t count) {
@@ -115,7 +115,7 @@ static void check_order(bool piped, uint32_t count, uint32_t chunk_elements) {
                               forms[i].header_bytes);
             append_counting(&from, count, forms[i].big_endian);
             wf_reader *reader = finish_and_open(
-                &from, (wf_reader_options){WF_U32, threads, .chunk_elements = chunk_elements});
+                &from, (wf_reader_options){.threads = threads, .chunk_elements = chunk_elements});
             assert_counts_to(reader, count);
             close_input(&from, reader);
         }
@@ -150,7 +150,7 @@ static void a_wrong_length_is_refused_in_files_and_pipes(void **state) {
         append_counting(&from, cases[i / 2].written, false);
         append(&from, "xyz", cases[i / 2].extra_bytes);
         wf_reader *reader =
-            finish_and_open(&from, (wf_reader_options){WF_U32, 2, .chunk_elements = 32});
+            finish_and_open(&from, (wf_reader_options){.threads = 2, .chunk_elements = 32});
         assert_fails(reader, cases[i / 2].cause);
         close_input(&from, reader);
     }
@@ -164,7 +164,7 @@ static void a_file_that_changes_size_is_an_error_not_a_signal(void **state) {
         input from = create_input(false);
         append_header(&from, i % 2 ? ">u4" : "<u4", MAPPED_COUNT, HEADER_BYTES);
         append_counting(&from, MAPPED_COUNT, i % 2);
-        wf_reader *reader = open_input(&from, (wf_reader_options){.chunk_elements = 8192});
+        wf_reader *reader = open_input(&from, 0, (wf_reader_options){.chunk_elements = 8192});
         wf_chunk chunk;
         assert_true(wf_reader_next(reader, &chunk, &error));
         assert_int_equal(ftruncate(from.write_end, sizes[i / 2]), 0);
@@ -178,7 +178,8 @@ static void closing_does_not_wait_for_a_silent_pipe(void **state) {
     (void)state;
     input from = create_input(true);
     append_counting(&from, 300, false);
-    wf_reader *reader = open_input(&from, (wf_reader_options){WF_U32, 1, .chunk_elements = 256});
+    wf_reader *reader =
+        open_input(&from, WF_U32, (wf_reader_options){.threads = 1, .chunk_elements = 256});
     assert_true(wf_reader_info(reader)->count == WF_UNKNOWN_COUNT);
     wf_chunk chunk;
     assert_true(wf_reader_next(reader, &chunk, &error));
@@ -213,7 +214,8 @@ static void the_callers_buffers_are_used_and_all_returned(void **state) {
         input from = create_input(false);
         append_counting(&from, MAPPED_COUNT, false);
         wf_reader *reader = open_input(
-            &from, (wf_reader_options){WF_U32, 1, .chunk_elements = 4096, .allocator = &allocator});
+            &from, WF_U32,
+            (wf_reader_options){.threads = 1, .chunk_elements = 4096, .allocator = &allocator});
         if (allowed < 3)
             assert_fails(reader, "no more buffers");
         else

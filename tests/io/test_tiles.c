@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "counting.h"
-#include "io/tiles.h"
+#include "io/walk.h"
 #include "support/framework.h"
 
 enum { MAX_PARTS = 4, TRIALS = 1500 };
@@ -9,7 +9,7 @@ enum { MAX_PARTS = 4, TRIALS = 1500 };
 typedef struct trial {
     wf_part parts[MAX_PARTS];
     wf_join join;
-    wf_tile_options options;
+    wf_walk_options options;
     bool piped, mixed;
     supply others; /* all but the pipe */
 } trial;
@@ -22,7 +22,7 @@ static void open_parts(trial *made) {
     const uint64_t rows = join->whole.shape[0], row = join->whole.count / rows;
     const uint32_t pipe = made->piped ? below(join->part_count) : MAX_PARTS;
     wf_reader *spanning =
-        join->last_spans ? open_counting(&join->whole, 0, WF_U32, made->others) : NULL;
+        join->mask_spans ? open_counting(&join->whole, 0, WF_U32, made->others) : NULL;
     for (uint32_t i = 0; i < join->part_count; i++) {
         wf_part *part = &made->parts[i];
         part->start = i ? part[-1].end : 0;
@@ -41,7 +41,7 @@ static void open_parts(trial *made) {
 static void close_parts(const wf_join *join) {
     for (uint32_t i = 0; i < join->part_count; i++) {
         wf_reader_close(join->parts[i].readers[0]);
-        if (i == 0 || !join->last_spans) wf_reader_close(join->parts[i].readers[1]);
+        if (i == 0 || !join->mask_spans) wf_reader_close(join->parts[i].readers[1]);
     }
 }
 
@@ -62,45 +62,45 @@ static void check_views(const wf_block *block, uint32_t axis, bool *seen) {
     }
 }
 
-static void check_tiles(const trial *made, wf_tiles *tiles) {
+static void check_tiles(const trial *made, wf_walk *tiles) {
     const wf_array_info *whole = &made->join.whole;
     const uint32_t axis = made->options.axis;
     bool seen[MAX_COUNT] = {false};
     uint64_t along = 0;
-    wf_box open_band = {0};
+    wf_box open_slab = {0};
     for (;;) {
         wf_block block;
         wf_input_error error;
-        if (!wf_tiles_next(tiles, &block, &error)) fail_msg("%s", error.cause.text);
+        if (!wf_walk_next(tiles, &block, &error)) fail_msg("%s", error.cause.text);
         if (block.count == 0) break;
         check_views(&block, axis, seen);
-        if (!made->options.bands) continue;
-        const wf_box band = wf_box_without(&block.box, axis);
+        if (!made->options.slabs) continue;
+        const wf_box slab = wf_box_without(&block.box, axis);
         assert_int_equal(block.box.start[axis], along);
-        if (along > 0) assert_memory_equal(band.start, open_band.start, sizeof band.start);
-        if (along > 0) assert_memory_equal(band.extent, open_band.extent, sizeof band.extent);
-        if (made->options.bands == WF_ONE_BAND && (axis == 0 || !made->mixed))
-            assert_int_equal(wf_box_count(&band), whole->count / whole->shape[axis]);
+        if (along > 0) assert_memory_equal(slab.start, open_slab.start, sizeof slab.start);
+        if (along > 0) assert_memory_equal(slab.extent, open_slab.extent, sizeof slab.extent);
+        if (made->options.slabs == WF_ONE_SLAB && (axis == 0 || !made->mixed))
+            assert_int_equal(wf_box_count(&slab), whole->count / whole->shape[axis]);
         along = (along + block.box.extent[axis]) % whole->shape[axis];
-        open_band = band;
+        open_slab = slab;
     }
     assert_null(memchr(seen, false, whole->count));
 }
 
-static void every_element_comes_once_and_each_band_in_order(void **state) {
+static void every_element_comes_once_and_each_slab_in_order(void **state) {
     (void)state;
     for (int number = 0; number < TRIALS; number++) {
-        trial made = {.options.bands = (wf_bands)below(WF_ONE_BAND + 1), .mixed = below(2)};
-        made.piped = made.options.bands != WF_ONE_BAND && below(2);
+        trial made = {.options.slabs = (wf_slabs)below(WF_ONE_SLAB + 1), .mixed = below(2)};
+        made.piped = made.options.slabs != WF_ONE_SLAB && below(2);
         made.others = number % 3 ? IN_FILE : IN_GZIP_FILE;
         open_parts(&made);
         made.options.axis = below(made.join.whole.rank);
         made.options.tile_elements = 1 + below(2 * made.join.whole.count) / (1 + below(8));
         wf_input_error error;
-        wf_tiles *tiles = wf_tiles_open(&made.join, &made.options, &error);
+        wf_walk *tiles = wf_walk_open_tiles(&made.join, &made.options, &error);
         assert_non_null(tiles);
         check_tiles(&made, tiles);
-        wf_tiles_close(tiles);
+        wf_walk_close(tiles);
         close_parts(&made.join);
     }
 }
@@ -117,28 +117,28 @@ static void a_pipe_is_never_read_out_of_order(void **state) {
     wf_reader_close(reader);
 }
 
-static void a_band_is_scattered_to_its_places(void **state) {
+static void a_slab_is_scattered_to_its_places(void **state) {
     (void)state;
     for (int number = 0; number < TRIALS / 10; number++) {
         const wf_array_info whole = random_shape();
-        wf_box band = {.rank = whole.rank};
+        wf_box slab = {.rank = whole.rank};
         for (uint32_t axis = 0; axis < whole.rank; axis++) {
-            band.start[axis] = below(whole.shape[axis]);
-            band.extent[axis] = 1 + below(whole.shape[axis] - band.start[axis]);
+            slab.start[axis] = below(whole.shape[axis]);
+            slab.extent[axis] = 1 + below(whole.shape[axis] - slab.start[axis]);
         }
         uint16_t values[MAX_COUNT], found[MAX_COUNT] = {0}, expected[MAX_COUNT] = {0};
-        for (uint64_t i = 0; i < wf_box_count(&band); i++)
-            values[i] = expected[index_of(&band, whole.shape, false, i)] = (uint16_t)(i + 1);
-        wf_box_scatter(&band, whole.shape, sizeof *values, values, found);
+        for (uint64_t i = 0; i < wf_box_count(&slab); i++)
+            values[i] = expected[index_of(&slab, whole.shape, false, i)] = (uint16_t)(i + 1);
+        wf_box_scatter(&slab, whole.shape, sizeof *values, values, found);
         assert_memory_equal(found, expected, sizeof found);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_element_comes_once_and_each_band_in_order),
+        cmocka_unit_test(every_element_comes_once_and_each_slab_in_order),
         cmocka_unit_test(a_pipe_is_never_read_out_of_order),
-        cmocka_unit_test(a_band_is_scattered_to_its_places),
+        cmocka_unit_test(a_slab_is_scattered_to_its_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,15 +1,106 @@
-/* The commands that print the results of one operation. */
+/* Runs a query for any command that reduces files, and prints the results of a single operation. */
+#include <ctype.h>
+
 #include "commands.h"
-#include "output.h"
-#include "reduction.h"
-#include "settle.h"
+#include "io/json.h"
+
+/* ---- Running a query ------------------------------------------------------------------------- */
+
+enum { SHOWN_BEFORE = 48, SHOWN_BYTES = 72 };
+
+/* Shows the part of a map around byte `at`. All that comes before a mistake is ASCII, and
+ * so one column wide once any kind of space is made a plain one. */
+static void point_at(const char *text, size_t at) {
+    const size_t length = strlen(text);
+    if (at > length) return;
+    const size_t first = at > SHOWN_BEFORE && length > SHOWN_BYTES ? at - SHOWN_BEFORE : 0;
+    char shown[SHOWN_BYTES + 1];
+    snprintf(shown, sizeof shown, "%.*s", SHOWN_BYTES, text + first);
+    for (char *each = shown; *each; each++)
+        if (isspace((unsigned char)*each)) *each = ' ';
+
+    const char *margin = first ? "  ..." : "  ";
+    fputs(margin, stderr);
+    wf_print_text(stderr, shown);
+    fprintf(stderr, "%s\n%*s^\n", length - first > SHOWN_BYTES ? "..." : "",
+            (int)(strlen(margin) + at - first), "");
+}
+
+static void print_note(void *context, const char *text) {
+    (void)context;
+    print_message("%s", text);
+}
+
+outcome run_query(const settings *chosen, bool (*run)(const wf_query *, wf_report *, wf_error *),
+                  void (*print)(const settings *chosen, const wf_report *report)) {
+    wf_progress progress = {0};
+    wf_query query = query_of(chosen);
+    query.notes.take = print_note;
+    query.progress = &progress;
+    query.on_reading = show_progress;
+
+    wf_report report;
+    wf_error error;
+    outcome status = DONE;
+    if (run(&query, &report, &error)) {
+        print(chosen, &report);
+    } else {
+        status = complain(error.status, "%s", error.text);
+        if (report.map_mistake) point_at(query.map, report.map_mistake - 1);
+    }
+    wf_report_free(&report);
+    return status;
+}
+
+/* ---- One operation's results ----------------------------------------------------------------- */
+
+/* `title` may be NULL. */
+static void print_lines(const wf_result_set *results, wf_op operation, const char *title) {
+    for (uint64_t i = 0; i < results->count && !ferror_unlocked(stdout); i++) {
+        wf_digits scratch;
+        if (title) {
+            wf_print_text(stdout, title);
+            putchar_unlocked('\t');
+        }
+        fputs_unlocked(wf_result_text(results, operation, i, &scratch), stdout);
+        putchar_unlocked('\n');
+    }
+}
+
+/* Writes the results from *next on, as arrays nested from `axis` inwards. */
+static void write_nested(wf_json *json, const char *key, const wf_result_set *results,
+                         wf_op operation, uint32_t axis, uint64_t *next) {
+    if (axis == results->rank) {
+        wf_digits scratch;
+        wf_json_number(json, key, wf_result_text(results, operation, (*next)++, &scratch));
+        return;
+    }
+    wf_json_begin_array(json, key);
+    for (uint64_t i = 0; i < results->shape[axis] && !ferror_unlocked(stdout); i++)
+        write_nested(json, NULL, results, operation, axis + 1, next);
+    wf_json_end_array(json);
+}
+
+/* Several columns are named, unless they make a vector. With -o the query has written them. */
+static void print_results(const settings *chosen, const wf_report *report) {
+    const wf_op operation = chosen->query.operation;
+    const bool is_titled = report->count > 1 && !report->is_vector;
+    if (chosen->query.output) return;
+    wf_json json = wf_json_to_file(stdout);
+    if (chosen->json && is_titled) wf_json_begin_object(&json, NULL);
+    if (chosen->json && report->is_vector) wf_json_begin_array(&json, NULL);
+    for (size_t i = 0; i < report->count; i++) {
+        const wf_report_column *column = report->columns[i];
+        const char *title = is_titled ? wf_column_title(column) : NULL;
+        if (chosen->json)
+            write_nested(&json, title, &column->results, operation, 0, &(uint64_t){0});
+        else
+            print_lines(&column->results, operation, title);
+    }
+    if (chosen->json && is_titled) wf_json_end_object(&json);
+    if (chosen->json && report->is_vector) wf_json_end_array(&json);
+}
 
 outcome run_operation(const settings *chosen) {
-    report all = {0};
-    outcome status = check_output(chosen);
-    if (!status) status = reduce_files(chosen, &all);
-    if (!status) leave_out_the_rest(&all, chosen);
-    if (!status) status = deliver(&all, chosen);
-    free_report(&all);
-    return status;
+    return run_query(chosen, wf_query_run, print_results);
 }

@@ -1,117 +1,187 @@
-/* stats and merge, which differ only in where their state comes from. */
-#include <stdlib.h>
-
+/* stats and merge, which differ only in where their states come from. They print a row for each
+ * column and slice: as a table, or as JSON. */
 #include "commands.h"
-#include "data_file.h"
-#include "io/replace.h"
-#include "io/state_file.h"
-#include "output.h"
-#include "reduction.h"
-#include "settle.h"
-#include "summary.h"
+#include "io/json.h"
+#include "os/application.h"
 
-/* A long read shouldn't end in finding that its state can't be saved. */
-static outcome check_target(const settings *chosen) {
-    wf_error error;
-    if (!chosen->save || wf_check_overwrite(chosen->save, WF_FORMAT_STATE, "a saved state", &error))
-        return DONE;
-    return complain(FAILED, "%s: %s", chosen->save, error.text);
+/* The place of a result along each axis. */
+static void locate(const wf_result_set *results, uint64_t group, uint64_t *index) {
+    for (uint32_t axis = results->rank; axis-- > 0; group /= results->shape[axis])
+        index[axis] = group % results->shape[axis];
 }
 
-/* A column of missing cells is saved too, since indices count them once it is merged. */
-static outcome save(const report *all, const char *path) {
-    wf_state_set set = {.items = calloc(all->count, sizeof *set.items)};
-    if (!set.items) return lack_of_memory();
-    outcome status = DONE;
-    for (size_t i = 0; i < all->count && !status; i++) {
-        series *each = all->items[i];
-        if (each->fault) continue;
-        status = rest_state(&each->state);
-        const saved_bytes *saved = each->state.resting;
-        if (!status)
-            set.items[set.count++] =
-                (wf_named_state){each->name, each->number, saved->bytes, saved->size, each->unit};
+/* ---- JSON ------------------------------------------------------------------------------------ */
+
+static void write_object(wf_json *json, const wf_report *report, const wf_stats_fields *fields,
+                         const wf_report_column *column, uint64_t group) {
+    const wf_result_set *results = &column->results;
+    wf_json_begin_object(json, NULL);
+    wf_json_string(json, "name", wf_column_title(column));
+    if (results->rank) {
+        uint64_t index[WF_MAX_FILE_RANK];
+        locate(results, group, index);
+        wf_json_begin_array(json, "index");
+        for (uint32_t axis = 0; axis < results->rank; axis++)
+            wf_json_unsigned(json, NULL, index[axis]);
+        wf_json_end_array(json);
     }
-    wf_error error;
-    if (!status && !wf_state_file_write(path, &set, &error))
-        status = complain(FAILED, "%s: %s", path, error.text);
-    free(set.items);
-    return status;
+    for (int i = 0; i < fields->count; i++) {
+        wf_digits scratch;
+        wf_json_number(json, wf_field_name(fields->items[i]),
+                       wf_field_text(report, results, fields->items[i], group, &scratch));
+    }
+    wf_json_end_object(json);
 }
 
-static outcome save_and_print(report *all, const settings *chosen) {
-    if (chosen->save && save(all, chosen->save)) return FAILED;
-    leave_out_the_rest(all, chosen);
-    print_stats(all, chosen);
-    return DONE;
+static void print_objects(const wf_report *report) {
+    const wf_stats_fields fields = wf_list_stats_fields();
+    wf_json json = wf_json_to_file(stdout);
+    wf_json_begin_rows(&json);
+    for (size_t i = 0; i < report->count; i++)
+        for (uint64_t group = 0; group < report->columns[i]->results.count && !ferror(stdout);
+             group++)
+            write_object(&json, report, &fields, report->columns[i], group);
+    wf_json_end_array(&json);
+}
+
+/* ---- The table ------------------------------------------------------------------------------- */
+
+enum {
+    GAP = 2,
+    MAX_NAME_WIDTH = 100 /* a longer name pushes its own row aside, rather than every row */
+};
+
+typedef struct table {
+    const wf_report *report;
+    wf_stats_fields fields;
+    size_t name_width, index_width; /* 0 for one that isn't shown */
+    size_t widths[WF_OP_END];       /* of the fields */
+} table;
+
+static const char *cell_at(const table *shown, const wf_result_set *results, int field,
+                           uint64_t group, wf_digits *scratch) {
+    const char *text =
+        wf_field_text(shown->report, results, shown->fields.items[field], group, scratch);
+    return text ? text : "-";
+}
+
+static wf_shape_text format_index(const wf_result_set *results, uint64_t group) {
+    uint64_t index[WF_MAX_FILE_RANK];
+    locate(results, group, index);
+    wf_shape_text out;
+    char *end = stpcpy(out.text, "");
+    for (uint32_t axis = 0; axis < results->rank; axis++)
+        end = stpcpy(stpcpy(end, axis ? "," : ""), wf_digits_of(WF_U64, &index[axis]).text);
+    return out;
+}
+
+/* The columns of a terminal that wf_print_text fills. */
+static size_t width_of_text(const char *text) {
+    size_t width = 0;
+    while (*text) {
+        const wf_shown_character shown = wf_show_character(&text);
+        uint32_t code;
+        (void)wf_decode_utf8(shown.text, SIZE_MAX, &code);
+        width += code < 0x80 ? strlen(shown.text) : wf_character_columns(code);
+    }
+    return width;
+}
+
+static void measure(table *shown) {
+    for (int field = 0; field < shown->fields.count; field++)
+        shown->widths[field] = strlen(wf_field_name(shown->fields.items[field]));
+    size_t name = 0, index = 0;
+    for (size_t i = 0; i < shown->report->count; i++) {
+        const wf_result_set *results = &shown->report->columns[i]->results;
+        const char *title = wf_column_title(shown->report->columns[i]);
+        if (title)
+            name = wf_larger(wf_larger(name, strlen("name")),
+                             wf_smaller(width_of_text(title), MAX_NAME_WIDTH));
+        if (results->rank) index = wf_larger(index, strlen("index"));
+        if (results->count)
+            index = wf_larger(index, strlen(format_index(results, results->count - 1).text));
+        wf_digits scratch;
+        for (int field = 0; field < shown->fields.count; field++)
+            for (uint64_t group = 0; group < results->count; group++)
+                shown->widths[field] = wf_larger(
+                    shown->widths[field], strlen(cell_at(shown, results, field, group, &scratch)));
+    }
+    shown->name_width = name;
+    shown->index_width = name && index ? index + GAP : index;
+}
+
+static void pad(size_t used, size_t width) {
+    for (; used < width; used++) putchar_unlocked(' ');
+}
+
+static void print_right(const char *text, size_t width) {
+    pad(strlen(text), width);
+    fputs_unlocked(text, stdout);
+}
+
+static void print_lead(const table *shown, const char *name, const char *index) {
+    if (shown->name_width) {
+        wf_print_text(stdout, name);
+        pad(width_of_text(name), shown->name_width);
+    }
+    if (shown->index_width) print_right(index, shown->index_width);
+}
+
+/* Prints every row's fields from `first` to `end` - 1. */
+static void print_panel(const table *shown, int first, int end) {
+    print_lead(shown, "name", "index");
+    for (int field = first; field < end; field++)
+        print_right(wf_field_name(shown->fields.items[field]), GAP + shown->widths[field]);
+    putchar('\n');
+    for (size_t i = 0; i < shown->report->count; i++) {
+        const wf_report_column *column = shown->report->columns[i];
+        for (uint64_t group = 0; group < column->results.count && !ferror(stdout); group++) {
+            print_lead(shown, wf_column_title(column), format_index(&column->results, group).text);
+            wf_digits scratch;
+            for (int field = first; field < end; field++)
+                print_right(cell_at(shown, &column->results, field, group, &scratch),
+                            GAP + shown->widths[field]);
+            putchar_unlocked('\n');
+        }
+    }
+}
+
+/* Rows that would wrap on a terminal are cut into panels, one below the other. */
+static void print_table(table *shown) {
+    measure(shown);
+    const unsigned columns = wf_terminal_columns(WF_STANDARD_OUTPUT);
+    const size_t limit = columns ? columns : SIZE_MAX;
+    for (int first = 0, end = 0; first < shown->fields.count; first = end) {
+        size_t used = shown->name_width + shown->index_width + GAP + shown->widths[end++];
+        while (end < shown->fields.count && (used += GAP + shown->widths[end]) <= limit) end++;
+        if (first > 0) putchar('\n');
+        print_panel(shown, first, end);
+    }
+}
+
+/* ---- The commands ---------------------------------------------------------------------------- */
+
+/* A single result that has no name gets a line for each statistic. */
+static void print_stats(const settings *chosen, const wf_report *report) {
+    const wf_report_column *first = report->columns[0];
+    table shown = {.report = report, .fields = wf_list_stats_fields()};
+    wf_digits scratch;
+    if (chosen->json)
+        print_objects(report);
+    else if (wf_column_title(first) || first->results.rank)
+        print_table(&shown);
+    else
+        for (int field = 0; field < shown.fields.count; field++)
+            printf("%-7s %s\n", wf_field_name(shown.fields.items[field]),
+                   cell_at(&shown, &first->results, field, 0, &scratch));
 }
 
 static outcome run_stats(const settings *chosen) {
-    report all = {0};
-    outcome status = protect_inputs(chosen, "--save", chosen->save);
-    if (!status) status = check_target(chosen);
-    if (!status) status = reduce_files(chosen, &all);
-    if (!status) status = save_and_print(&all, chosen);
-    free_report(&all);
-    return status;
-}
-
-static outcome take_state(report *part, const wf_named_state *saved, const char *path) {
-    series *added;
-    if (add_series(part, saved->name, saved->number, &added)) return FAILED;
-    if (wf_accumulator_load(saved->bytes, saved->size, NULL, &added->state.awake))
-        return complain(FAILED, "%s: %s", name_of(path), wf_last_error());
-    const wf_accumulator *state = added->state.awake;
-    if (wf_accumulator_operations(state) & WF_KEEP(WF_DOT))
-        return complain(FAILED, "%s: this is the state of a dot product, which has no stats",
-                        name_of(path));
-    uint64_t count = 1;
-    if (saved->number && wf_accumulator_shape(state, NULL) == 0 &&
-        check(wf_accumulator_result(state, WF_COUNT, &count, WF_U64, NULL)))
-        return FAILED;
-    added->is_wanted = count > 0;
-    added->unit = saved->unit;
-    added->has_plain_numbers = saved->number && count && !saved->unit.kind;
-    added->has_signed = true;
-    return spare_memory(part, added);
-}
-
-static outcome read_states(report *part, const char *path) {
-    wf_error error;
-    wf_buffer contents = {0};
-    wf_state_set set = {0};
-    outcome status = DONE;
-    if (!wf_state_file_read(path, &contents, &error) ||
-        !wf_state_set_load(contents.bytes, contents.size, &set, &error))
-        status = complain(FAILED, "%s: %s", name_of(path), error.text);
-    for (size_t i = 0; i < set.count && !status; i++)
-        status = take_state(part, &set.items[i], path);
-    free(set.items);
-    wf_buffer_free(&contents);
-    return status;
-}
-
-static outcome merge_file(report *all, const char *path) {
-    report part = {0};
-    outcome status = read_states(&part, path);
-    if (!status) status = join_report(all, &part, path, SAVED);
-    free_report(&part);
-    return status;
+    return run_query(chosen, wf_query_run, print_stats);
 }
 
 static outcome run_merge(const settings *chosen) {
-    /* States merge on the host, but a named device that can't be used is always an error. */
-    wf_device *device;
-    wf_device_info info;
-    report all = {0};
-    outcome status = open_chosen_device(chosen, &device, &info);
-    if (!status) status = check_target(chosen);
-    for (int i = 0; !status && i < chosen->file_count; i++)
-        status = merge_file(&all, chosen->files[i]);
-    if (!status) status = settle(&all, chosen);
-    if (!status) status = save_and_print(&all, chosen);
-    free_report(&all);
-    return status;
+    return run_query(chosen, wf_query_merge, print_stats);
 }
 
 const command stats_command = {

@@ -51,7 +51,7 @@ static void put_option(option_id id) {
     put_word("\\fB\\-\\-", known->name, "\\fR");
     if (known->placeholder) put_word(" \\fI", known->placeholder, "\\fR");
     put_word("\n", known->meaning, "\n");
-    if (known->choices) put_word(".br\nValue: ", known->choices, "\n");
+    if (known->placeholder) put_word(".br\nValue: ", choices_of(id).text, "\n");
     put_takers(id);
 }
 

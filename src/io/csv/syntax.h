@@ -10,7 +10,7 @@
 
 #include "core/buffer.h"
 #include "io/source.h"
-#include "io/utf8.h"
+#include "io/text.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -16,7 +16,7 @@ void open_bytes(wf_source *source, const void *bytes, size_t size) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     wf_error error;
-    assert_true(wf_source_open(source, path, &error));
+    assert_true(wf_source_open(source, path, NULL, &error));
     close(descriptor);
 }
 

@@ -81,7 +81,7 @@ static void an_error_does_not_wait_for_the_end_of_a_pipe(void **state) {
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
     wf_source source;
     wf_error error;
-    assert_true(wf_source_open(&source, path, &error));
+    assert_true(wf_source_open(&source, path, NULL, &error));
     if (fcntl(ends[1], F_GETPIPE_SZ) < 1 << 20) skip();
     repeat("oops\n", 1);
     repeat("1\n", 150000);

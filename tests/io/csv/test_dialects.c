@@ -1,4 +1,4 @@
-#include "io/detect.h"
+#include "io/format.h"
 #include "outcome.h"
 #include "support/framework.h"
 
@@ -172,7 +172,7 @@ static void rows_may_be_untidy(void **state) {
 }
 
 static bool looks_like_text(const void *bytes, size_t size) {
-    return wf_detect_format(bytes, size) == WF_FORMAT_TEXT;
+    return wf_identify(bytes, size) == &wf_csv_format;
 }
 
 static void text_is_told_from_raw_numbers(void **state) {

@@ -1,0 +1,1 @@
+warpfold_test(query test_query.c LIBRARIES warpfold_query)
