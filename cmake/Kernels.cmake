@@ -6,6 +6,10 @@ set(WARPFOLD_CUDA_ARCHITECTURES "" CACHE STRING
 
 option(WARPFOLD_CHECK_KERNELS "Run every emulated kernel under the checker (needs GCC 11)" OFF)
 
+# Both compilers read <cmath> for every image, and in C++17 a third of that time goes to special
+# functions that no kernel can call. This is their include guard in libstdc++; elsewhere it is idle.
+set(WARPFOLD_SHORT_CMATH -D_GLIBCXX_BITS_SPECFUN_H)
+
 # With -fsanitize=thread, these make code report its accesses and its path to the emulator.
 set(WARPFOLD_WATCH_FLAGS -fsanitize-coverage=trace-pc -Wno-tsan
   --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0
@@ -87,14 +91,18 @@ endfunction()
 warpfold_find_nvcc()
 
 # Adds to `target` the symbol wf_fatbin_<name>, which holds nvcc's output for `source`.
-function(warpfold_embed_fatbin target name source defines folder)
+function(warpfold_embed_fatbin target name source defines headers folder)
   set(fatbin ${folder}/${name}.fatbin)
   list(TRANSFORM defines PREPEND -D)
+  if(NOT headers)
+    set(find_headers -MD -MF ${fatbin}.d -MT ${fatbin})
+    set(depfile DEPFILE ${fatbin}.d)
+  endif()
   add_custom_command(OUTPUT ${fatbin}
     COMMAND ${WARPFOLD_NVCC_LAUNCHER} ${WARPFOLD_NVCC} --fatbin ${WARPFOLD_NVCC_FLAGS} ${defines}
-      -I${warpfold_SOURCE_DIR}/src -I${warpfold_SOURCE_DIR}/include
-      -MD -MF ${fatbin}.d -MT ${fatbin} -o ${fatbin} ${source}
-    DEPENDS ${source} DEPFILE ${fatbin}.d
+      ${WARPFOLD_SHORT_CMATH} -I${warpfold_SOURCE_DIR}/src -I${warpfold_SOURCE_DIR}/include
+      ${find_headers} -o ${fatbin} ${source}
+    DEPENDS ${source} ${headers} ${depfile}
     COMMENT "Building CUDA kernels ${name}" VERBATIM)
   # A custom command is visible only to its own directory's targets, which `target` may not be.
   add_custom_target(fatbin_${name} DEPENDS ${fatbin})
@@ -107,21 +115,23 @@ function(warpfold_embed_fatbin target name source defines folder)
     PROPERTIES OBJECT_DEPENDS ${fatbin})
 endfunction()
 
-# warpfold_kernel_image(<target> <name> SOURCE file.cu KERNELS kernel... [DEFINES A=B...])
+# warpfold_kernel_image(<target> <name> SOURCE file.cu KERNELS kernel... [DEFINES A=B...]
+#                       [DEPENDS header...])
 #
 # Adds `const wf_image wf_image_<name>` to the target. KERNELS lists every extern "C" __global__
-# function of the source, which may be built any number of times under different names.
+# function of the source, which may be built any number of times under different names. DEPENDS
+# lists every header that it includes, which spares nvcc the pass that would find them.
 function(warpfold_kernel_image target name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" SOURCE "KERNELS;DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" SOURCE "KERNELS;DEFINES;DEPENDS")
   if(NOT arg_SOURCE OR NOT arg_KERNELS OR DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "warpfold_kernel_image(${name}) takes SOURCE, KERNELS and maybe DEFINES")
+    message(FATAL_ERROR "warpfold_kernel_image(${name}) takes SOURCE, KERNELS and maybe DEFINES and DEPENDS")
   endif()
   get_filename_component(source ${arg_SOURCE} ABSOLUTE)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/images)
 
   set(cuda nullptr)
   if(WARPFOLD_HAVE_NVCC)
-    warpfold_embed_fatbin(${target} ${name} ${source} "${arg_DEFINES}" ${folder})
+    warpfold_embed_fatbin(${target} ${name} ${source} "${arg_DEFINES}" "${arg_DEPENDS}" ${folder})
     set(cuda wf_fatbin_${name})
   endif()
 
@@ -149,7 +159,7 @@ const wf_image wf_image_@name@ = {@cuda@, NULL};
   target_sources(${target} PRIVATE ${wrapper})
   set(options -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-strict-aliasing
     -fno-math-errno -fstack-clash-protection -Wno-unknown-pragmas -Wno-unused-function
-    $<$<CONFIG:Release>:-O2>
+    ${WARPFOLD_SHORT_CMATH} $<$<CONFIG:Release>:-O1>
     # Kernels order their accesses with fences, which the checker follows and this sanitizer can't.
     $<$<CONFIG:SanitizeThreads>:-fno-sanitize=thread>)
   if(WARPFOLD_CHECK_KERNELS)

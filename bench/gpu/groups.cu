@@ -1,5 +1,6 @@
 /* Reductions with many outputs, printed as a Markdown table: along an axis beside CUB's sum of the
- * whole array, and over segments beside its segmented sum. */
+ * whole array, and over segments beside its segmented sum. A second table has the nine statistics
+ * of `stats` from one call, beside nine calls of our own. */
 #include <cub/device/device_segmented_reduce.cuh>
 
 #include "cub_sum.cuh"
@@ -31,10 +32,17 @@ std::vector<int64_t> uneven_offsets(int64_t count, int64_t huge, int64_t longest
     return offsets;
 }
 
+int64_t *on_device(const std::vector<int64_t> &offsets) {
+    const size_t bytes = offsets.size() * sizeof offsets[0];
+    int64_t *resident = (int64_t *)device_memory(bytes);
+    check(cudaMemcpy(resident, offsets.data(), bytes, cudaMemcpyHostToDevice));
+    return resident;
+}
+
 struct bench : comparison {
     using comparison::comparison;
     sample data{FULL};
-    void *results = device_memory(FULL / 16);
+    void *results = device_memory(FULL);
     std::string holds;
 
     /* In "redo" data, every row and column has huge values that cancel, and middling ones that
@@ -91,9 +99,7 @@ struct bench : comparison {
         fill<Element>(type, r.data);
         const std::vector<int64_t> offsets = uneven_offsets(bytes / sizeof(Element), huge, longest);
         const int64_t outputs = offsets.size() - 1;
-        int64_t *resident = (int64_t *)device_memory(offsets.size() * sizeof(int64_t));
-        check(cudaMemcpy(resident, offsets.data(), offsets.size() * sizeof(int64_t),
-                         cudaMemcpyHostToDevice));
+        int64_t *resident = on_device(offsets);
         const wf_array x = wf_vector(data.device, offsets.back(), type);
         const wf_array list = wf_vector(resident, offsets.size(), WF_I64);
         const auto ours = [=] {
@@ -107,10 +113,70 @@ struct bench : comparison {
             return wf_reduce_segments(WF_SUM, &x, nullptr, &list, to, type, &on_cpu);
         });
         time(r, bytes, ours, [&] {
-            size_t room = CUB_SCRATCH;
-            check(cub::DeviceSegmentedReduce::Sum(scratch, room, (const Element *)x.data,
+            size_t scratch_bytes = CUB_SCRATCH;
+            check(cub::DeviceSegmentedReduce::Sum(scratch, scratch_bytes, (const Element *)x.data,
                                                   (Element *)results, outputs, resident,
                                                   resident + 1));
+        });
+        check(cudaFree(resident));
+    }
+
+    /* Times one call for all of `stats` beside a call for each, after checking that they agree.
+     * `reduce` queues a call for some statistics of `groups` groups. */
+    void stats(const row &r, uint64_t groups,
+               const std::function<wf_status(const wf_statistic *, uint32_t)> &reduce) {
+        static const uint64_t zero = 0;
+        std::vector<wf_statistic> all;
+        wf_op_info info = {sizeof info};
+        for (wf_op op = 1; wf_op_describe(op, &info) == WF_OK; op++) {
+            if (!info.is_in_stats) continue;
+            const bool is_whole = info.result == WF_RESULT_COUNT || info.result == WF_RESULT_INDEX;
+            all.push_back(
+                {op, is_whole ? WF_I64 : r.type, (uint64_t *)results + all.size() * groups, &zero});
+        }
+        const auto together = [&] { check(reduce(all.data(), all.size())); };
+        const auto apart = [&] {
+            for (const wf_statistic &one : all) check(reduce(&one, 1));
+        };
+        const auto results_of = [&](const std::function<void()> &run) {
+            std::vector<uint64_t> got(all.size() * groups);
+            check(cudaMemset(results, 0, got.size() * sizeof got[0]));
+            run();
+            check(wf_workspace_check(workspace, nullptr));
+            check(cudaMemcpy(got.data(), results, got.size() * sizeof got[0],
+                             cudaMemcpyDeviceToHost));
+            return got;
+        };
+        require(results_of(together) == results_of(apart), "one call and several disagree");
+        const auto times = watch.on_device({together, apart}, 5);
+        printf("| %s | %s | %s | %.0f | %.2f |\n", r.work.c_str(), wf_type_name(r.type),
+               r.data.c_str(), GIB / times[0] / 1e3, times[1] / times[0]);
+    }
+
+    void all_stats(wf_type type, const char *kind) {
+        const uint64_t count = GIB / wf_type_size(type);
+        const auto is_ready = [&](const row &r) {
+            if (wants(r)) fill<double>(type, kind);
+            return wants(r);
+        };
+        for (const shape &s : SHAPES) {
+            const row r = {std::string("stats-") + s.name, type, kind};
+            const wf_array x = {
+                data.device, type, 2, {count / s.columns, s.columns}, {(int64_t)s.columns, 1}};
+            if (is_ready(r))
+                stats(r, x.shape[1 - s.axis], [&](const wf_statistic *some, uint32_t n) {
+                    return wf_reduce_axes_many_async(some, n, &x, nullptr, WF_AXIS(s.axis),
+                                                     workspace, nullptr);
+                });
+        }
+        const row r = {"stats-up-to-500", type, kind};
+        if (!is_ready(r)) return;
+        const std::vector<int64_t> offsets = uneven_offsets(count, 0, 500);
+        int64_t *resident = on_device(offsets);
+        const wf_array x = wf_vector(data.device, count, type);
+        const wf_array list = wf_vector(resident, offsets.size(), WF_I64);
+        stats(r, offsets.size() - 1, [&](const wf_statistic *some, uint32_t n) {
+            return wf_reduce_segments_many_async(some, n, &x, nullptr, &list, workspace, nullptr);
         });
         check(cudaFree(resident));
     }
@@ -130,4 +196,7 @@ int main(int argc, char **argv) {
     bench b(argc, argv, "CUB");
     b.all<float>(WF_F32);
     b.all<double>(WF_F64);
+    printf("\n| Work | Type | Data | GB/s | vs a call for each |\n|---|---|---|---|---|\n");
+    for (wf_type type : {WF_F16, WF_F32, WF_F64, WF_I32}) b.all_stats(type, "normal");
+    b.all_stats(WF_F64, "any");
 }

@@ -40,9 +40,9 @@ struct bench : comparison {
         size_t bytes = 0;
         const int count = FULL / sizeof(Element);
         check(cub::DeviceRadixSort::SortKeys(nullptr, bytes, from, to, count));
-        void *room = device_memory(bytes);
-        check(cub::DeviceRadixSort::SortKeys(room, bytes, from, to, count));
-        check(cudaFree(room));
+        void *temporary = device_memory(bytes);
+        check(cub::DeviceRadixSort::SortKeys(temporary, bytes, from, to, count));
+        check(cudaFree(temporary));
         check(cudaFree(from));
         stats<Element, Element>(r);
     }

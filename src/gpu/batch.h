@@ -1,18 +1,17 @@
-/* Gathers tasks into as few launches of the aggregate kernel as can be. It never allocates or
+/* A batch adds any number of tasks to one aggregate on a device, in as few launches of the
+ * aggregate kernel as it can: contiguous arrays of one type share a launch. It never allocates or
  * waits. */
 #ifndef WF_GPU_BATCH_H
 #define WF_GPU_BATCH_H
 
-#include "core/task.h"
-#include "gpu/variant.h"
 #include "gpu/workspace.h"
 
 typedef struct wf_batch {
     wf_workspace *workspace;
     wf_stream *stream;
-    wf_aggregate_job job;
-    wf_variant variant;    /* of the pieces that wait */
-    wf_packed_source list; /* those pieces */
+    wf_aggregate_params params;
+    wf_aggregate_key key; /* the kernel for the arrays that wait */
+    wf_array_list list;   /* those arrays */
 } wf_batch;
 
 /* The tasks go to an aggregate that the device can address: on top of what it holds, if `adds`.

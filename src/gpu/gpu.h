@@ -1,5 +1,8 @@
 /* The GPU back end, for real and emulated GPUs alike. The arguments have been checked, and the data
- * is memory that the workspace's device can address. */
+ * is memory that the workspace's device can address.
+ *
+ * A function that *queues* work neither waits nor, given a caller's workspace, allocates, so it can
+ * be captured in a graph; its kernels report errors through the workspace's status word. */
 #ifndef WF_GPU_GPU_H
 #define WF_GPU_GPU_H
 
@@ -7,7 +10,10 @@
 #include "exact/finish.h"
 #include "warpfold.h"
 
-/* With a borrowed workspace: add to a settled total or aggregate, which stays settled, and wait. */
+/* ---- Whole arrays ---------------------------------------------------------------------------- */
+
+/* These add to a normalised superaccumulator or aggregate on the host, which stays normalised. They
+ * need a borrowed workspace, and wait for the result. */
 wf_status wf_gpu_sum(wf_workspace *workspace, const void *data, uint64_t count, wf_type type,
                      wf_stream *stream, wf_superaccumulator *total);
 wf_status wf_gpu_reduce(wf_workspace *workspace, const wf_task *task, wf_stream *stream,
@@ -25,15 +31,20 @@ wf_status wf_gpu_reduce_async(wf_workspace *workspace, const wf_task *task, wf_r
 wf_status wf_gpu_answer(wf_workspace *workspace, const wf_aggregate *aggregate, wf_result_spec spec,
                         void *result, wf_stream *stream);
 
-/* Queues the rounding of each group into each of `count` outputs. Bad offsets go to the status
- * word. */
+/* ---- Groups ---------------------------------------------------------------------------------- */
+
+/* Queues the rounding of each group into each of `count` outputs, from one reading of the data. */
 wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
                               const wf_output *outputs, uint32_t count, wf_stream *stream);
-/* With a borrowed workspace; it waits. `offsets` is the host's copy of any, which are valid. */
+
+/* Gives each group's aggregate to `sink`. It needs a borrowed workspace, and waits. With segments,
+ * `offsets` is the host's copy of their offsets, which are valid. */
 wf_status wf_gpu_aggregate_groups(wf_workspace *workspace, const wf_groups *groups,
                                   wf_operand offsets, wf_stream *stream, wf_aggregate_sink sink);
 
-/* Loads every kernel that a task without a map may need. */
+/* ---- Loading ahead --------------------------------------------------------------------------- */
+
+/* Loads every kernel that a task with these parts and no map may need. */
 wf_status wf_gpu_prepare(wf_workspace *workspace, wf_type type, uint32_t parts);
 
 #endif

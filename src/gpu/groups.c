@@ -1,4 +1,9 @@
-/* The launches of a reduction with many outputs. */
+/* Reductions with results for each group: chooses the kernels, deals the groups out to their lanes
+ * and warps, and launches them. kernels/params.h explains the terms.
+ *
+ * However many statistics a call wants, it is a launch of a fast kernel and one of the exact
+ * kernel, which ends at once if the first has decided every result. Segments have their offsets
+ * validated by a launch before those. */
 #include "gpu/gpu.h"
 
 #include <stdlib.h>
@@ -7,82 +12,275 @@
 #include "core/integers.h"
 #include "core/status.h"
 #include "core/types.h"
-#include "gpu/describe.h"
-#include "gpu/group_plan.h"
+#include "gpu/workspace.h"
 #include "os/pool.h"
 
-static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_job *job) {
+/* ---- Choosing a kernel ----------------------------------------------------------------------- */
+
+/* A kernel, and what matters in dealing groups out to it. */
+typedef struct group_kernel {
+    wf_gpu_plan plan;
+    uint32_t shared_bytes, slot_words;
+    uint32_t items;       /* in a fragment: the elements that a lane takes at a time */
+    uint32_t least_lanes; /* in a subwarp */
+    bool loads_vectors;
+    bool takes_one_fragment; /* so a subwarp needs lanes enough for its whole row */
+} group_kernel;
+
+/* The smallest fast family that keeps what every output needs. */
+static int fast_family(const wf_group_params *params, bool is_typed) {
+    if (!(params->parts & WF_PART_EXTREMES)) return wf_moments_family(params->parts, is_typed);
+    for (uint32_t o = 0; o < params->outputs; o++) {
+        const wf_formula formula = params->output[o].spec.formula;
+        if (!wf_is_ordering(formula) || formula.which != params->output[0].spec.formula.which)
+            return WF_FAMILY_STATS;
+    }
+    return WF_FAMILY_EXTREMES;
+}
+
+static bool rows_are_whole_vectors(const wf_groups *groups) {
+    const wf_task *row = &groups->task;
+    uint64_t elements = row->count;
+    for (uint32_t d = 0; d < groups->rank; d++)
+        elements |= (uint64_t)groups->dimension[d].stride[WF_X];
+    const uint64_t bytes = elements * wf_type_size(row->operand[WF_X].type);
+    return wf_task_is_contiguous(row) &&
+           ((uintptr_t)row->operand[WF_X].data | bytes) % WF_VECTOR_BYTES == 0;
+}
+
+static wf_group_key generic_key(const wf_groups *groups, int family) {
     const wf_task *task = &groups->task;
-    *job = (wf_group_job){.offsets = groups->offsets.data,
-                          .outputs = groups->outputs,
-                          .parts_of_aggregate = task->parts,
-                          .skip_nan = task->skip_nan,
-                          .indices_rise = wf_indices_rise(task),
-                          .origin = task->origin,
-                          .flags = &workspace->scratch->group_flags,
-                          .refusal_status = WF_ERROR_ARGUMENT};
-    wf_describe_source(task, &job->within);
-    wf_describe_scalars(task, &job->scalars);
-    if (job->offsets)
-        job->offset_format = wf_format_of(groups->offsets.type);
+    return (wf_group_key){.family = family,
+                          .layout = groups->offsets.data ? WF_LAYOUT_SEGMENTS : WF_LAYOUT_AXES,
+                          .operands = task->operand[WF_Y].type ? 2 : 1,
+                          .map = task->map,
+                          .map_type = task->map_type};
+}
+
+/* The most specialised fast kernel that can do the work. */
+static wf_group_key fast_key(const wf_groups *groups, const wf_group_params *params) {
+    const wf_task *task = &groups->task;
+    const wf_group_key generic = generic_key(groups, fast_family(params, false));
+    if (generic.operands > 1 || task->rank > 1 || task->map) return generic;
+    wf_group_key typed = generic_key(groups, fast_family(params, true));
+    typed.type = task->operand[WF_X].type;
+    const bool is_along_axes = typed.layout == WF_LAYOUT_AXES;
+    if (task->operand[WF_MASK].data) {
+        if (!is_along_axes || wf_type_size(task->operand[WF_MASK].type) != 1) return generic;
+        typed.layout = WF_LAYOUT_MASKED_AXES;
+    } else if (is_along_axes && groups->rank == 1 &&
+               task->count * wf_type_size(typed.type) <= WF_LONGEST_SHORT_ROW &&
+               rows_are_whole_vectors(groups)) {
+        wf_group_key short_rows = typed;
+        short_rows.layout = WF_LAYOUT_SHORT_ROWS;
+        if (wf_gpu_has_group_kernel(short_rows)) return short_rows;
+    }
+    return wf_gpu_has_group_kernel(typed) ? typed : generic;
+}
+
+static bool loads_vectors(const wf_groups *groups, wf_group_key key) {
+    /* Below this length, a row's ragged ends cost more than vectors save. */
+    enum { LEAST_RAGGED_ROW = 64 };
+    if (!key.type || key.layout == WF_LAYOUT_MASKED_AXES) return false;
+    if (key.layout != WF_LAYOUT_SEGMENTS && groups->task.count < LEAST_RAGGED_ROW)
+        return rows_are_whole_vectors(groups);
+    return wf_task_is_contiguous(&groups->task);
+}
+
+static wf_status find_fast_kernel(wf_device *device, const wf_groups *groups,
+                                  const wf_group_params *params, group_kernel *found) {
+    const wf_group_key key = fast_key(groups, params);
+    *found = (group_kernel){
+        .slot_words = key.family == WF_FAMILY_STATS ? WF_STATS_SLOT_WORDS : WF_FAST_SLOT_WORDS,
+        .items = key.type ? WF_GROUP_ITEMS(wf_type_size(key.type)) : WF_STRIDED_ITEMS,
+        .least_lanes = 1,
+        .loads_vectors = loads_vectors(groups, key),
+        .takes_one_fragment = key.layout == WF_LAYOUT_SHORT_ROWS};
+    return wf_gpu_plan_groups(device, key, 0, &found->plan);
+}
+
+static wf_status find_exact_kernel(wf_device *device, const wf_groups *groups,
+                                   const wf_group_params *params, group_kernel *found) {
+    const uint32_t words =
+        params->parts & ~WF_PART_SUM ? WF_WHOLE_AGGREGATE_WORDS : WF_SHORT_AGGREGATE_WORDS;
+    *found = (group_kernel){
+        .shared_bytes = sizeof(int64_t) * WF_WARP * WF_EXACT_THREAD_WORDS(words),
+        .slot_words = words,
+        .items = WF_STRIDED_ITEMS,
+        .least_lanes = params->outputs > 1 ? 2 : 1 /* see needs_two_lanes in exact.cuh */};
+    return wf_gpu_plan_groups(device, generic_key(groups, WF_FAMILY_EXACT), found->shared_bytes,
+                              &found->plan);
+}
+
+/* ---- Dealing the groups out ------------------------------------------------------------------ */
+
+enum {
+    /* With this many work items for each warp, it matters little that some get one more. */
+    ROUNDS = 8,
+    /* Merging costs about as much as a fragment. A lane should read this many first, or at least
+     * the second number where the device would otherwise be idle. */
+    FRAGMENTS_PER_LANE = 16,
+    FEWEST_FRAGMENTS = 4,
+    /* A chunk of segments starts with a search, and may end in a merge. */
+    GOOD_CHUNK = 1 << 15,
+    /* A subwarp that reads along a row wants this many lanes, to take whole sectors and lines. */
+    LANES_FOR_VECTORS = 4,
+    LANES_FOR_ELEMENTS = 8
+};
+
+/* The largest power of two from 1 to 32 that is not above `limit`, if there is one. */
+static uint32_t lanes_within(uint64_t limit) {
+    uint32_t lanes = 1;
+    while (lanes < WF_WARP && 2 * (uint64_t)lanes <= limit) lanes *= 2;
+    return lanes;
+}
+
+/* Sets how many lanes read each group, and so how many groups a warp's tile has.
+ * Neighbouring lanes go whichever way has the shorter stride: along a group, or across groups. */
+static void form_subwarps(const group_kernel *kernel, uint64_t warps, wf_group_params *params) {
+    const wf_kernel_dimension *along = params->within.shape.dimension,
+                              *across = params->between.dimension;
+    const uint64_t fragments = params->within.count / kernel->items;
+    params->interleaved = !kernel->loads_vectors && across->extent > 1 &&
+                          wf_magnitude(across->bytes[WF_X]) < wf_magnitude(along->bytes[WF_X]);
+    uint64_t lanes = warps * WF_WARP / params->groups; /* enough to keep the device busy */
+    if (params->interleaved) {
+        const uint32_t spare = WF_WARP / lanes_within(2 * across->extent - 1);
+        const uint32_t sector = lanes_within(32 / (uint64_t)params->within.format[WF_X].bytes);
+        lanes = fragments > lanes ? spare : wf_larger(spare, WF_WARP / sector);
+    } else {
+        lanes = wf_larger(wf_larger(lanes, fragments / FRAGMENTS_PER_LANE),
+                          params->in_vectors ? LANES_FOR_VECTORS : LANES_FOR_ELEMENTS);
+    }
+    params->lanes = lanes_within(wf_larger(wf_smaller(lanes, fragments), kernel->least_lanes));
+    if (kernel->takes_one_fragment)
+        params->lanes =
+            lanes_within(2 * wf_divide_up(wf_larger(params->within.count, 1), kernel->items) - 1);
+    params->subwarps = WF_WARP / params->lanes;
+    params->tiles = wf_divide_up(params->groups, params->subwarps);
+}
+
+/* Rounds down to a number that the warps can share evenly, unless it is too small for that. */
+static uint64_t whole_rounds(uint64_t work_items, uint64_t warps) {
+    return work_items > warps ? work_items / warps * warps : work_items;
+}
+
+/* How many chunks the segments are cut into, up to `most`. */
+static uint64_t count_chunks(const wf_group_params *params, uint64_t warps, uint64_t most) {
+    const uint64_t length = params->within.count + params->groups * WF_SEGMENT_COST;
+    const uint64_t wanted =
+        wf_larger(length / GOOD_CHUNK, wf_smaller(wf_divide_up(length, WF_LEAST_CHUNK), warps));
+    return whole_rounds(wf_smaller(wanted, wf_smaller(most, warps * ROUNDS)), warps);
+}
+
+/* Splits each group between warps, if there are too few tiles to keep them all busy. */
+static void split_groups(const group_kernel *kernel, uint64_t warps, uint64_t most_work_items,
+                         wf_group_params *params) {
+    /* Few tiles can share one round almost evenly. */
+    uint64_t work_items = params->tiles * ROUNDS > warps ? warps * ROUNDS : warps;
+    if (work_items > most_work_items) work_items = whole_rounds(most_work_items, warps);
+    const uint64_t fragment = (uint64_t)params->lanes * kernel->items;
+    const uint64_t fragments = wf_larger(wf_divide_up(params->within.count, fragment), 1);
+    const uint64_t splits = wf_smaller(work_items / params->tiles, fragments / FEWEST_FRAGMENTS);
+    const uint64_t per_split = wf_divide_up(fragments, wf_larger(splits, 1));
+    params->splits = (uint32_t)wf_divide_up(fragments, per_split);
+    params->split_length = per_split * fragment;
+}
+
+/* Fills in the rest of the parameters, once the groups are described, and the shape of the launch.
+ */
+static void deal_out(const group_kernel *kernel, const wf_partials *partials,
+                     wf_group_params *params, wf_launch *launch) {
+    const uint32_t warps_in_block = kernel->plan.threads / WF_WARP;
+    const uint64_t warps = (uint64_t)kernel->plan.blocks * warps_in_block;
+    const uint64_t slots = partials->slot_words / kernel->slot_words;
+    params->slots = partials->slots;
+    params->tickets = partials->tickets;
+    params->slot_words = kernel->slot_words;
+    params->in_vectors = kernel->loads_vectors;
+    uint64_t work_items;
+    if (params->offsets) {
+        work_items = count_chunks(params, warps, wf_smaller(slots, partials->ticket_count) / 2);
+        params->chunks = (uint32_t)work_items;
+    } else {
+        form_subwarps(kernel, warps, params);
+        split_groups(kernel, warps, wf_smaller(slots / params->subwarps, partials->ticket_count),
+                     params);
+        work_items = params->tiles * params->splits;
+    }
+    launch->block[0] = (uint32_t)wf_smaller(work_items, warps_in_block) * WF_WARP;
+    launch->grid[0] =
+        (uint32_t)wf_smaller(wf_divide_up(work_items, warps_in_block), kernel->plan.blocks);
+    launch->shared_bytes = kernel->shared_bytes;
+}
+
+/* ---- Launching ------------------------------------------------------------------------------- */
+
+static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_params *params) {
+    const wf_task *task = &groups->task;
+    *params = (wf_group_params){.offsets = groups->offsets.data,
+                                .groups = groups->outputs,
+                                .parts = task->parts,
+                                .skip_nan = task->skip_nan,
+                                .indices_rise = wf_gpu_indices_rise(task),
+                                .origin = task->origin,
+                                .flags = &workspace->scratch->group_flags,
+                                .errors = wf_workspace_errors(workspace)};
+    wf_gpu_describe_input(task, &params->within);
+    wf_gpu_describe_scalars(task, &params->scalars);
+    if (params->offsets)
+        params->offset_format = wf_format_of(groups->offsets.type);
     else
-        wf_describe_shape(&job->within, groups->dimension, groups->rank, &job->between);
+        wf_gpu_describe_shape(&params->within, groups->dimension, groups->rank, &params->between);
 }
 
-static wf_status launch(wf_workspace *workspace, const wf_group_kernel *kernel, wf_group_job *job,
-                        wf_stream *stream) {
+static wf_status launch(wf_workspace *workspace, const group_kernel *kernel,
+                        wf_group_params *params, wf_stream *stream) {
     wf_launch shape = {.size = sizeof shape, .stream = stream};
-    wf_plan_groups(kernel, &workspace->meeting, job, &shape);
-    void *arguments[] = {job};
-    return wf_kernel_launch(kernel->fit.kernel, &shape, arguments);
+    deal_out(kernel, &workspace->partials, params, &shape);
+    void *arguments[] = {params};
+    return wf_kernel_launch(kernel->plan.kernel, &shape, arguments);
 }
 
-static wf_status check_offsets(wf_device *device, wf_group_job *job, wf_stream *stream) {
+static wf_status validate_offsets(wf_device *device, wf_group_params *params, wf_stream *stream) {
     enum { THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 8 };
     const uint64_t most =
         (uint64_t)BLOCKS_PER_MULTIPROCESSOR * wf_device_properties(device)->multiprocessors;
     const wf_launch shape = {
         .size = sizeof shape,
-        .grid = {(uint32_t)wf_smaller(wf_divide_up(job->outputs, THREADS), most)},
+        .grid = {(uint32_t)wf_smaller(wf_divide_up(params->groups, THREADS), most)},
         .block = {THREADS},
         .stream = stream};
-    void *arguments[] = {job};
+    void *arguments[] = {params};
     wf_kernel *kernel;
-    const wf_status status = wf_find_offsets_kernel(device, &kernel);
+    const wf_status status = wf_gpu_offsets_kernel(device, &kernel);
     return status ? status : wf_kernel_launch(kernel, &shape, arguments);
-}
-
-static wf_status round_groups(wf_workspace *workspace, const wf_groups *groups, wf_result_spec spec,
-                              void *results, wf_stream *stream) {
-    wf_device *device = workspace->device;
-    wf_group_job job;
-    describe(workspace, groups, &job);
-    job.answer = wf_workspace_answer(workspace, spec, results);
-    /* Both are found first, so that no flag is raised unless the kernel that clears it is there. */
-    wf_group_kernel quick, exact;
-    wf_status status = wf_find_group_kernel(device, groups, false, &quick);
-    if (!status) status = wf_find_group_kernel(device, groups, true, &exact);
-    if (!status) status = wf_workspace_meeting(workspace, stream);
-    if (!status && job.offsets) status = check_offsets(device, &job, stream);
-    if (!status) status = launch(workspace, &quick, &job, stream);
-    return status ? status : launch(workspace, &exact, &job, stream);
 }
 
 wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
                               const wf_output *outputs, uint32_t count, wf_stream *stream) {
-    wf_status status = WF_OK;
-    for (uint32_t i = 0; i < count && !status; i++) {
-        wf_groups own = *groups;
-        own.task.parts = wf_formula_parts(outputs[i].spec.formula);
-        status = round_groups(workspace, &own, outputs[i].spec, outputs[i].results, stream);
+    wf_device *device = workspace->device;
+    wf_group_params params;
+    describe(workspace, groups, &params);
+    params.outputs = count;
+    for (uint32_t o = 0; o < count; o++) {
+        params.output[o] = (wf_kernel_output){outputs[o].spec, outputs[o].results};
+        params.wants_indices |= outputs[o].spec.formula.kind == WF_KIND_INDEX;
     }
-    return status;
+    /* Both are found first, so that no flag is raised unless the kernel that clears it is there. */
+    group_kernel fast, exact;
+    wf_status status = find_fast_kernel(device, groups, &params, &fast);
+    if (!status) status = find_exact_kernel(device, groups, &params, &exact);
+    if (!status) status = wf_workspace_partials(workspace, stream);
+    if (!status && params.offsets) status = validate_offsets(device, &params, stream);
+    if (!status) status = launch(workspace, &fast, &params, stream);
+    return status ? status : launch(workspace, &exact, &params, stream);
 }
 
-/* `words` has the aggregate of the group that comes at `position` in the order of the dimensions.
- */
-static bool hand_over(const wf_groups *groups, wf_operand offsets, uint64_t position,
-                      const int64_t *words, uint32_t count, wf_aggregate_sink sink) {
+/* Gives the sink one aggregate, of `count` words: that of the group which comes at `position` in
+ * the order of the dimensions. */
+static bool give_to_sink(const wf_groups *groups, wf_operand offsets, uint64_t position,
+                         const int64_t *words, uint32_t count, wf_aggregate_sink sink) {
     wf_aggregate aggregate = {0};
     memcpy(&aggregate, words, count * sizeof *words);
     if (offsets.data)
@@ -95,31 +293,32 @@ static bool hand_over(const wf_groups *groups, wf_operand offsets, uint64_t posi
     return sink.take(sink.context, output, groups->task.count, &aggregate);
 }
 
+/* The aggregates come through the staging buffer, as many at a time as it holds. */
 wf_status wf_gpu_aggregate_groups(wf_workspace *workspace, const wf_groups *groups,
                                   wf_operand offsets, wf_stream *stream, wf_aggregate_sink sink) {
-    wf_group_kernel exact;
+    wf_group_params params;
+    describe(workspace, groups, &params);
+    group_kernel exact;
     char *staging;
-    wf_status status = wf_find_group_kernel(workspace->device, groups, true, &exact);
-    if (!status) status = wf_workspace_meeting(workspace, stream);
+    wf_status status = find_exact_kernel(workspace->device, groups, &params, &exact);
+    if (!status) status = wf_workspace_partials(workspace, stream);
     if (!status) status = wf_workspace_staging(workspace, &staging);
     if (status) return status;
-    wf_group_job job;
-    describe(workspace, groups, &job);
-    job.aggregates = (int64_t *)staging;
+    params.aggregates = (int64_t *)staging;
     const uint64_t bytes = exact.slot_words * sizeof(int64_t);
     const uint64_t at_once = wf_smaller(WF_STAGING_BYTES / bytes, groups->outputs);
     int64_t *words = malloc(at_once * bytes);
     bool has_memory = words;
-    for (; job.first < groups->outputs && has_memory && !status; job.first += at_once) {
-        job.outputs = wf_smaller(at_once, groups->outputs - job.first);
+    for (; params.first < groups->outputs && has_memory && !status; params.first += at_once) {
+        params.groups = wf_smaller(at_once, groups->outputs - params.first);
         status = wf_interrupt_status();
-        if (!status) status = launch(workspace, &exact, &job, stream);
+        if (!status) status = launch(workspace, &exact, &params, stream);
         if (!status)
-            status = wf_copy(workspace->device, WF_FROM_DEVICE, words, staging, job.outputs * bytes,
-                             stream);
-        for (uint64_t i = 0; i < job.outputs && has_memory && !status; i++)
-            has_memory = hand_over(groups, offsets, job.first + i, words + i * exact.slot_words,
-                                   exact.slot_words, sink);
+            status = wf_copy(workspace->device, WF_FROM_DEVICE, words, staging,
+                             params.groups * bytes, stream);
+        for (uint64_t i = 0; i < params.groups && has_memory && !status; i++)
+            has_memory = give_to_sink(groups, offsets, params.first + i,
+                                      words + i * exact.slot_words, exact.slot_words, sink);
     }
     free(words);
     return has_memory ? status

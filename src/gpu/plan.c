@@ -1,49 +1,293 @@
+/* Finds kernels, among the images that the build has embedded or by compiling a map into their
+ * source, and works out their launches. */
 #include "gpu/plan.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "core/integers.h"
+#include "core/status.h"
 #include "core/types.h"
-#include "gpu/kernels/job.h"
+#include "map/map.h"
+#include "os/machine.h"
 
-#define DECLARE_IMAGE(constant, name, ...) extern const wf_image wf_image_sum_##name;
-WF_ELEMENT_TYPES(DECLARE_IMAGE)
+/* ---- The embedded images --------------------------------------------------------------------- */
 
-#define IMAGE(constant, name, ...) [constant] = &wf_image_sum_##name,
-static const wf_image *const images[WF_TYPE_END] = {WF_ELEMENT_TYPES(IMAGE)};
+/* Every element type has a sum kernel, and aggregate kernels for one operand and for two. */
+#define DECLARE_IMAGES(constant, name, ...)                                                        \
+    extern const wf_image wf_image_sum_##name, wf_image_aggregate_##name##_1,                      \
+        wf_image_aggregate_##name##_2;
+WF_ELEMENT_TYPES(DECLARE_IMAGES)
+extern const wf_image wf_image_aggregate_generic_1, wf_image_aggregate_generic_2;
+extern const wf_image wf_image_finish, wf_image_offsets;
 
-#define FAMILY(NAME)                                                                               \
-    {                                                                                              \
-        WF_##NAME##_ROWS, WF_##NAME##_LOADS, WF_##NAME##_THREADS, WF_##NAME##_FIRST_DIGIT,         \
-            WF_##NAME##_DIGITS                                                                     \
-    }
-static const wf_family integer_family = FAMILY(INTEGER), single_family = FAMILY(SINGLE),
-                       double_family = FAMILY(DOUBLE);
+#define SUM_IMAGE(constant, name, ...) [constant] = &wf_image_sum_##name,
+static const wf_image *const sum_images[WF_TYPE_END] = {WF_ELEMENT_TYPES(SUM_IMAGE)};
 
-static uint32_t table_bytes(const wf_family *family, uint32_t threads) {
-    return family->rows * threads * (uint32_t)sizeof(int64_t);
+#define AGGREGATE_IMAGES(constant, name, ...)                                                      \
+    [constant] = {&wf_image_aggregate_##name##_1, &wf_image_aggregate_##name##_2},
+static const wf_image *const aggregate_images[WF_TYPE_END][2] = {
+    AGGREGATE_IMAGES(WF_NO_TYPE, generic, 0) WF_ELEMENT_TYPES(AGGREGATE_IMAGES)};
+
+/* CMakeLists.txt chooses the group kernels, and lists them in group_images.h. An image has one
+ * family in several layouts, so it has several rows. */
+#define GROUP_IMAGE(name, ...) extern const wf_image wf_image_##name;
+#include "group_images.h"
+#undef GROUP_IMAGE
+
+static const wf_image *const group_images[WF_FAMILIES][WF_LAYOUTS][WF_TYPE_END][2] = {
+#define GROUP_IMAGE(name, family, layout, type, operands)                                          \
+    [family][layout][type][(operands)-1] = &wf_image_##name,
+#include "group_images.h"
+};
+
+static const wf_image *group_image(wf_group_key key) {
+    return group_images[key.family][key.layout][key.type][key.operands - 1];
 }
 
-wf_status wf_plan_sum(wf_device *device, wf_type type, wf_plan *plan) {
-    const wf_device_info *facts = wf_device_properties(device);
-    const wf_family *family = type == WF_F64              ? &double_family
-                              : wf_type_is_floating(type) ? &single_family
-                                                          : &integer_family;
-    const uint32_t room = facts->max_shared_bytes_per_block - WF_MAX_WORDS * sizeof(int64_t);
+bool wf_gpu_has_group_kernel(wf_group_key key) {
+    return group_image(key);
+}
+
+wf_status wf_gpu_finish_kernel(wf_device *device, wf_kernel **kernel) {
+    return wf_image_kernel(device, &wf_image_finish, "wf_finish_kernel", kernel);
+}
+
+wf_status wf_gpu_offsets_kernel(wf_device *device, wf_kernel **kernel) {
+    return wf_image_kernel(device, &wf_image_offsets, "wf_offsets_kernel", kernel);
+}
+
+/* ---- Kernels with a map ---------------------------------------------------------------------- */
+
+/* The text of kernels/, and of the headers that it includes. */
+extern const wf_file wf_files_kernels[];
+
+enum { DEFINITIONS_BYTES = 256 };
+
+/* Compiles a file of kernels/ after some lines of definitions and the map's function. */
+static wf_status compile_with_map(wf_device *device, const wf_map *map, wf_type map_type,
+                                  const char *definitions, const char *file, const char *name,
+                                  wf_kernel **kernel) {
+    char *source;
+    if (asprintf(&source, "%s#define MAP_BITS %u\n%s\n#include \"gpu/kernels/%s\"\n", definitions,
+                 8 * wf_type_size(map_type), wf_map_source(map, map_type), file) < 0)
+        return wf_fail(WF_ERROR_MEMORY, "out of host memory for a map's kernel");
+    const wf_status status = wf_source_kernel(device, source, wf_files_kernels, name, kernel);
+    free(source);
+    return status;
+}
+
+static wf_status find_aggregate_kernel(wf_device *device, wf_aggregate_key key,
+                                       wf_kernel **kernel) {
+    static const char name[] = "wf_aggregate_kernel";
+    if (!key.map)
+        return wf_image_kernel(device, aggregate_images[key.type][key.operands - 1], name, kernel);
+    char definitions[DEFINITIONS_BYTES];
+    const int used =
+        snprintf(definitions, sizeof definitions, "#define OPERANDS %u\n", key.operands);
+    const wf_type_row *row = &wf_types[key.type];
+    if (key.type)
+        snprintf(definitions + used, sizeof definitions - (size_t)used,
+                 "#define WF_ELEMENT_BYTES %u\n#define WF_ELEMENT_PRECISION %u\n"
+                 "#define WF_ELEMENT_EXPONENT_BITS %u\n#define WF_ELEMENT_IS_SIGNED %d\n",
+                 row->bytes, row->precision, row->exponent_bits, wf_format_of(key.type).is_signed);
+    return compile_with_map(device, key.map, key.map_type, definitions, "aggregate/aggregate.cu",
+                            name, kernel);
+}
+
+/* Only generic group kernels take a map, and they have just two layouts. */
+static wf_status find_group_kernel(wf_device *device, wf_group_key key, wf_kernel **kernel) {
+    static const char *const names[WF_LAYOUTS] = {[WF_LAYOUT_AXES] = "wf_axes_kernel",
+                                                  [WF_LAYOUT_SHORT_ROWS] = "wf_short_rows_kernel",
+                                                  [WF_LAYOUT_MASKED_AXES] = "wf_masked_axes_kernel",
+                                                  [WF_LAYOUT_SEGMENTS] = "wf_segments_kernel"};
+    const char *name = names[key.layout];
+    if (!key.map) return wf_image_kernel(device, group_image(key), name, kernel);
+    char definitions[DEFINITIONS_BYTES];
+    snprintf(definitions, sizeof definitions,
+             "#define OPERANDS %u\n#define FAMILY %d\n#define WITH_%s\n", key.operands, key.family,
+             key.layout == WF_LAYOUT_SEGMENTS ? "SEGMENTS" : "AXES");
+    return compile_with_map(device, key.map, key.map_type, definitions, "groups/groups.cu", name,
+                            kernel);
+}
+
+/* ---- Plans ----------------------------------------------------------------------------------- */
+
+/* Asks the device how many blocks of this size it holds at once. */
+static wf_status make_plan(wf_device *device, wf_kernel *kernel, uint32_t threads,
+                           uint32_t shared_bytes, uint32_t most_blocks, wf_gpu_plan *plan) {
+    const wf_device_info *info = wf_device_properties(device);
+    uint32_t resident;
+    const wf_status status = wf_kernel_occupancy(kernel, threads, shared_bytes, &resident);
+    if (status) return status;
+    if (!resident)
+        return wf_fail(WF_ERROR_DEVICE, "%s has no room for a block of %u threads and %u bytes",
+                       info->id, threads, shared_bytes);
+    const uint64_t blocks = wf_smaller((uint64_t)resident * info->multiprocessors, most_blocks);
+    *plan = (wf_gpu_plan){kernel, info->multiprocessors, threads, (uint32_t)blocks};
+    return WF_OK;
+}
+
+#define POLICY(NAME)                                                                               \
+    WF_##NAME##_ROWS, WF_##NAME##_LOADS, WF_##NAME##_THREADS, WF_##NAME##_FIRST_DIGIT,             \
+        WF_##NAME##_DIGITS
+
+const wf_sum_policy *wf_sum_policy_for(wf_type type) {
+    static const wf_sum_policy integers = {POLICY(INTEGER)}, singles = {POLICY(SINGLE)},
+                               doubles = {POLICY(DOUBLE)};
+    if (!wf_type_is_floating(type)) return &integers;
+    return wf_types[type].bytes < sizeof(double) ? &singles : &doubles;
+}
+
+static uint32_t sum_table_bytes(const wf_sum_policy *policy, uint32_t threads) {
+    return policy->rows * threads * (uint32_t)sizeof(int64_t);
+}
+
+/* The block is as large as the policy allows and the device's shared memory has columns for. */
+wf_status wf_gpu_plan_sum(wf_device *device, wf_type type, wf_gpu_plan *plan) {
+    const wf_sum_policy *policy = wf_sum_policy_for(type);
+    const uint64_t available = wf_device_properties(device)->max_shared_bytes_per_block -
+                               WF_MAX_SUM_WORDS * sizeof(int64_t);
     const uint32_t threads = (uint32_t)wf_smaller(
-        family->threads, (uint64_t)room / table_bytes(family, WF_WARP) * WF_WARP);
-    wf_plan made = {.family = family, .element_bytes = wf_type_size(type)};
+        policy->threads, available / sum_table_bytes(policy, WF_WARP) * WF_WARP);
     wf_kernel *kernel;
-    wf_status status = wf_image_kernel(device, images[type], "wf_sum_kernel", &kernel);
-    if (!status)
-        status = wf_fit_kernel(device, kernel, threads, table_bytes(family, threads), WF_MAX_BLOCKS,
-                               &made.fit);
-    if (!status) *plan = made;
+    const wf_status status = wf_image_kernel(device, sum_images[type], "wf_sum_kernel", &kernel);
+    return status ? status
+                  : make_plan(device, kernel, threads, sum_table_bytes(policy, threads),
+                              WF_MAX_SUM_BLOCKS, plan);
+}
+
+wf_status wf_gpu_plan_aggregate(wf_device *device, wf_aggregate_key key, wf_gpu_plan *plan) {
+    wf_kernel *kernel;
+    const wf_status status = find_aggregate_kernel(device, key, &kernel);
+    return status ? status
+                  : make_plan(device, kernel, WF_AGGREGATE_THREADS, WF_AGGREGATE_TABLE_BYTES,
+                              WF_MAX_AGGREGATE_BLOCKS, plan);
+}
+
+wf_status wf_gpu_plan_groups(wf_device *device, wf_group_key key, uint32_t shared_bytes,
+                             wf_gpu_plan *plan) {
+    const uint32_t threads = key.family == WF_FAMILY_EXACT ? WF_WARP : WF_FAST_THREADS;
+    wf_kernel *kernel;
+    const wf_status status = find_group_kernel(device, key, &kernel);
+    return status ? status : make_plan(device, kernel, threads, shared_bytes, UINT32_MAX, plan);
+}
+
+/* Whether a call that has these parts, among others perhaps, can come to a kernel of that family.
+ * STATS goes with the extremes, since it is chosen only when they are wanted. */
+static bool may_use_family(int family, uint32_t parts, bool is_typed) {
+    if (family == WF_FAMILY_EXACT) return true;
+    if (parts & WF_PART_EXTREMES) return family == WF_FAMILY_EXTREMES || family == WF_FAMILY_STATS;
+    return family == wf_moments_family(parts, is_typed);
+}
+
+static wf_status load_group_kernels(wf_device *device, wf_type type, uint32_t operands,
+                                    uint32_t parts) {
+    wf_status status = WF_OK;
+    for (int family = 0; family < WF_FAMILIES; family++)
+        for (int layout = 0; layout < WF_LAYOUTS && !status; layout++) {
+            const wf_group_key key = {family, layout, .type = type, .operands = operands};
+            wf_kernel *kernel;
+            if (may_use_family(family, parts, type) && group_image(key))
+                status = find_group_kernel(device, key, &kernel);
+        }
     return status;
 }
 
-wf_status wf_plan_shape(const wf_plan *plan, uint64_t count, wf_launch *launch) {
-    const uint64_t tile_bytes = (uint64_t)plan->family->loads * WF_WARP * WF_VECTOR_BYTES;
-    const wf_status status = wf_fit_shape(
-        &plan->fit, count, wf_divide_up(count * plan->element_bytes, tile_bytes), launch);
-    if (!status) launch->shared_bytes = table_bytes(plan->family, launch->block[0]);
+wf_status wf_gpu_load_kernels(wf_device *device, wf_type type, uint32_t parts) {
+    const uint32_t operands = parts & WF_PART_DOT ? 2 : 1;
+    wf_kernel *kernel;
+    wf_status status = wf_gpu_finish_kernel(device, &kernel);
+    if (!status) status = wf_gpu_offsets_kernel(device, &kernel);
+    for (int is_typed = 0; is_typed < 2 && !status; is_typed++) {
+        const wf_aggregate_key key = {.type = is_typed ? type : WF_NO_TYPE, .operands = operands};
+        wf_gpu_plan plan;
+        status = wf_gpu_plan_aggregate(device, key, &plan);
+        if (!status) status = load_group_kernels(device, key.type, operands, parts);
+    }
     return status;
+}
+
+/* ---- Grids ----------------------------------------------------------------------------------- */
+
+wf_status wf_gpu_shape_tiles(const wf_gpu_plan *plan, uint64_t count, uint64_t tiles,
+                             wf_launch *launch) {
+    /* With fewer warps, a block is slow to merge its table's rows. */
+    enum { FEWEST_WARPS = 4 };
+    /* A quarter of the limit: tiles are not dealt out quite evenly, and products of 64-bit integers
+     * need a bit more. No real GPU has this much memory. */
+    const uint64_t most = (uint64_t)plan->blocks * plan->threads * (WF_MAX_ELEMENTS_PER_THREAD / 4);
+    if (count > most)
+        return wf_fail(WF_ERROR_ARGUMENT,
+                       "%" PRIu64 " elements are more than this device takes at once (%" PRIu64 ")",
+                       count, most);
+    /* A short array is spread over the multiprocessors in small blocks. */
+    const uint64_t spread = wf_larger(wf_divide_up(tiles, plan->multiprocessors), FEWEST_WARPS);
+    const uint64_t warps = wf_smaller(spread, plan->threads / WF_WARP);
+    launch->block[0] = (uint32_t)warps * WF_WARP;
+    launch->grid[0] = (uint32_t)wf_smaller(wf_divide_up(wf_larger(tiles, 1), warps), plan->blocks);
+    return WF_OK;
+}
+
+wf_status wf_gpu_shape_sum(const wf_gpu_plan *plan, wf_type type, uint64_t count,
+                           wf_launch *launch) {
+    const wf_sum_policy *policy = wf_sum_policy_for(type);
+    const uint64_t tile_bytes = (uint64_t)policy->loads * WF_WARP * WF_VECTOR_BYTES;
+    const uint64_t tiles = wf_divide_up(count * wf_types[type].bytes, tile_bytes);
+    const wf_status status = wf_gpu_shape_tiles(plan, count, tiles, launch);
+    if (!status) launch->shared_bytes = sum_table_bytes(policy, launch->block[0]);
+    return status;
+}
+
+/* ---- Parameters ------------------------------------------------------------------------------ */
+
+_Static_assert((int)WF_KERNEL_SCALARS == WF_MAX_SCALARS && (int)WF_KERNEL_RANK == WF_MAX_RANK &&
+                   (int)WF_KERNEL_OUTPUTS == WF_MAX_STATISTICS && (int)WF_KERNEL_MASK == WF_MASK,
+               "kernels can't include the public header");
+
+bool wf_gpu_indices_rise(const wf_task *task) {
+    uint64_t inner_span = 0;
+    for (uint32_t d = task->rank; d--;) {
+        if (task->dimension[d].index_stride < inner_span) return false;
+        inner_span += (task->dimension[d].extent - 1) * task->dimension[d].index_stride;
+    }
+    return true;
+}
+
+void wf_gpu_describe_scalars(const wf_task *task, wf_kernel_scalars *scalars) {
+    if (!task->map) return;
+    if (task->map_type == WF_F64) {
+        memcpy(scalars->as_double, task->scalars, sizeof task->scalars);
+        return;
+    }
+    /* A subnormal float must not be flushed on the way. */
+    const wf_float_mode mode = wf_float_mode_enter_default();
+    const volatile double *from = task->scalars;
+    volatile float *to = scalars->as_float;
+    for (int i = 0; i < WF_MAX_SCALARS; i++) to[i] = (float)from[i];
+    wf_float_mode_restore(mode);
+}
+
+void wf_gpu_describe_input(const wf_task *task, wf_strided_input *input) {
+    *input = (wf_strided_input){.is_bool = {task->is_bool[WF_X], task->is_bool[WF_Y]},
+                                .count = task->count};
+    for (int o = 0; o < WF_OPERANDS; o++) {
+        input->data[o] = task->operand[o].data;
+        if (task->operand[o].type) input->format[o] = wf_format_of(task->operand[o].type);
+    }
+    wf_gpu_describe_shape(input, task->dimension, task->rank, &input->shape);
+}
+
+void wf_gpu_describe_shape(const wf_strided_input *input, const wf_dimension *dimensions,
+                           uint32_t rank, wf_kernel_shape *shape) {
+    shape->rank = rank;
+    for (uint32_t d = 0; d < rank; d++) {
+        const wf_dimension *from = &dimensions[rank - 1 - d];
+        wf_kernel_dimension *to = &shape->dimension[d];
+        *to = (wf_kernel_dimension){.extent = from->extent, .index_stride = from->index_stride};
+        for (int o = 0; o < WF_OPERANDS; o++)
+            to->bytes[o] = (int64_t)((uint64_t)from->stride[o] * (uint64_t)input->format[o].bytes);
+    }
 }

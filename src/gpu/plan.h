@@ -1,24 +1,86 @@
-/* Launch plans: which kernel sums a type, and in what shape on a given device. */
+/* From a task to a launch: which compilation of a kernel serves it, how many blocks of that a
+ * device holds, the shape of the grid, and the task in the terms of the kernel's parameters. */
 #ifndef WF_GPU_PLAN_H
 #define WF_GPU_PLAN_H
 
-#include "gpu/fit.h"
+#include "core/groups.h"
+#include "gpu/kernels/params.h"
+#include "runtime/runtime.h"
 
-/* What the host needs to know of a kernel; kernels/job.h explains the fields. */
-typedef struct wf_family {
+/* A kernel, and how it occupies one device. */
+typedef struct wf_gpu_plan {
+    wf_kernel *kernel; /* NULL until the plan is made */
+    uint32_t multiprocessors;
+    uint32_t threads; /* of its largest block */
+    uint32_t blocks;  /* how many of those the device holds at once */
+} wf_gpu_plan;
+
+/* ---- Kernels --------------------------------------------------------------------------------- */
+
+/* Each function that makes a plan loads its kernel on first use, or compiles it if it has a map. */
+
+/* What the host needs to know of a sum kernel; kernels/params.h explains the fields. */
+typedef struct wf_sum_policy {
     uint32_t rows, loads, threads, first_digit, digits;
-} wf_family;
+} wf_sum_policy;
 
-typedef struct wf_plan {
-    wf_fit fit;
-    const wf_family *family;
-    uint32_t element_bytes;
-} wf_plan;
+const wf_sum_policy *wf_sum_policy_for(wf_type type);
+wf_status wf_gpu_plan_sum(wf_device *device, wf_type type, wf_gpu_plan *plan);
 
-/* Loads the kernel, if this is its first use on the device. */
-wf_status wf_plan_sum(wf_device *device, wf_type type, wf_plan *plan);
+/* Names a compilation of the aggregate kernel. */
+typedef struct wf_aggregate_key {
+    wf_type type; /* of contiguous arrays; 0 for the generic kernel, which takes any */
+    uint32_t operands;
+    const wf_map *map;
+    wf_type map_type;
+} wf_aggregate_key;
 
-/* Sets the grid, block and shared memory of a launch over `count` elements. */
-wf_status wf_plan_shape(const wf_plan *plan, uint64_t count, wf_launch *launch);
+wf_status wf_gpu_plan_aggregate(wf_device *device, wf_aggregate_key key, wf_gpu_plan *plan);
+
+/* Names a compilation of the group kernel. */
+typedef struct wf_group_key {
+    int family, layout; /* a WF_FAMILY_ and a WF_LAYOUT_ */
+    wf_type type;       /* 0 for a generic kernel */
+    uint32_t operands;
+    const wf_map *map;
+    wf_type map_type;
+} wf_group_key;
+
+/* The family that keeps these parts, which are moments. Only typed kernels gain by being SUMS. */
+static inline int wf_moments_family(uint32_t parts, bool is_typed) {
+    return is_typed && !(parts & ~WF_PART_SUM) ? WF_FAMILY_SUMS : WF_FAMILY_MOMENTS;
+}
+
+/* Whether the library has that one built in. Typed kernels are there only for common cases. */
+bool wf_gpu_has_group_kernel(wf_group_key key);
+wf_status wf_gpu_plan_groups(wf_device *device, wf_group_key key, uint32_t shared_bytes,
+                             wf_gpu_plan *plan);
+
+/* The kernels that round an aggregate and that validate offsets, which need no plans. */
+wf_status wf_gpu_finish_kernel(wf_device *device, wf_kernel **kernel);
+wf_status wf_gpu_offsets_kernel(wf_device *device, wf_kernel **kernel);
+
+/* Loads every built-in kernel that a task with these parts may need, except the sum's. */
+wf_status wf_gpu_load_kernels(wf_device *device, wf_type type, uint32_t parts);
+
+/* ---- Grids ----------------------------------------------------------------------------------- */
+
+/* Sets the grid and the block of a launch whose warps take `tiles` tiles, of `count` elements. */
+wf_status wf_gpu_shape_tiles(const wf_gpu_plan *plan, uint64_t count, uint64_t tiles,
+                             wf_launch *launch);
+/* Sets the grid, block and shared memory of a sum of `count` elements. */
+wf_status wf_gpu_shape_sum(const wf_gpu_plan *plan, wf_type type, uint64_t count,
+                           wf_launch *launch);
+
+/* ---- Parameters ------------------------------------------------------------------------------ */
+
+/* Whether indices never fall from one element to the next. */
+bool wf_gpu_indices_rise(const wf_task *task);
+
+void wf_gpu_describe_scalars(const wf_task *task, wf_kernel_scalars *scalars);
+void wf_gpu_describe_input(const wf_task *task, wf_strided_input *input);
+/* Describes any dimensions over the operands of `input`. */
+void wf_gpu_describe_shape(const wf_strided_input *input, const wf_dimension *dimensions,
+                           uint32_t rank, wf_kernel_shape *shape);
 
 #endif

@@ -1,3 +1,5 @@
+/* Makes and destroys workspaces, reads their status word, and keeps the pool of idle ones that
+ * blocking calls borrow from. */
 #include "gpu/workspace.h"
 
 #include <stdatomic.h>
@@ -5,9 +7,7 @@
 
 #include "core/status.h"
 
-/* Idle workspaces. Slots are exchanged rather than locked, so a fork can't leave them stuck. */
-enum { IDLE_SLOTS = 32 };
-static _Atomic(wf_workspace *) idle[WF_MAX_DEVICES][IDLE_SLOTS];
+/* ---- Making and destroying ------------------------------------------------------------------- */
 
 /* `busy`, unless NULL, points to a stream that may still be using the workspace. */
 static void discard(wf_workspace *workspace, wf_stream *const *busy) {
@@ -16,9 +16,9 @@ static void discard(wf_workspace *workspace, wf_stream *const *busy) {
     wf_hold_message();
     if (busy) wf_stream_synchronize(workspace->device, *busy);
     wf_free(workspace->device, workspace->staging);
-    wf_free(workspace->device, workspace->meeting.tickets);
+    wf_free(workspace->device, workspace->partials.tickets);
     wf_free(workspace->device, workspace->scratch);
-    wf_free_pinned(workspace->device, workspace->mailbox);
+    wf_free_pinned(workspace->device, workspace->pinned);
     wf_stream_destroy(workspace->device, workspace->own_stream);
     free(workspace);
     wf_release_message();
@@ -37,11 +37,12 @@ static wf_status make(wf_device *device, wf_workspace **made) {
 
 static wf_status make_scratch(wf_workspace *workspace, wf_stream *stream) {
     wf_device *device = workspace->device;
-    const wf_status status = wf_alloc(device, sizeof(wf_scratch), (void **)&workspace->scratch);
+    const wf_status status = wf_alloc(device, sizeof(wf_gpu_scratch), (void **)&workspace->scratch);
     return status ? status
-                  : wf_fill_async(device, workspace->scratch, 0, sizeof(wf_scratch), stream);
+                  : wf_fill_async(device, workspace->scratch, 0, sizeof(wf_gpu_scratch), stream);
 }
 
+/* Gives the caller the workspace, or destroys it if `status` is a failure. */
 static wf_status hand_over(wf_status status, wf_workspace *made, wf_workspace **workspace) {
     if (status)
         wf_workspace_destroy(made);
@@ -60,15 +61,17 @@ wf_status wf_workspace_create(wf_device *device, wf_workspace **workspace) {
     /* The default stream would wait for the caller's work, and can't be used during a capture. */
     if (!status) status = wf_stream_create(device, &made->own_stream);
     if (!status) status = make_scratch(made, made->own_stream);
-    if (!status) status = wf_workspace_meeting(made, made->own_stream);
+    if (!status) status = wf_workspace_partials(made, made->own_stream);
     if (!status) status = wf_stream_synchronize(device, made->own_stream);
     return hand_over(status, made, workspace);
 }
 
-wf_status wf_workspace_plan(wf_workspace *workspace, wf_type type, const wf_plan **plan) {
-    wf_plan *kept = &workspace->sum_plans[type];
+/* ---- What is made on first use --------------------------------------------------------------- */
+
+wf_status wf_workspace_sum_plan(wf_workspace *workspace, wf_type type, const wf_gpu_plan **plan) {
+    wf_gpu_plan *kept = &workspace->sum_plans[type];
     *plan = kept;
-    return kept->fit.kernel ? WF_OK : wf_plan_sum(workspace->device, type, kept);
+    return kept->kernel ? WF_OK : wf_gpu_plan_sum(workspace->device, type, kept);
 }
 
 wf_status wf_workspace_staging(wf_workspace *workspace, char **staging) {
@@ -79,36 +82,39 @@ wf_status wf_workspace_staging(wf_workspace *workspace, char **staging) {
     return status;
 }
 
-wf_status wf_workspace_meeting(wf_workspace *workspace, wf_stream *stream) {
-    /* For each multiprocessor: a quick slot for each of 1,024 threads, and 16 tickets a warp. */
-    enum { SLOT_WORDS = 1024 * WF_QUICK_SLOT_WORDS, TICKETS = 512 };
-    wf_meeting *meeting = &workspace->meeting;
-    if (meeting->tickets) return WF_OK;
+wf_status wf_workspace_partials(wf_workspace *workspace, wf_stream *stream) {
+    /* For each multiprocessor: a fast kernel's slot for each of 1,024 threads, and 16 tickets a
+     * warp. */
+    enum { SLOT_WORDS = 1024 * WF_FAST_SLOT_WORDS, TICKETS = 512 };
+    wf_partials *partials = &workspace->partials;
+    if (partials->tickets) return WF_OK;
     const uint32_t multiprocessors = wf_device_properties(workspace->device)->multiprocessors;
-    meeting->ticket_count = TICKETS * multiprocessors;
-    meeting->slot_words = SLOT_WORDS * multiprocessors;
-    const uint64_t ticket_bytes = meeting->ticket_count * sizeof *meeting->tickets;
+    partials->ticket_count = TICKETS * multiprocessors;
+    partials->slot_words = SLOT_WORDS * multiprocessors;
+    const uint64_t ticket_bytes = partials->ticket_count * sizeof *partials->tickets;
     const wf_status status =
-        wf_alloc(workspace->device, ticket_bytes + meeting->slot_words * sizeof *meeting->slots,
-                 (void **)&meeting->tickets);
+        wf_alloc(workspace->device, ticket_bytes + partials->slot_words * sizeof *partials->slots,
+                 (void **)&partials->tickets);
     if (status) return status;
-    meeting->slots = (int64_t *)(meeting->tickets + meeting->ticket_count);
-    return wf_fill_async(workspace->device, meeting->tickets, 0, ticket_bytes, stream);
+    partials->slots = (int64_t *)(partials->tickets + partials->ticket_count);
+    return wf_fill_async(workspace->device, partials->tickets, 0, ticket_bytes, stream);
 }
 
-wf_answer wf_workspace_answer(wf_workspace *workspace, wf_result_spec spec, void *result) {
-    return (wf_answer){spec, result, &workspace->scratch->sum.status, WF_ERROR_OVERFLOW,
-                       WF_ERROR_EMPTY};
+/* ---- The status word ------------------------------------------------------------------------- */
+
+wf_kernel_errors wf_workspace_errors(const wf_workspace *workspace) {
+    return (wf_kernel_errors){&workspace->scratch->status, WF_ERROR_OVERFLOW, WF_ERROR_EMPTY,
+                              WF_ERROR_ARGUMENT};
 }
 
 const wf_status *wf_workspace_status_word(const wf_workspace *workspace) {
-    return workspace ? &workspace->scratch->sum.status : NULL;
+    return workspace ? &workspace->scratch->status : NULL;
 }
 
 wf_status wf_workspace_check(wf_workspace *workspace, wf_stream *stream) {
     if (!workspace) return wf_fail(WF_ERROR_ARGUMENT, "the workspace is NULL");
     wf_device *device = workspace->device;
-    wf_status *word = &workspace->scratch->sum.status, recorded = WF_OK;
+    wf_status *word = &workspace->scratch->status, recorded = WF_OK;
     wf_status status = wf_copy(device, WF_FROM_DEVICE, &recorded, word, sizeof *word, stream);
     if (status || !recorded) return status;
     status = wf_fill_async(device, word, 0, sizeof *word, stream);
@@ -124,6 +130,12 @@ wf_status wf_workspace_check(wf_workspace *workspace, wf_stream *stream) {
                    wf_device_properties(device)->id);
 }
 
+/* ---- The pool -------------------------------------------------------------------------------- */
+
+/* Idle workspaces. Slots are exchanged rather than locked, so a fork can't leave them stuck. */
+enum { IDLE_SLOTS = 32 };
+static _Atomic(wf_workspace *) idle[WF_MAX_DEVICES][IDLE_SLOTS];
+
 wf_status wf_workspace_borrow(wf_device *device, wf_stream *stream, wf_workspace **workspace) {
     wf_status status = wf_stream_check_waitable(device, stream);
     if (status) return status;
@@ -135,7 +147,7 @@ wf_status wf_workspace_borrow(wf_device *device, wf_stream *stream, wf_workspace
     wf_workspace *made;
     status = make(device, &made);
     if (!status) status = make_scratch(made, stream);
-    if (!status) status = wf_alloc_pinned(device, sizeof(wf_mailbox), (void **)&made->mailbox);
+    if (!status) status = wf_alloc_pinned(device, sizeof(wf_pinned_result), (void **)&made->pinned);
     return hand_over(status, made, workspace);
 }
 

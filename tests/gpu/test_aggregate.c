@@ -1,4 +1,4 @@
-/* The aggregate kernels, where their structure could go wrong: edges, windows, strays and lists.
+/* The aggregate kernels, where their structure could go wrong: edges, windows, outliers and lists.
  * Every digit is compared, which sees more than a rounded result would. */
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "gpu/batch.h"
 #include "support/test.h"
 
-enum { MOST_ARRAYS = WF_MAX_PIECES + 9 };
+enum { MOST_ARRAYS = WF_MAX_LIST_LENGTH + 9 };
 
 /* The same bytes on the host and on a device. */
 typedef struct mirror {
@@ -91,35 +91,36 @@ static void assert_halves(mirror *data, uint32_t flags) {
 
 /* As assert_halves, in the smallest launch, so that each warp gets many tiles. */
 static void assert_halves_on_two_warps(mirror *data) {
-    static wf_packed_source list = {.index_stride = 1, .pieces = 1};
+    static wf_array_list list = {.index_stride = 1, .length = 1};
     const uint64_t half = data->count / 32 * 16;
     const wf_array x = part(data, 0, half), y = part(data, half, half);
     wf_workspace *workspace;
     send(data);
     assert_ok(wf_workspace_create(data->device, &workspace));
     for (uint32_t operands = 1; operands <= 2; operands++) {
-        const uint64_t tile = WF_PACKED_VALUES(wf_type_size(data->type), operands) * 32ULL;
-        wf_aggregate_job job = {.scratch = &workspace->scratch->aggregate,
-                                .aggregate = &workspace->scratch->unrounded,
-                                .parts = operands == 1 ? wf_parts_for(WF_KEEP_STATS) : WF_PART_DOT,
-                                .indices_rise = true,
-                                .tiles = (half + tile - 1) / tile};
-        list.piece[0] = (wf_piece){.data = {data->resident, on_device(data, y).data}};
-        list.piece[1] = (wf_piece){.first_element = half, .first_tile = job.tiles};
+        const uint64_t tile = WF_CONTIGUOUS_ITEMS(wf_type_size(data->type), operands) * 32ULL;
+        wf_aggregate_params params = {.scratch = &workspace->scratch->aggregate,
+                                      .aggregate = &workspace->scratch->unrounded,
+                                      .parts =
+                                          operands == 1 ? wf_parts_for(WF_KEEP_STATS) : WF_PART_DOT,
+                                      .indices_rise = true,
+                                      .tiles = (half + tile - 1) / tile};
+        list.entry[0] = (wf_list_entry){.data = {data->resident, on_device(data, y).data}};
+        list.entry[1] = (wf_list_entry){.first_element = half, .first_tile = params.tiles};
         const wf_launch shape = {.size = sizeof shape,
                                  .shared_bytes = WF_AGGREGATE_TABLE_BYTES,
                                  .grid = {1},
                                  .block = {64}};
-        wf_fit fit;
+        wf_gpu_plan plan;
         wf_aggregate got;
         truth known;
-        assert_ok(wf_variant_fit(data->device,
-                                 (wf_variant){.type = data->type, .operands = operands}, &fit));
-        assert_ok(wf_kernel_launch(fit.kernel, &shape, (void *[]){&job, &list}));
-        download(data->device, &got, job.aggregate, sizeof got);
+        assert_ok(wf_gpu_plan_aggregate(
+            data->device, (wf_aggregate_key){.type = data->type, .operands = operands}, &plan));
+        assert_ok(wf_kernel_launch(plan.kernel, &shape, (void *[]){&params, &list}));
+        download(data->device, &got, params.aggregate, sizeof got);
         truth_init(&known);
         truth_add(&known, &x, operands == 2 ? &y : NULL, NULL);
-        assert_aggregate(&got, job.parts, &known);
+        assert_aggregate(&got, params.parts, &known);
         truth_clear(&known);
     }
     wf_workspace_destroy(workspace);

@@ -65,6 +65,29 @@ static void a_workspace_may_be_made_during_the_capture(void **state) {
     end(it);
 }
 
+static void prepared_statistics_load_and_allocate_nothing(void **state) {
+    (void)state;
+    const scene it = begin();
+    const wf_options options = {.size = sizeof options, .stream = it.captured};
+    const wf_array x = wf_vector(it.data, 3, WF_F64);
+    double *results;
+    assert_ok(wf_alloc_pinned(it.device, 3 * sizeof *results, (void **)&results));
+    const wf_statistic statistics[] = {{WF_SUMSQ, WF_F64, results, NULL},
+                                       {WF_MIN, WF_F64, results + 1, NULL},
+                                       {WF_ARGMAX, WF_F64, results + 2, NULL}};
+    for (int i = 0; i < 3; i++)
+        assert_ok(wf_workspace_prepare(it.workspace, statistics[i].op, WF_F64));
+    const uint64_t loads = wf_emu_calls("module_load"), allocations = wf_emu_calls("alloc");
+    assert_true(loads && allocations);
+    assert_ok(
+        wf_reduce_axes_many_async(statistics, 3, &x, NULL, WF_AXIS(0), it.workspace, &options));
+    assert_int_equal(wf_emu_calls("module_load"), loads);
+    assert_int_equal(wf_emu_calls("alloc"), allocations);
+    assert_true(results[0] == 21 && results[1] == 1 && results[2] == 2);
+    assert_ok(wf_free_pinned(it.device, results));
+    end(it);
+}
+
 static void assert_waits_refused(const scene *it, wf_stream *stream, const char *words) {
     const wf_options options = {.size = sizeof options, .device = it->device, .stream = stream};
     double result = 0;
@@ -141,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_stream_may_allocate_wait_and_free),
         cmocka_unit_test(a_workspace_may_be_made_during_the_capture),
+        cmocka_unit_test(prepared_statistics_load_and_allocate_nothing),
         cmocka_unit_test(a_wait_that_the_capture_forbids_is_refused),
         cmocka_unit_test(the_emulator_sees_a_harmful_call),
         cmocka_unit_test(each_capture_has_its_own_number),

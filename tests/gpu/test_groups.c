@@ -1,11 +1,12 @@
-/* The kernels for many outputs, where their structure could go wrong: every way to form teams, the
- * trees that merge parts, the cutting of segments, and what the quick kernel must leave undecided.
- * Each result is compared with the CPU's whole-array result for that group alone. */
+/* The kernels for many outputs, where their structure could go wrong: every way to form subwarps,
+ * the trees that merge splits, the cutting of segments, and what the fast kernel must leave
+ * undecided. Each result is compared with the CPU's whole-array result for that group alone. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/types.h"
+#include "core/ops.h"
+#include "emulator/emu.h"
 #include "gpu/workspace.h"
 #include "support/test.h"
 
@@ -164,7 +165,7 @@ static void masked_rows_and_columns_are_exact(void **state) {
     }
 }
 
-/* Whole batches are searched as integers, whose order depends on the signs. */
+/* Whole fragments are searched as integers, whose order depends on the signs. */
 static void extremes_of_one_sign_and_of_special_values(void **state) {
     enum { LENGTH = 128 };
     static const double planted[] = {1, -1, 0, -0.0, INFINITY, -INFINITY, NAN, -NAN};
@@ -186,8 +187,8 @@ static void extremes_of_one_sign_and_of_special_values(void **state) {
     }
 }
 
-/* Data of any exponent overflows the quick kernel's squares, so the exact one's tree runs too. */
-static void the_parts_of_long_groups_merge(void **state) {
+/* Data of any exponent overflows the fast kernel's squares, so the exact one's tree runs too. */
+static void the_splits_of_long_groups_merge(void **state) {
     static const wf_op ops[] = {WF_SUM, WF_STD, WF_ARGMIN, WF_DOT};
     for (int kind = 0; kind < 2; kind++) {
         trial data =
@@ -197,7 +198,7 @@ static void the_parts_of_long_groups_merge(void **state) {
             assert_axis(&data, ops[i], 1, 2, 35000, 1, WF_F64);
             assert_axis(&data, ops[i], 0, 9000, 3, 0, WF_F64);
         }
-        /* 257 parts, where the device is large enough: the last is an only child twice. */
+        /* 257 splits, where the device is large enough: the last is an only child twice. */
         assert_axis(&data, WF_STD, 0, kind ? 8224 : 16448, kind ? 32 : 16, 0, WF_F64);
         release(&data);
     }
@@ -296,6 +297,148 @@ static void ordinary_data_and_nans_need_no_second_kernel(void **state) {
     }
 }
 
+/* ---- Several statistics from one reading ------------------------------------------------------
+ */
+
+enum { MOST_GROUPS = 600 };
+static const double empty_value = -7;
+
+/* A set of operations for a call, each with an f64 result for every group. */
+typedef struct wanted {
+    wf_statistic statistic[WF_MAX_STATISTICS];
+    uint32_t count;
+    double *resident;
+} wanted;
+
+static wanted want(const trial *data, uint32_t operations) {
+    static const double zeros[WF_MAX_STATISTICS][MOST_GROUPS];
+    wanted set = {.resident = upload(data->device, zeros, sizeof zeros)};
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        if (!(operations & WF_KEEP(op))) continue;
+        set.statistic[set.count] =
+            (wf_statistic){op, WF_F64, set.resident + (size_t)set.count * MOST_GROUPS,
+                           wf_is_ordering(wf_ops[op].formula) ? &empty_value : NULL};
+        set.count++;
+    }
+    return set;
+}
+
+/* Checks the results of a call that was queued, and frees them. */
+static void assert_wanted(const trial *data, const wanted *set, const group *groups,
+                          uint64_t count) {
+    static double got[WF_MAX_STATISTICS][MOST_GROUPS];
+    assert_ok(wf_workspace_check(data->workspace, NULL));
+    download(data->device, got, set->resident, sizeof got);
+    for (uint32_t s = 0; s < set->count; s++)
+        for (uint64_t g = 0; g < count; g++)
+            if (!groups[g].length && set->statistic[s].if_empty)
+                assert_true(got[s][g] == empty_value);
+            else
+                assert_group(data, set->statistic[s].op, groups[g], WF_F64, (char *)&got[s][g]);
+    free_upload(data->device, set->resident);
+}
+
+static void assert_many_on_axis(const trial *data, uint32_t operations, uint64_t rows,
+                                uint64_t columns, uint32_t axis) {
+    const wf_array x = {data->resident, data->type, 2, {rows, columns}, {(int64_t)columns, 1}};
+    const uint64_t count = x.shape[1 - axis];
+    assert_true(rows * columns <= data->count && count <= MOST_GROUPS);
+    group groups[MOST_GROUPS];
+    for (uint64_t g = 0; g < count; g++)
+        groups[g] = (group){g * (uint64_t)x.strides[1 - axis], x.shape[axis], x.strides[axis]};
+    const wanted set = want(data, operations);
+    assert_ok(wf_reduce_axes_many_async(set.statistic, set.count, &x,
+                                        wf_needs_y(operations) ? &x : NULL, WF_AXIS(axis),
+                                        data->workspace, NULL));
+    assert_wanted(data, &set, groups, count);
+}
+
+static void assert_many_on_segments(const trial *data, uint32_t operations, const uint64_t *offsets,
+                                    uint64_t count) {
+    const wf_array x = wf_vector(data->resident, data->count, data->type);
+    void *resident = upload(data->device, offsets, (count + 1) * sizeof *offsets);
+    const wf_array list = wf_vector(resident, count + 1, WF_U64);
+    group groups[MOST_GROUPS];
+    for (uint64_t g = 0; g < count; g++)
+        groups[g] = (group){offsets[g], offsets[g + 1] - offsets[g], 1};
+    const wanted set = want(data, operations);
+    assert_ok(wf_reduce_segments_many_async(set.statistic, set.count, &x,
+                                            wf_needs_y(operations) ? &x : NULL, &list,
+                                            data->workspace, NULL));
+    assert_wanted(data, &set, groups, count);
+    free_upload(data->device, resident);
+}
+
+/* Between them, these sets reach every family of kernels. */
+static const uint32_t sets[] = {WF_KEEP_STATS,
+                                WF_KEEP(WF_SUM) | WF_KEEP(WF_COUNT) | WF_KEEP(WF_MEAN),
+                                WF_KEEP(WF_MEAN) | WF_KEEP(WF_VAR) | WF_KEEP(WF_NORM2),
+                                WF_KEEP(WF_MAX) | WF_KEEP(WF_ARGMAX),
+                                WF_KEEP(WF_MIN) | WF_KEEP(WF_MAX),
+                                WF_KEEP(WF_COUNT) | WF_KEEP(WF_ARGMIN),
+                                WF_KEEP(WF_COUNT) | WF_KEEP(WF_DOT)};
+
+static void several_statistics_of_every_type_are_exact(void **state) {
+    static const uint64_t offsets[] = {1, 1, 2, 9, 9, 100, 1300, 7000, 7003};
+    for (wf_type type = wf_next_element_type(0); type; type = wf_next_element_type(type)) {
+        trial data = sampled(state, 7003, type, WF_SAMPLE_NORMAL);
+        send(&data);
+        for (uint32_t s = 0; s < COUNT_OF(sets); s++) {
+            if (s && !wf_type_is_floating(type) && type != WF_I64) continue;
+            assert_many_on_axis(&data, sets[s], 37, 16, 1);
+            assert_many_on_axis(&data, sets[s], 37, 67, s % 2);
+            assert_many_on_axis(&data, sets[s], 2, 3500, 1);
+            assert_many_on_segments(&data, sets[s], offsets, COUNT_OF(offsets) - 1);
+        }
+        release(&data);
+    }
+}
+
+/* Rounding overwrites an aggregate, taking the sign off its sum and the mean out of its squares. So
+ * each statistic that is redone must start from the aggregate as it was. */
+static void several_statistics_of_a_group_are_redone_together(void **state) {
+    enum { ROWS = 300, LENGTH = 7, SEGMENTS = 200 };
+    static const double cancelling[LENGTH] = {0x1p600, 0x1p300, 0, 0, 0, -0x1p300, -0x1p600};
+    for (int kind = 0; kind < 2; kind++) {
+        trial data = sampled(state, 30000, WF_F64, kind ? WF_SAMPLE_ANY : WF_SAMPLE_NORMAL);
+        /* Every third row is left as it is, so some groups of each warp are decided. */
+        for (uint64_t i = 0; i < data.count && !kind; i++)
+            if (cancelling[i % LENGTH] != 0 && i / LENGTH % 3)
+                wf_sample_store(data.host, i, WF_F64, cancelling[i % LENGTH]);
+        send(&data);
+        uint64_t offsets[SEGMENTS + 1] = {0};
+        for (uint64_t i = 0; i < SEGMENTS; i++)
+            offsets[i + 1] = offsets[i] + LENGTH * (i == 77 ? 2000 : i % 40 == 3 ? 100 : i % 4);
+        for (uint32_t s = 0; s < 3; s++) {
+            assert_many_on_axis(&data, sets[s], ROWS, LENGTH, 1);
+            assert_many_on_axis(&data, sets[s], LENGTH, ROWS, 0);
+            assert_many_on_axis(&data, sets[s], 2, 2000 * LENGTH, 1);
+            assert_many_on_segments(&data, sets[s], offsets, SEGMENTS);
+        }
+        release(&data);
+    }
+}
+
+static void all_statistics_and_empty_groups_take_one_reading(void **state) {
+    static const uint64_t offsets[] = {0, 0, 500, 500, 600};
+    trial data = sampled(state, 600, WF_F32, WF_SAMPLE_NORMAL);
+    send(&data);
+    uint32_t ticket = UINT32_MAX, *on_device = &data.workspace->scratch->group_flags.ticket;
+    assert_ok(wf_copy(data.device, WF_TO_DEVICE, on_device, &ticket, sizeof ticket, NULL));
+    const uint64_t launches = wf_emu_calls("launch");
+    assert_many_on_axis(&data, WF_KEEP_STATS, 20, 30, 1);
+    assert_int_equal(wf_emu_calls("launch"), launches + 2);
+    assert_many_on_segments(&data, WF_KEEP_STATS, offsets, COUNT_OF(offsets) - 1);
+    assert_int_equal(wf_emu_calls("launch"), launches + 2 + 3);
+    /* The exact kernel took no ticket, so it had no work. */
+    download(data.device, &ticket, on_device, sizeof ticket);
+    assert_int_equal(ticket, UINT32_MAX);
+    release(&data);
+}
+
+/* ---- Errors -----------------------------------------------------------------------------------
+ */
+
 static void bad_offsets_are_recorded_and_leave_the_workspace_usable(void **state) {
     static const int32_t bad[][3] = {{0, 9000, 8000}, {-1, 5, 6}, {0, 5, 10001}};
     trial data = sampled(state, 10000, WF_F32, WF_SAMPLE_NORMAL);
@@ -323,11 +466,14 @@ int main(void) {
         ON_ONE_EMULATOR_AND_GPU(rows_and_columns_of_every_width_are_exact),
         ON_GPUS(masked_rows_and_columns_are_exact),
         ON_GPUS(extremes_of_one_sign_and_of_special_values),
-        ON_GPUS(the_parts_of_long_groups_merge),
+        ON_GPUS(the_splits_of_long_groups_merge),
         ON_GPUS(uneven_segments_are_cut_and_merged),
         ON_ONE_EMULATOR_AND_GPU(ties_are_decided_or_done_again),
         ON_ONE_EMULATOR_AND_GPU(long_integers_lose_no_bit),
         ON_ONE_EMULATOR_AND_GPU(ordinary_data_and_nans_need_no_second_kernel),
+        ON_ONE_EMULATOR_AND_GPU(several_statistics_of_every_type_are_exact),
+        ON_GPUS(several_statistics_of_a_group_are_redone_together),
+        ON_DEVICE(all_statistics_and_empty_groups_take_one_reading, "emu"),
         ON_ONE_EMULATOR_AND_GPU(bad_offsets_are_recorded_and_leave_the_workspace_usable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

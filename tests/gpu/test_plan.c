@@ -7,30 +7,29 @@
 
 static void every_launch_is_within_the_devices_limits(void **state) {
     wf_device *device = device_under_test(state);
-    const wf_device_info *facts = wf_device_properties(device);
+    const wf_device_info *info = wf_device_properties(device);
     for (wf_type type = WF_I8; type; type = wf_next_element_type(type)) {
-        wf_plan plan;
-        assert_ok(wf_plan_sum(device, type, &plan));
+        wf_gpu_plan plan;
+        assert_ok(wf_gpu_plan_sum(device, type, &plan));
         wf_launch launch = {0};
         for (uint64_t count = 0; count < UINT64_C(1) << 36; count = 3 * count + 1) {
-            assert_ok(wf_plan_shape(&plan, count, &launch));
-            assert_in_range(launch.grid[0], 1, WF_MAX_BLOCKS);
-            assert_in_range(launch.block[0], WF_WARP, facts->max_threads_per_block);
+            assert_ok(wf_gpu_shape_sum(&plan, type, count, &launch));
+            assert_in_range(launch.grid[0], 1, WF_MAX_SUM_BLOCKS);
+            assert_in_range(launch.block[0], WF_WARP, info->max_threads_per_block);
             assert_int_equal(launch.block[0] % WF_WARP, 0);
-            assert_in_range(launch.shared_bytes + WF_MAX_WORDS * sizeof(int64_t), 1,
-                            facts->max_shared_bytes_per_block);
+            assert_in_range(launch.shared_bytes + WF_MAX_SUM_WORDS * sizeof(int64_t), 1,
+                            info->max_shared_bytes_per_block);
         }
-        assert_true(launch.grid[0] >= facts->multiprocessors);
+        assert_true(launch.grid[0] >= info->multiprocessors);
     }
 }
 
 static void a_count_that_could_overflow_a_thread_is_refused(void **state) {
-    wf_plan plan;
+    wf_gpu_plan plan;
     wf_launch launch;
-    assert_ok(wf_plan_sum(device_under_test(state), WF_U32, &plan));
-    const uint64_t count =
-        (uint64_t)plan.fit.blocks * plan.fit.threads * WF_MAX_ELEMENTS_PER_THREAD;
-    assert_fails(wf_plan_shape(&plan, count, &launch), WF_ERROR_ARGUMENT, "at once");
+    assert_ok(wf_gpu_plan_sum(device_under_test(state), WF_U32, &plan));
+    const uint64_t count = (uint64_t)plan.blocks * plan.threads * WF_MAX_ELEMENTS_PER_THREAD;
+    assert_fails(wf_gpu_shape_sum(&plan, WF_U32, count, &launch), WF_ERROR_ARGUMENT, "at once");
 }
 
 /* The opt-in limits of compute capabilities 8.6, 8.9 and 12.0, and of 8.0. */
@@ -43,8 +42,8 @@ static void blocks_shrink_to_the_shared_memory_of_other_gpus(void **state) {
     double *sum;
     double *data = upload(device, values, COUNT * sizeof *values);
     assert_ok(wf_alloc_pinned(device, sizeof *sum, (void **)&sum));
-    wf_plan plan;
-    assert_ok(wf_plan_sum(device, WF_F64, &plan)); /* loads the kernel under the real limits */
+    wf_gpu_plan plan;
+    assert_ok(wf_gpu_plan_sum(device, WF_F64, &plan)); /* loads the kernel under the real limits */
     const uint32_t rows[][2] = {{99 << 10, 288}, {163 << 10, 384}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         wf_workspace *workspace;
@@ -56,7 +55,7 @@ static void blocks_shrink_to_the_shared_memory_of_other_gpus(void **state) {
         device->properties = real;
         assert_ok(status);
         assert_ok(wf_workspace_check(workspace, NULL));
-        assert_int_equal(workspace->sum_plans[WF_F64].fit.threads, rows[i][1]);
+        assert_int_equal(workspace->sum_plans[WF_F64].threads, rows[i][1]);
         assert_sum(sum, WF_F64, values, COUNT, WF_F64);
         wf_workspace_destroy(workspace);
     }

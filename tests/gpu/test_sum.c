@@ -8,14 +8,15 @@
 #include "gpu/workspace.h"
 #include "support/test.h"
 
-static wf_plan plan_for(wf_device *device, wf_type type) {
-    wf_plan plan;
-    assert_ok(wf_plan_sum(device, type, &plan));
+static wf_gpu_plan plan_for(wf_device *device, wf_type type) {
+    wf_gpu_plan plan;
+    assert_ok(wf_gpu_plan_sum(device, type, &plan));
     return plan;
 }
 
-static uint64_t tile_elements(const wf_plan *plan) {
-    return (uint64_t)plan->family->loads * WF_WARP * WF_VECTOR_BYTES / plan->element_bytes;
+static uint64_t tile_elements(wf_type type) {
+    return (uint64_t)wf_sum_policy_for(type)->loads * WF_WARP * WF_VECTOR_BYTES /
+           wf_type_size(type);
 }
 
 /* Compares every digit, which sees more than a rounded result would. */
@@ -48,11 +49,10 @@ static char *new_sample(uint64_t count, wf_type type, wf_sample_kind kind) {
 static void every_misalignment_and_ragged_end_is_summed(void **state) {
     wf_device *device = device_under_test(state);
     for (wf_type type = WF_I8; type; type = wf_next_element_type(type)) {
-        const wf_plan plan = plan_for(device, type);
-        const uint64_t line = WF_BODY_ALIGNMENT / plan.element_bytes, tile = tile_elements(&plan);
-        const uint64_t room = tile + 4 * line;
-        char *host = new_sample(room, type, WF_SAMPLE_ANY);
-        char *resident = upload(device, host, room * plan.element_bytes);
+        const uint64_t line = WF_BODY_ALIGNMENT / wf_type_size(type), tile = tile_elements(type);
+        const uint64_t capacity = tile + 4 * line;
+        char *host = new_sample(capacity, type, WF_SAMPLE_ANY);
+        char *resident = upload(device, host, capacity * wf_type_size(type));
         for (uint64_t i = 0; i <= line; i++) {
             assert_exact(device, resident, host, i, 1, type);
             assert_exact(device, resident, host, i, tile + line + i / 2, type);
@@ -67,13 +67,13 @@ static void lengths_around_tiles_blocks_and_grids_are_summed(void **state) {
     wf_device *device = device_under_test(state);
     const wf_type types[] = {WF_I8, WF_U64, WF_BF16, WF_F32, WF_F64};
     for (size_t t = 0; t < COUNT_OF(types); t++) {
-        const wf_plan plan = plan_for(device, types[t]);
-        const uint64_t tile = tile_elements(&plan), block = tile * plan.fit.threads / WF_WARP;
-        const uint64_t grid = block * plan.fit.blocks;
+        const wf_gpu_plan plan = plan_for(device, types[t]);
+        const uint64_t tile = tile_elements(types[t]), block = tile * plan.threads / WF_WARP;
+        const uint64_t grid = block * plan.blocks;
         const uint64_t lengths[] = {
-            tile, 4 * tile, 5 * tile, block, 4 * tile * plan.fit.multiprocessors, grid};
+            tile, 4 * tile, 5 * tile, block, 4 * tile * plan.multiprocessors, grid};
         char *host = new_sample(grid + 1, types[t], WF_SAMPLE_ANY);
-        char *resident = upload(device, host, (grid + 1) * plan.element_bytes);
+        char *resident = upload(device, host, (grid + 1) * wf_type_size(types[t]));
         for (size_t i = 0; i < COUNT_OF(lengths); i++)
             for (uint64_t count = lengths[i] - 1; count <= lengths[i] + 1; count++)
                 assert_exact(device, resident, host, 0, count, types[t]);
@@ -111,19 +111,19 @@ static void uploads_are_whole_at_multiples_of_the_staging_buffer(void **state) {
 static void assert_exact_in_one_warp(wf_device *device, const void *host, uint64_t count,
                                      wf_type type) {
     wf_workspace *workspace;
-    const wf_plan *plan;
+    const wf_gpu_plan *plan;
     assert_ok(wf_workspace_borrow(device, NULL, &workspace));
-    assert_ok(wf_workspace_plan(workspace, type, &plan));
-    const wf_plan usual = *plan;
-    workspace->sum_plans[type].fit.threads = WF_WARP;
-    workspace->sum_plans[type].fit.blocks = 1;
+    assert_ok(wf_workspace_sum_plan(workspace, type, &plan));
+    const wf_gpu_plan usual = *plan;
+    workspace->sum_plans[type].threads = WF_WARP;
+    workspace->sum_plans[type].blocks = 1;
     wf_workspace_give_back(workspace, NULL, WF_OK); /* the only idle one, so the sum takes it */
     assert_array_exact(device, host, count, type);
     workspace->sum_plans[type] = usual;
 }
 
 /* Each pair fills one cell as fast as any values can, and keeps its lowest bit in play. */
-static void a_thread_settles_before_its_cells_overflow(void **state) {
+static void a_thread_carries_before_its_cells_overflow(void **state) {
     static const struct {
         wf_type type;
         uint64_t most, least;
@@ -252,7 +252,7 @@ int main(void) {
         ON_GPUS(lengths_around_tiles_blocks_and_grids_are_summed),
         ON_EMU_AND_CUDA(every_kind_of_data_is_summed_over_several_rounds),
         ON_EMU_AND_CUDA(uploads_are_whole_at_multiples_of_the_staging_buffer),
-        ON_EMU_AND_CUDA(a_thread_settles_before_its_cells_overflow),
+        ON_EMU_AND_CUDA(a_thread_carries_before_its_cells_overflow),
         ON_GPUS(every_exponent_lands_in_its_digits),
         ON_GPUS(nans_and_infinities_are_counted_wherever_they_stand),
         ON_EMU_AND_CUDA(the_device_rounds_as_the_host_does),

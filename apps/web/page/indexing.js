@@ -41,7 +41,7 @@ function claimed(shape) {
   });
 }
 
-// As src/gpu/kernels/sum.cu, on an aligned array: the grid's warps take whole tiles in turn, and
+// As src/gpu/kernels/sum/sum.cu, on an aligned array: the grid's warps take whole tiles in turn, and
 // the last block takes the vectors and elements that are left.
 function inTiles({ count, threads, blocks, vector, warp, loads }) {
   const warps = (blocks * threads) / warp;

@@ -1,5 +1,5 @@
 /* Rung 8: warpfold on the GPU. One launch fills every multiprocessor, and the last block to finish
- * merges the others' exact totals. The kernel is the library's own, src/gpu/kernels/sum.cu. */
+ * merges the others' exact totals. The kernel is the library's own, src/gpu/kernels/sum/sum.cu. */
 #include <stddef.h>
 
 #include "ladder/rungs.h"

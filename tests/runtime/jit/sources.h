@@ -9,8 +9,10 @@ extern const wf_file wf_files_kernels[];     /* the library's own */
 
 #define MODULE_INSTANCE "scale<int, 5>"
 
-#define SUM_SOURCE(kind, bits)                                                                     \
-    "#define ELEMENT_KIND KIND_" #kind "\n#define ELEMENT_BITS " #bits                             \
-    "\n#include \"gpu/kernels/sum.cu\"\n"
+/* The sum kernel for a signed type. An integer has a precision of 0. */
+#define SUM_SOURCE(bytes, precision, exponent_bits)                                                \
+    "#define WF_ELEMENT_BYTES " #bytes "\n#define WF_ELEMENT_PRECISION " #precision                \
+    "\n#define WF_ELEMENT_EXPONENT_BITS " #exponent_bits                                           \
+    "\n#define WF_ELEMENT_IS_SIGNED 1\n#include \"gpu/kernels/sum/sum.cu\"\n"
 
 #endif

@@ -8,7 +8,7 @@
 #include "support/test.h"
 
 static void *find_sum(void *device) {
-    char source[] = SUM_SOURCE(f, 64); /* at an address of its own in each thread */
+    char source[] = SUM_SOURCE(8, 53, 11); /* at an address of its own in each thread */
     wf_kernel *kernel = NULL;
     if (wf_source_kernel(device, source, wf_files_kernels, "wf_sum_kernel", &kernel))
         print_error("%s\n", wf_last_error());
@@ -43,8 +43,8 @@ static void the_compiled_sum_is_exact(void **state) {
     wf_workspace *workspace = NULL;
     assert_ok(wf_workspace_create(device, &workspace));
     assert_ok(wf_workspace_prepare(workspace, WF_SUM, WF_F64));
-    workspace->sum_plans[WF_F64].fit.kernel = find_sum(device);
-    assert_non_null(workspace->sum_plans[WF_F64].fit.kernel);
+    workspace->sum_plans[WF_F64].kernel = find_sum(device);
+    assert_non_null(workspace->sum_plans[WF_F64].kernel);
     assert_ok(wf_sum_async(data, COUNT, WF_F64, result, WF_F64, workspace, NULL));
     download(device, &total, result, sizeof total);
     assert_sum(&total, WF_F64, values, COUNT, WF_F64);

@@ -82,8 +82,8 @@ static void only_ndebug_itself_removes_assertions(void **state) {
 static void the_sum_compiles_from_embedded_headers(void **state) {
     (void)state;
     need_compiler("cuda");
-    const char *sources[] = {SUM_SOURCE(f, 32), SUM_SOURCE(f, 64), SUM_SOURCE(bf, 16),
-                             SUM_SOURCE(i, 8)};
+    const char *sources[] = {SUM_SOURCE(4, 24, 8), SUM_SOURCE(8, 53, 11), SUM_SOURCE(2, 8, 8),
+                             SUM_SOURCE(1, 0, 0)};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         assert_ok(compile((wf_compile_request){.source = sources[i], .headers = wf_files_kernels},
                           KNOWN_GPU));

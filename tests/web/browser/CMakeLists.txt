@@ -4,8 +4,8 @@ find_package(Python 3.9 REQUIRED COMPONENTS Interpreter)
 add_executable(indexing_probe probe.c)
 target_include_directories(indexing_probe PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(indexing_probe PRIVATE warpfold_static)
-warpfold_kernel_image(indexing_probe probe SOURCE probe.cu KERNELS thread_sums
-  DEFINES ELEMENT_KIND=KIND_i ELEMENT_BITS=32)
+warpfold_type_definitions(i32 element)
+warpfold_kernel_image(indexing_probe probe SOURCE probe.cu KERNELS thread_sums DEFINES ${element})
 
 foreach(name ladder data page)
   add_test(NAME browser_${name}

@@ -1,5 +1,5 @@
 /* The library's own reading of an array, stopped before its threads' sums are merged. */
-#include "gpu/kernels/sum.cu"
+#include "gpu/kernels/sum/sum.cu"
 
 extern "C" __global__ void thread_sums(const element_bits *values, unsigned count, __int128 *sums) {
     thread_sum sum = start_sum();

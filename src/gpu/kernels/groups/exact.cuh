@@ -1,32 +1,44 @@
-/* A group's exact aggregate, of which every thread has its own in shared memory. So a warp rounds
- * 32 short groups at once, and the speed doesn't depend on the exponents. */
-#include "gpu/kernels/keys.cuh"
-#include "gpu/kernels/number.cuh"
-#include "gpu/kernels/result.cuh"
+/* The exact path of the group kernels: a group's state is an aggregate, of which every thread has
+ * its own in shared memory. So a warp rounds 32 short groups at once, and the speed doesn't depend
+ * on the exponents. It redoes the results that a fast kernel has marked, or else gives every
+ * group's aggregate to the host. */
+#ifndef WF_GPU_KERNELS_GROUPS_EXACT_CUH
+#define WF_GPU_KERNELS_GROUPS_EXACT_CUH
 
-/* A team's additions to a digit stay below 2^30 if each lane settles after this many batches. */
-enum { BATCHES_BETWEEN_CARRIES = WF_ADDITIONS_BETWEEN_CARRIES / WF_WARP / VALUES / 2 };
+#include "gpu/kernels/groups/load.cuh"
 
-struct state {
-    wf_aggregate *aggregate; /* only its first job->slot_words words are there */
-    uint32_t batches;
-    order_key bar[2]; /* no key above these is an extreme */
+enum {
+    THREADS = WF_WARP,
+    RESIDENT_BLOCKS = 1,
+    /* A subwarp's additions to a digit stay below 2^30 if each lane normalises this often. */
+    FRAGMENTS_BETWEEN_CARRIES = WF_ADDITIONS_BETWEEN_CARRIES / WF_WARP / ITEMS / 2
 };
 
-DEVICE wf_aggregate *aggregate_of(unsigned thread, const wf_group_job *job) {
+/* ---- The state ------------------------------------------------------------------------------- */
+
+struct state {
+    wf_aggregate *aggregate; /* only its first params->slot_words words are there */
+    uint32_t fragments;
+    order_key bound[2]; /* no key above these is an extreme */
+};
+
+DEVICE wf_aggregate *aggregate_of(unsigned thread, const wf_group_params *params) {
     return (wf_aggregate *)((int64_t *)dynamic_shared() +
-                            thread * WF_EXACT_THREAD_WORDS(job->slot_words));
+                            thread * WF_EXACT_THREAD_WORDS(params->slot_words));
 }
 
-DEVICE state start_state(const wf_group_job *job) {
-    const state fresh = {aggregate_of(threadIdx.x, job), 0, {HIGHEST_KEY, HIGHEST_KEY}};
-    for (uint32_t i = 0; i < job->slot_words; i++) ((int64_t *)fresh.aggregate)[i] = 0;
+DEVICE state start_state(const wf_group_params *params) {
+    const state fresh = {aggregate_of(threadIdx.x, params), 0, {HIGHEST_KEY, HIGHEST_KEY}};
+    __syncwarp(); /* another lane may have been rounding in this aggregate */
+    for (uint32_t i = 0; i < params->slot_words; i++) ((int64_t *)fresh.aggregate)[i] = 0;
     return fresh;
 }
 
-DEVICE void settle(wf_aggregate *aggregate, const wf_group_job *job) {
+/* Carries in this thread's aggregate. */
+DEVICE_OUTLINED void normalise(const wf_group_params *params) {
+    wf_aggregate *aggregate = aggregate_of(threadIdx.x, params);
     wf_superaccumulator_carry(&aggregate->sum);
-    if (job->slot_words > WF_SHORT_AGGREGATE_WORDS)
+    if (params->slot_words > WF_SHORT_AGGREGATE_WORDS)
         wf_digits_carry(aggregate->product, WF_PRODUCT_DIGITS);
 }
 
@@ -42,12 +54,11 @@ DEVICE void add_words(int64_t *digit, uint64_t low, uint64_t high, int length, i
     }
 }
 
-DEVICE number number_in(const batch *values, int factor, int i) {
+DEVICE number decode_value(const fragment *values, int factor, int i) {
     const value bits = values->factor[factor][i];
-    if (VALUE_BITS == 32) return number_from_float((uint32_t)bits);
+    if (VALUE_BITS == 32) return decode_float((uint32_t)bits);
     const value_kind kind = values->kind[factor];
-    return kind == FLOATING ? number_from_double(bits)
-                            : number_from_integer(bits, kind == SIGNED, 0);
+    return kind == FLOATING ? decode_double(bits) : decode_integer(bits, kind == SIGNED, 0);
 }
 
 DEVICE void add_moments(wf_aggregate *aggregate, number x, number y, uint32_t parts) {
@@ -68,44 +79,46 @@ DEVICE void add_moments(wf_aggregate *aggregate, number x, number y, uint32_t pa
                   x.exponent + y.exponent - WF_PRODUCT_LOW_EXPONENT, x.negative != y.negative);
 }
 
-DEVICE void add_extremes(state *mine, const batch *values, const tile *in,
-                         const wf_group_job *job) {
+DEVICE void add_extremes(state *mine, const fragment *values, const tile *in,
+                         const wf_group_params *params) {
 #pragma unroll
     for (int which = WF_LEAST; which <= WF_GREATEST; which++) {
-        order_key key[VALUES];
+        order_key key[ITEMS];
         const order_key lowest = find_keys(key, values, which);
-        if (lowest > mine->bar[which]) continue;
-        mine->bar[which] = lowest;
-        const wf_candidate best = {
-            lowest, first_index(key, lowest, values, in, &job->within, job->indices_rise)};
-        const wf_extreme found = extreme_of(best, values->kind[0], which, job->origin);
+        if (lowest > mine->bound[which]) continue;
+        mine->bound[which] = lowest;
+        const wf_key_index best = {
+            lowest, first_index(key, lowest, values, in, &params->within, params->indices_rise)};
+        const wf_extreme found = extreme_of(best, values->kind[0], which, params->origin);
         wf_extreme_merge(&mine->aggregate->extreme[which], &found, which);
     }
 }
 
-DEVICE void add_batch(state *mine, batch *values, const tile *in, const wf_group_job *job) {
-    const uint32_t parts = job->parts_of_aggregate;
+DEVICE void add_fragment(state *mine, fragment *values, const tile *in,
+                         const wf_group_params *params) {
+    const uint32_t parts = params->parts;
     mine->aggregate->count += __popc(values->included);
-    if (!IS_DOT && parts & WF_PART_EXTREMES) add_extremes(mine, values, in, job);
+    if (!IS_DOT && parts & WF_PART_EXTREMES) add_extremes(mine, values, in, params);
     if (!(parts & ~WF_PART_EXTREMES)) return;
 #pragma unroll
-    for (int i = 0; i < VALUES; i++)
+    for (int i = 0; i < ITEMS; i++)
         if (values->included >> i & 1)
-            add_moments(mine->aggregate, number_in(values, 0, i), number_in(values, FACTORS - 1, i),
-                        parts);
-    if (++mine->batches % BATCHES_BETWEEN_CARRIES == 0) settle(mine->aggregate, job);
+            add_moments(mine->aggregate, decode_value(values, 0, i),
+                        decode_value(values, FACTORS - 1, i), parts);
+    if (++mine->fragments % FRAGMENTS_BETWEEN_CARRIES == 0) normalise(params);
 }
 
-DEVICE void put_state(const state *mine, int64_t *slot, const wf_group_job *job) {
-    settle(mine->aggregate, job);
-    for (uint32_t i = 0; i < job->slot_words; i++) slot[i] = ((const int64_t *)mine->aggregate)[i];
+DEVICE void store_state(const state *mine, int64_t *slot, const wf_group_params *params) {
+    normalise(params);
+    for (uint32_t i = 0; i < params->slot_words; i++)
+        slot[i] = ((const int64_t *)mine->aggregate)[i];
 }
 
-DEVICE void merge_slot(state *mine, const volatile int64_t *slot, const wf_group_job *job) {
-    const uint32_t words = min(job->slot_words, (uint32_t)WF_AGGREGATE_WORDS);
+DEVICE void merge_slot(state *mine, const volatile int64_t *slot, const wf_group_params *params) {
+    const uint32_t words = min(params->slot_words, (uint32_t)WF_AGGREGATE_WORDS);
 #pragma unroll 8
     for (uint32_t i = 0; i < words; i++) ((int64_t *)mine->aggregate)[i] += slot[i];
-    if (!(job->parts_of_aggregate & WF_PART_EXTREMES)) return;
+    if (!(params->parts & WF_PART_EXTREMES)) return;
     int64_t word[WF_WHOLE_AGGREGATE_WORDS - WF_AGGREGATE_WORDS];
 #pragma unroll
     for (int i = 0; i < WF_WHOLE_AGGREGATE_WORDS - WF_AGGREGATE_WORDS; i++)
@@ -117,18 +130,19 @@ DEVICE void merge_slot(state *mine, const volatile int64_t *slot, const wf_group
         wf_extreme_merge(&mine->aggregate->extreme[which], &other[which], which);
 }
 
-DEVICE void merge_partner(state *mine, int distance, const wf_group_job *job) {
-    __syncwarp(); /* the partner's aggregate is complete */
+/* Merges in the state of the lane whose index differs by `distance`. Every lane takes part. */
+DEVICE void merge_lane(state *mine, int distance, const wf_group_params *params) {
+    __syncwarp(); /* the other lane's aggregate is complete */
     if (!(lane_index() & distance))
-        merge_slot(mine, (const int64_t *)aggregate_of(threadIdx.x + distance, job), job);
+        merge_slot(mine, (const int64_t *)aggregate_of(threadIdx.x + distance, params), params);
     __syncwarp(); /* and now it may change */
 }
 
-/* An integer result may have the mark's bits by chance; doing it again does no harm. */
-DEVICE bool is_wanted(const wf_group_job *job, uint64_t output) {
-    if (job->aggregates) return true;
-    const int bytes = min(job->answer.spec.format.bytes, 8);
-    const void *result = result_of(job, output);
+/* ---- Results --------------------------------------------------------------------------------- */
+
+DEVICE bool is_marked(const wf_kernel_output *output, uint64_t index) {
+    const int bytes = min(output->spec.format.bytes, 8);
+    const void *result = result_of(output, index);
     const int64_t bits = bytes == 8   ? *(const int64_t *)result
                          : bytes == 4 ? *(const int32_t *)result
                          : bytes == 2 ? *(const int16_t *)result
@@ -136,29 +150,63 @@ DEVICE bool is_wanted(const wf_group_job *job, uint64_t output) {
     return (uint64_t)bits == REDO_MARK;
 }
 
-DEVICE bool deliver(state *mine, const wf_group_job *job, uint64_t group, uint64_t output) {
-    if (job->aggregates)
-        put_state(mine, job->aggregates + group * job->slot_words, job);
+DEVICE bool needs_work(const wf_group_params *params, uint64_t index) {
+    bool any = params->aggregates;
+#pragma unroll 1
+    for (uint32_t o = 0; o < params->outputs; o++) any |= is_marked(&params->output[o], index);
+    return any;
+}
+
+/* Rounding overwrites an aggregate, so with several outputs each is rounded from a copy. Shared
+ * memory has no space to spare for one; but once a subwarp has merged, its second lane's is free.
+ */
+DEVICE bool needs_two_lanes(const wf_group_params *params) {
+    return params->outputs > 1;
+}
+
+/* Rounds this thread's aggregate to the marked results of a group. */
+DEVICE_OUTLINED void redo_results(const wf_group_params *params, uint64_t index, uint32_t spacing) {
+    const int64_t *original = (const int64_t *)aggregate_of(threadIdx.x, params);
+    const bool copies = needs_two_lanes(params);
+    int64_t *words = (int64_t *)aggregate_of(threadIdx.x + (copies ? spacing : 0), params);
+#pragma unroll 1
+    for (uint32_t o = 0; o < params->outputs; o++) {
+        const wf_kernel_output *output = &params->output[o];
+        if (copies) {
+            if (!is_marked(output, index)) continue;
+            for (uint32_t i = 0; i < params->slot_words; i++) words[i] = original[i];
+        }
+        finish_exactly((wf_aggregate *)words, (wf_finish_scratch *)(words + params->slot_words),
+                       &output->spec, result_of(output, index), &params->errors);
+    }
+}
+
+DEVICE bool write_results(state *mine, const wf_group_params *params, const work_item *at) {
+    if (params->aggregates)
+        store_state(mine, params->aggregates + at->number * params->slot_words, params);
     else
-        give_answer(mine->aggregate,
-                    (wf_finish_scratch *)((int64_t *)mine->aggregate + job->slot_words),
-                    &job->answer, result_of(job, output));
+        redo_results(params, at->group.index, at->spacing);
     return true;
 }
 
-/* The last block clears the flags, once every block has read them. */
-DEVICE bool has_work(const wf_group_job *job) {
-    if (job->aggregates) return true;
-    wf_group_flags *flags = job->flags;
+/* ---- The launch ------------------------------------------------------------------------------ */
+
+/* Usually nothing is marked, and the kernel ends here. Otherwise the last block to have read the
+ * flags clears them, for the next call. */
+DEVICE bool begin_launch(const wf_group_params *params) {
+    if (params->aggregates) return true;
+    wf_group_flags *flags = params->flags;
     const bool redo = flags->redo;
-    if (!redo && !flags->refused) return false;
+    if (!redo && !flags->bad_offsets) return false;
     __threadfence();
     __syncthreads();
     if (threadIdx.x == 0 && atomicInc(&flags->ticket, gridDim.x - 1) == gridDim.x - 1) {
         __threadfence();
-        flags->redo = flags->refused = 0;
+        flags->redo = flags->bad_offsets = 0;
     }
     return redo;
 }
 
-DEVICE void sign_off(const wf_group_job *, bool) {}
+DEVICE void end_launch(const wf_group_params *, bool) {}
+
+#endif

@@ -1,0 +1,132 @@
+/* How the aggregate kernel's warps load their tiles. A typed kernel reads a list of contiguous
+ * arrays in 16-byte vectors. A generic one reads strided operands, through common/strided.cuh. */
+#ifndef WF_GPU_KERNELS_AGGREGATE_LOAD_CUH
+#define WF_GPU_KERNELS_AGGREGATE_LOAD_CUH
+
+#include "gpu/kernels/common/strided.cuh"
+
+enum { TILE = ITEMS * WF_WARP };
+
+#if IS_GENERIC
+
+enum { LOADS_AHEAD = false };
+
+/* There is no list, and so no entry to keep track of. */
+DEVICE uint32_t find_entry(const input *, uint64_t) {
+    return 0;
+}
+
+DEVICE void load_tile(tile *to, const input *from, uint32_t *, uint64_t number) {
+    const location start = {};
+    gather(to, from, &start, number * TILE + lane_index(), WF_WARP, from->count);
+}
+
+#else
+
+typedef wf_array_list input;
+
+enum { LOADS = ITEMS / PER_VECTOR, LOADS_AHEAD = true };
+
+/* A lane's elements, as they were loaded. */
+struct tile {
+    uint4 vector[OPERANDS][LOADS];
+    uint32_t included;
+    uint64_t position; /* in the whole list, of this lane's first value */
+};
+
+/* The list's entry that holds a tile. */
+DEVICE uint32_t find_entry(const input *from, uint64_t number) {
+    uint32_t low = 0, high = from->length;
+    while (high - low > 1) {
+        const uint32_t middle = (low + high) / 2;
+        if (from->entry[middle].first_tile <= number)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Loads the tile of that number. A warp's numbers only rise, and `entry` follows them. */
+DEVICE void load_tile(tile *to, const input *from, uint32_t *entry, uint64_t number) {
+    while (number >= from->entry[*entry + 1].first_tile) ++*entry;
+    const wf_list_entry *here = &from->entry[*entry];
+    const int64_t count = here[1].first_element - here->first_element;
+    const int skew = (uint64_t)here->data[0] % WF_BODY_ALIGNMENT / sizeof(element_bits);
+    const int64_t start = (number - here->first_tile) * TILE - skew;
+    const int64_t mine = start + lane_index() * PER_VECTOR;
+    to->position = here->first_element + mine;
+    if (start >= 0 && start + TILE <= count) {
+        to->included = ALL_ITEMS;
+#pragma unroll
+        for (int v = 0; v < LOADS; v++)
+#pragma unroll
+            for (int o = 0; o < OPERANDS; o++)
+                to->vector[o][v] = __ldcs(
+                    (const uint4 *)((const element_bits *)here->data[o] + mine) + v * WF_WARP);
+        return;
+    }
+    const int before = start < 0 ? skew : 0,
+              length = count - start < TILE ? count - start : (int64_t)TILE;
+    to->included = 0;
+#pragma unroll
+    for (int v = 0; v < LOADS; v++) {
+        const int at = (v * WF_WARP + lane_index()) * PER_VECTOR;
+        const int first = min(max(before - at, 0), (int)PER_VECTOR);
+        const int end = min(max(length - at, first), (int)PER_VECTOR);
+        to->included |= ((1u << end) - (1u << first)) << v * PER_VECTOR;
+#pragma unroll
+        for (int o = 0; o < OPERANDS; o++)
+            to->vector[o][v] =
+                load_part((const element_bits *)here->data[o] + (start + at), first, end);
+    }
+}
+
+#if MAP_BITS
+DEVICE real to_real(widened bits) {
+    if (ELEMENT_IS_INTEGER && !WF_ELEMENT_IS_SIGNED) return (real)bits;
+    if (ELEMENT_IS_INTEGER) return ELEMENT_BITS == 64 ? (real)(int64_t)bits : (real)(int32_t)bits;
+    return ELEMENT_BITS == 64 ? (real)__longlong_as_double(bits) : (real)__uint_as_float(bits);
+}
+#endif
+
+DEVICE value_kind kind_of(const input *, int) {
+    return !IS_INTEGER ? FLOATING : WF_ELEMENT_IS_SIGNED ? SIGNED : UNSIGNED;
+}
+
+/* Turns loaded elements into values. */
+DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
+                   const wf_kernel_scalars *scalars) {
+    uint4 vector[OPERANDS][LOADS];
+#pragma unroll
+    for (int o = 0; o < OPERANDS; o++) {
+        const bool is_bool = MAY_BE_BOOL && arrays->is_bool[o];
+#pragma unroll
+        for (int v = 0; v < LOADS; v++)
+            vector[o][v] = is_bool ? to_ones(from->vector[o][v]) : from->vector[o][v];
+    }
+    to->included = from->included;
+#pragma unroll
+    for (int f = 0; f < FACTORS; f++) {
+        to->kind[f] = kind_of(arrays, f);
+#pragma unroll
+        for (int i = 0; i < ITEMS; i++)
+#if MAP_BITS
+            to->factor[f][i] = apply_map(to_real(widen(vector[0], i)),
+                                         to_real(widen(vector[OPERANDS - 1], i)), scalars);
+#else
+            to->factor[f][i] = widen(vector[f], i);
+#endif
+    }
+    (void)scalars;
+}
+
+/* The index of a lane's value i, counted from the launch's origin. */
+DEVICE uint64_t index_of(const tile *in, const input *from, int i) {
+    return (in->position + i / PER_VECTOR * (WF_WARP * PER_VECTOR) + i % PER_VECTOR) *
+           from->index_stride;
+}
+
+#endif
+
+#endif

@@ -1,0 +1,72 @@
+/* A thread's sum and products of integers, in registers. Word k counts units of 2^(32 k), and takes
+ * at most three terms below 2^32 from each of fewer than 2^29 elements. The
+ * interface is that of moments_floating.cuh. */
+#ifndef WF_GPU_KERNELS_AGGREGATE_MOMENTS_INTEGER_CUH
+#define WF_GPU_KERNELS_AGGREGATE_MOMENTS_INTEGER_CUH
+
+#include "gpu/kernels/aggregate/table.cuh"
+#include "gpu/kernels/common/fragment.cuh"
+
+enum { LIMBS = VALUE_BITS / 32, PRODUCT_WORDS = ELEMENT_BITS < 32 ? 1 : 2 * LIMBS };
+
+struct moments {
+    int64_t sum[LIMBS], product[PRODUCT_WORDS];
+};
+
+DEVICE moments start_moments() {
+    return moments{};
+}
+
+/* Only the top limb of a signed value is signed. */
+DEVICE bool is_signed_limb(int k) {
+    return WF_ELEMENT_IS_SIGNED && k == LIMBS - 1;
+}
+
+DEVICE int64_t limb(value bits, int k) {
+    const uint32_t word = (uint32_t)(bits >> 32 * k);
+    return is_signed_limb(k) ? (int64_t)(int32_t)word : (int64_t)word;
+}
+
+DEVICE void add_product(int64_t *word, value x, value y) {
+#pragma unroll
+    for (int j = 0; j < LIMBS; j++)
+#pragma unroll
+        for (int k = 0; k < LIMBS; k++) {
+            const uint64_t term = (uint64_t)limb(x, j) * (uint64_t)limb(y, k);
+            word[j + k] += PRODUCT_WORDS == 1 ? term : term & WF_DIGIT_MASK;
+            if (PRODUCT_WORDS > 1)
+                word[j + k + 1] +=
+                    is_signed_limb(j) || is_signed_limb(k) ? (int64_t)term >> 32 : term >> 32;
+        }
+}
+
+DEVICE void add_moments(moments *sums, fragment *values, uint32_t parts, table_writer *) {
+    if (!IS_DOT && parts & WF_PART_SUM) {
+        int32_t partial = 0; /* a fragment's narrow elements are far too few to overflow it */
+#pragma unroll
+        for (int i = 0; i < ITEMS; i++)
+#pragma unroll
+            for (int k = 0; k < LIMBS; k++)
+                if (ELEMENT_BITS < 32)
+                    partial += (int32_t)values->factor[0][i];
+                else
+                    sums->sum[k] += limb(values->factor[0][i], k);
+        sums->sum[0] += partial;
+    }
+    if (parts & (WF_PART_SQUARES | WF_PART_DOT)) {
+#pragma unroll
+        for (int i = 0; i < ITEMS; i++)
+            add_product(sums->product, values->factor[0][i], values->factor[FACTORS - 1][i]);
+    }
+}
+
+DEVICE void flush(moments *sums, uint32_t, table_writer *to) {
+#pragma unroll
+    for (int k = 0; k < LIMBS; k++)
+        deposit_number(to, decode_integer(sums->sum[k], true, 32 * k), SUM_PLACE);
+#pragma unroll
+    for (int k = 0; k < PRODUCT_WORDS; k++)
+        deposit_number(to, decode_integer(sums->product[k], true, 32 * k), PRODUCT_PLACE);
+}
+
+#endif

@@ -1,0 +1,263 @@
+/* What the host and the kernels agree on: each kernel's parameters, the scratch memory that it
+ * works in, and the tuning constants that size its launch. This is freestanding C, because NVRTC
+ * compiles it too. */
+#ifndef WF_GPU_KERNELS_PARAMS_H
+#define WF_GPU_KERNELS_PARAMS_H
+
+#include "exact/finish.h"
+
+enum {
+    WF_WARP = 32,
+    WF_VECTOR_BYTES = 16,
+    /* The body of an array starts on a cache line, so that no warp's load straddles one. */
+    WF_BODY_ALIGNMENT = 128,
+    /* With this many elements a thread at most, no 64-bit cell or 32-bit counter overflows. */
+    WF_MAX_ELEMENTS_PER_THREAD = 1 << 30
+};
+
+/* ---- Inputs and outputs ---------------------------------------------------------------------- */
+
+/* These repeat constants of the public header, which kernels can't include. plan.c checks them. */
+enum {
+    WF_KERNEL_SCALARS = 16,
+    WF_KERNEL_RANK = 8,
+    WF_KERNEL_OUTPUTS = 16,
+    WF_KERNEL_MASK = 2 /* the mask's number among the operands, after x and y */
+};
+
+/* The elements that a lane takes from each tile: at most 32, so that a word has a bit for each. */
+#define WF_CONTIGUOUS_ITEMS(bytes, operands) ((bytes) >= 4 ? 128 / (bytes) / (operands) : 32)
+#define WF_GROUP_ITEMS(bytes) ((bytes) == 8 ? 8 : 16)
+enum { WF_STRIDED_ITEMS = 8 };
+
+/* A map's scalars, in the type that it computes in. */
+typedef union wf_kernel_scalars {
+    float as_float[WF_KERNEL_SCALARS];
+    double as_double[WF_KERNEL_SCALARS];
+} wf_kernel_scalars;
+
+typedef struct wf_kernel_dimension {
+    uint64_t extent;
+    int64_t bytes[WF_KERNEL_MASK + 1]; /* each operand's stride */
+    uint64_t index_stride;
+} wf_kernel_dimension;
+
+typedef struct wf_kernel_shape {
+    uint32_t rank;
+    wf_kernel_dimension dimension[WF_KERNEL_RANK]; /* the innermost first */
+} wf_kernel_shape;
+
+/* Operands of any types and strides. */
+typedef struct wf_strided_input {
+    const void *data[WF_KERNEL_MASK + 1]; /* NULL for no mask */
+    wf_format format[WF_KERNEL_MASK + 1];
+    uint32_t is_bool[WF_KERNEL_MASK]; /* of x and y: a nonzero byte means 1 */
+    uint64_t count;
+    wf_kernel_shape shape;
+} wf_strided_input;
+
+/* A contiguous array, or two of one type that are equally aligned to a vector. Its tiles start at
+ * the cache line that holds x's first element. */
+typedef struct wf_list_entry {
+    const void *data[2];
+    uint64_t first_element, first_tile; /* how many the earlier entries have */
+} wf_list_entry;
+
+/* Contiguous arrays of one type. The whole list is a kernel's parameter, so that a launch needs no
+ * other memory and a graph can replay it. */
+enum { WF_MAX_LIST_LENGTH = 512 };
+typedef struct wf_array_list {
+    uint64_t index_stride;
+    uint32_t length;
+    uint32_t is_bool[2]; /* of x and y, for the u8 kernels: a nonzero byte means 1 */
+    wf_list_entry entry[WF_MAX_LIST_LENGTH + 1]; /* the one after the last gives the totals */
+} wf_array_list;
+
+/* One statistic, and where it goes: a single result, or one for each group. */
+typedef struct wf_kernel_output {
+    wf_result_spec spec;
+    void *results;
+} wf_kernel_output;
+
+/* The workspace's status word, which keeps the first error, and the wf_status of each error. */
+typedef struct wf_kernel_errors {
+    int32_t *status;
+    int32_t overflow, empty, bad_offsets;
+} wf_kernel_errors;
+
+/* ---- The sum kernel -------------------------------------------------------------------------- */
+
+/* Blocks merge by adding to words of scratch memory. A word is a signed value above a count of the
+ * blocks that have added to it, so that each word tells by itself when it is complete. */
+enum { WF_ARRIVAL_BITS = 12, WF_MAX_SUM_BLOCKS = (1 << WF_ARRIVAL_BITS) - 1 };
+
+/* The words are the counts of special values, then those digits of a superaccumulator that the
+ * element type can reach. */
+enum { WF_MAX_SUM_WORDS = WF_SPECIAL_KINDS + WF_SUM_DIGITS };
+
+/* The tuning policies: for integers, for floating types of up to 32 bits, and for f64.
+ *
+ *     ROWS                 8-byte cells of shared memory for each thread
+ *     LOADS                vectors that a thread loads from each tile
+ *     THREADS              the largest block
+ *     FIRST_DIGIT, DIGITS  the digits in reach: from the first row's to three above the last row's
+ */
+enum {
+    WF_INTEGER_ROWS = 2,
+    WF_INTEGER_LOADS = 4,
+    WF_INTEGER_THREADS = 512,
+    WF_INTEGER_FIRST_DIGIT = 34,
+    WF_INTEGER_DIGITS = 5,
+
+    WF_SINGLE_ROWS = 17,
+    WF_SINGLE_LOADS = 4,
+    WF_SINGLE_THREADS = 512,
+    WF_SINGLE_FIRST_DIGIT = 29,
+    WF_SINGLE_DIGITS = 12,
+
+    WF_DOUBLE_ROWS = 41,
+    WF_DOUBLE_LOADS = 8,
+    WF_DOUBLE_THREADS = 384,
+    WF_DOUBLE_FIRST_DIGIT = 0,
+    WF_DOUBLE_DIGITS = 69
+};
+
+/* Zero between launches. */
+typedef struct wf_sum_scratch {
+    uint64_t word[WF_MAX_SUM_WORDS];
+} wf_sum_scratch;
+
+typedef struct wf_sum_params {
+    const void *data;
+    uint64_t count;
+    wf_sum_scratch *scratch;
+    /* Receives the rounded sum; or, if format.bytes is 0, the words, none of which is zero. */
+    void *result;
+    wf_format format;
+    uint32_t is_bool; /* for the u8 kernel: a nonzero byte means 1 */
+    wf_kernel_errors errors;
+} wf_sum_params;
+
+/* ---- The aggregate kernel -------------------------------------------------------------------- */
+
+enum {
+    /* With more, a thread has too few registers for two tiles, and spills halve the speed. */
+    WF_AGGREGATE_THREADS = 384,
+    WF_MAX_AGGREGATE_BLOCKS = 1024,
+    /* A wf_aggregate starts with words that merge by addition: its counters, then its digits. */
+    WF_COUNTER_WORDS = 1 + WF_SPECIAL_KINDS,
+    WF_AGGREGATE_ROWS = WF_SUM_DIGITS + WF_PRODUCT_DIGITS,
+    WF_AGGREGATE_WORDS = WF_COUNTER_WORDS + WF_AGGREGATE_ROWS,
+    /* A block's table has a 32-bit cell for each digit, sign and lane. */
+    WF_AGGREGATE_TABLE_BYTES = WF_AGGREGATE_ROWS * 2 * WF_WARP * 4
+};
+
+/* An extreme within one launch. The lowest key wins, then the lowest index. */
+typedef struct wf_key_index {
+    int64_t key;
+    uint64_t index;
+} wf_key_index;
+
+/* The words and the ticket are zero between launches. */
+typedef struct wf_aggregate_scratch {
+    int64_t word[WF_AGGREGATE_WORDS];
+    uint32_t ticket; /* counts the blocks that have finished */
+    wf_key_index best[2][WF_MAX_AGGREGATE_BLOCKS];
+} wf_aggregate_scratch;
+
+/* The kernel's second parameter is its input: a wf_array_list or a wf_strided_input. */
+typedef struct wf_aggregate_params {
+    wf_aggregate_scratch *scratch;
+    wf_aggregate *aggregate; /* gets digits below 2^33 in magnitude, not normalised ones */
+    uint32_t adds;           /* to what the aggregate holds, rather than replacing it */
+    uint32_t parts, skip_nan;
+    uint32_t indices_rise; /* they never fall from one element to the next */
+    uint64_t tiles;
+    uint64_t origin;
+    wf_kernel_scalars scalars;
+} wf_aggregate_params;
+
+/* ---- The group kernels ----------------------------------------------------------------------- */
+
+/* A group is the elements that give one result of each statistic. A *subwarp* of 1 to 32 lanes
+ * reads a group, or one *split* of a long group. The splits' partial results meet in slots of
+ * scratch memory. A fast kernel writes the results that pass the rounding test, and marks the
+ * others; the exact kernel follows it, and redoes those. */
+
+/* What a group kernel keeps for each group. These are macros so that #if can test them. */
+#define WF_FAMILY_SUMS 0     /* the count and the sum */
+#define WF_FAMILY_MOMENTS 1  /* and the squares or products */
+#define WF_FAMILY_EXTREMES 2 /* only the least or the greatest element, and its index */
+#define WF_FAMILY_STATS 3    /* the moments and both extremes */
+#define WF_FAMILY_EXACT 4    /* a whole aggregate: the one family that isn't a fast path */
+#define WF_FAMILIES 5
+
+/* Where it finds the groups. A family has a kernel for each layout, with a name of its own. */
+enum {
+    WF_LAYOUT_AXES,
+    WF_LAYOUT_MASKED_AXES, /* along axes, for a typed kernel with a mask of bytes */
+    WF_LAYOUT_SHORT_ROWS,  /* along axes, where each lane has one fragment of whole vectors */
+    WF_LAYOUT_SEGMENTS,
+    WF_LAYOUTS
+};
+
+enum {
+    WF_FAST_THREADS = 256,
+    WF_LONGEST_SHORT_ROW = 512, /* in bytes */
+    /* The words of a slot. A fast kernel's holds the moments, or one extreme, or all three. */
+    WF_FAST_SLOT_WORDS = 8,
+    WF_STATS_SLOT_WORDS = WF_FAST_SLOT_WORDS + 2 * sizeof(wf_key_index) / sizeof(int64_t),
+    /* An aggregate with neither products nor extremes is cut short after its sum. */
+    WF_SHORT_AGGREGATE_WORDS = WF_COUNTER_WORDS + WF_SUM_DIGITS,
+    WF_WHOLE_AGGREGATE_WORDS = sizeof(wf_aggregate) / sizeof(int64_t),
+    /* In cutting segments into chunks of equal work, each counts as this many more elements. */
+    WF_SEGMENT_COST = 32,
+    WF_LEAST_CHUNK = 2048
+};
+
+/* An exact kernel's thread has an aggregate and a wf_finish_scratch in shared memory. An odd length
+ * keeps the same digit of neighbouring lanes in different banks. */
+#define WF_EXACT_THREAD_WORDS(aggregate_words) (((aggregate_words) + WF_QUOTIENT_SCRATCH) | 1)
+
+/* How the launches of one call tell each other what is left to do. Zero between calls. */
+typedef struct wf_group_flags {
+    uint32_t redo;        /* some results are marked */
+    uint32_t bad_offsets; /* so no kernel is to go by them */
+    uint32_t ticket;      /* counts the exact kernel's blocks that have read these */
+} wf_group_flags;
+
+typedef struct wf_group_params {
+    wf_strided_input within; /* the first group; with segments, the whole vector */
+    wf_kernel_shape between; /* along axes; an index here is the place of a group's results */
+    const void *offsets;     /* for segments */
+    wf_format offset_format;
+    uint64_t first, groups; /* the groups of this launch, in the order of `between` */
+
+    uint32_t parts, skip_nan, indices_rise, wants_indices;
+    uint64_t origin;
+    wf_kernel_scalars scalars;
+
+    wf_group_flags *flags;
+    wf_kernel_errors errors;
+
+    /* Each split leaves its state in a slot. The tickets are zero between launches. */
+    int64_t *slots;
+    uint32_t *tickets;
+    uint32_t slot_words;
+
+    /* Along axes. A tile is the groups that a warp reads at once, one for each subwarp. */
+    uint32_t lanes, subwarps; /* in a subwarp, and in a warp; their product is 32 */
+    uint32_t interleaved;     /* neighbouring lanes are in different subwarps */
+    uint32_t in_vectors;      /* consecutive elements are to be loaded 16 bytes at a time */
+    uint32_t splits;          /* of each group */
+    uint64_t tiles, split_length;
+    /* For segments: */
+    uint32_t chunks;
+
+    /* Either every group is rounded to each output, or its aggregate goes to `aggregates`. */
+    int64_t *aggregates;
+    uint32_t outputs;
+    wf_kernel_output output[WF_KERNEL_OUTPUTS];
+} wf_group_params;
+
+#endif

@@ -1,0 +1,202 @@
+/* The exact sum of a contiguous array, in one launch; compiled once for each element type.
+ *
+ * Each thread sums into its own column of a table (see table.cuh). A block then adds up the table's
+ * rows, as digits of a superaccumulator, and adds those to the grid's with atomics. The block that
+ * arrives last rounds the result, or hands the digits to the host. */
+#include "gpu/kernels/common/element.cuh"
+
+#if ELEMENT_IS_INTEGER
+#include "gpu/kernels/sum/integer.cuh"
+#elif ELEMENT_BITS < 64
+#include "gpu/kernels/sum/single.cuh"
+#else
+#include "gpu/kernels/sum/double.cuh"
+#endif
+
+enum {
+    WORDS = WF_SPECIAL_KINDS + DIGITS,
+    /* A tile is what one warp loads at once. */
+    TILE_VECTORS = LOADS * WF_WARP,
+    /* Two tiles' worth is kept for the ragged parts: at most LOADS vectors and five elements. */
+    TILES_BETWEEN_CARRIES = ADDITIONS_BETWEEN_CARRIES / (LOADS * PER_VECTOR) - 2
+};
+
+/* ---- Threads: reading the array -------------------------------------------------------------- */
+
+DEVICE void load_tile(uint4 *vectors, const uint4 *body, uint64_t tile) {
+    const uint4 *mine = body + tile * TILE_VECTORS + lane_index();
+#pragma unroll
+    for (int i = 0; i < LOADS; i++) vectors[i] = __ldcs(mine + i * WF_WARP);
+}
+
+/* The grid's warps take tiles in turn. Where the table leaves space for few warps, each loads its
+ * next tile before it adds the current one, so that memory stays busy. */
+DEVICE void add_tiles(thread_sum *sum, const uint4 *body, uint64_t tiles) {
+    const unsigned stride = gridDim.x * warps_in_block();
+    uint64_t tile = blockIdx.x * warps_in_block() + warp_index();
+    if (tile >= tiles) return;
+    uint4 current[LOADS], next[LOADS];
+    load_tile(current, body, tile);
+    for (int remaining = TILES_BETWEEN_CARRIES; (tile += stride) < tiles;) {
+        if (LOADS_AHEAD) {
+            load_tile(next, body, tile);
+            __syncwarp(); /* keeps the compiler from moving those loads down to their use */
+        }
+        add_vectors(sum, current, LOADS);
+        if (!LOADS_AHEAD) load_tile(next, body, tile);
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) current[i] = next[i];
+        if (--remaining) continue;
+        normalise(sum);
+        remaining = TILES_BETWEEN_CARRIES;
+    }
+    add_vectors(sum, current, LOADS);
+}
+
+/* Each element goes in as a vector of its own, padded with zeros. */
+DEVICE void add_elements(thread_sum *sum, const element_bits *elements, unsigned count) {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        const uint64_t bits = elements[i];
+        uint4 vector = make_uint4((uint32_t)bits, (uint32_t)(bits >> 32), 0, 0);
+        add_vectors(sum, &vector, 1);
+    }
+}
+
+/* An array is a head of elements up to a line boundary, whole tiles, leftover vectors, and a tail
+ * of elements. The last block, which has the fewest tiles, takes the ragged parts. */
+DEVICE void add_array(thread_sum *sum, const element_bits *data, uint64_t count) {
+    const uint64_t gap = -(uint64_t)data % WF_BODY_ALIGNMENT / sizeof *data;
+    const uint64_t head = gap < count ? gap : count;
+    const uint4 *body = (const uint4 *)(data + head);
+    const uint64_t vectors = (count - head) / PER_VECTOR, tiles = vectors / TILE_VECTORS;
+    add_tiles(sum, body, tiles);
+    if (blockIdx.x != gridDim.x - 1) return;
+#pragma unroll 1
+    for (uint64_t i = tiles * TILE_VECTORS + threadIdx.x; i < vectors; i += blockDim.x) {
+        uint4 vector = __ldcs(body + i);
+        add_vectors(sum, &vector, 1);
+    }
+    add_elements(sum, data, (unsigned)head);
+    add_elements(sum, (const element_bits *)(body + vectors), (count - head) % PER_VECTOR);
+}
+
+/* ---- The block ------------------------------------------------------------------------------- */
+
+/* A warp sums one row of the table and adds it to the block's digits. Each digit
+ * gets at most 16 parts below 2^33, so the words of 2^12 blocks stay below 2^51. */
+DEVICE void merge_row(int row, int64_t *digit) {
+    int64_t low = 0, high = 0; /* halves, since the cells of a row may sum to more than 64 bits */
+#pragma unroll 4
+    for (unsigned warp = 0; warp < warps_in_block(); warp++) {
+        const int64_t value = row_value(table_column(warp, ROWS), row);
+        low += value & WF_DIGIT_MASK;
+        high += value >> WF_DIGIT_BITS;
+    }
+    if (!__any_sync(ALL_LANES, low || high)) return;
+    const int position = LOW_EXPONENT + ROW_BITS * row - WF_SUM_LOW_EXPONENT;
+    const wf_digit_parts below = wf_digits_cut(warp_sum(low), position);
+    const wf_digit_parts above = wf_digits_cut(warp_sum(high), position);
+    const unsigned lane = lane_index();
+    int64_t part = 0;
+#pragma unroll
+    for (unsigned i = 0; i < 3; i++)
+        part += (lane == i ? below.part[i] : 0) + (lane == i + 1 ? above.part[i] : 0);
+    if (part) atomic_add(&digit[below.index - FIRST_DIGIT + lane], part);
+}
+
+/* ---- The grid -------------------------------------------------------------------------------- */
+
+/* All the lanes of one warp call each of these, with the block's words in shared memory. */
+
+enum { WORDS_PER_LANE = (WF_MAX_SUM_WORDS + WF_WARP - 1) / WF_WARP };
+
+DEVICE bool is_complete(uint64_t word) {
+    return (word & WF_MAX_SUM_BLOCKS) == gridDim.x;
+}
+
+/* Adds the block's words to the grid's. In the one block that completes word 0, returns true with
+ * the grid's totals in `words` and the scratch memory cleared. Counting arrivals in the words
+ * themselves makes this one trip to memory, where a fence and a ticket would take three. */
+DEVICE bool merge_grid(int64_t *words, int count, wf_sum_scratch *scratch) {
+    if (gridDim.x == 1) return true;
+    uint64_t seen[WORDS_PER_LANE] = {};
+#pragma unroll
+    for (int k = 0; k < WORDS_PER_LANE; k++) {
+        const int i = k * WF_WARP + lane_index();
+        if (i >= count) continue;
+        const uint64_t mine = ((uint64_t)words[i] << WF_ARRIVAL_BITS) + 1;
+        seen[k] = atomic_add(&scratch->word[i], mine) + mine;
+    }
+    if (!__shfl_sync(ALL_LANES, (int)is_complete(seen[0]), 0)) return false;
+#pragma unroll
+    for (int k = 0; k < WORDS_PER_LANE; k++) {
+        const int i = k * WF_WARP + lane_index();
+        if (i >= count) continue;
+        /* Every block has reached this function, so what is missing is on its way. */
+        while (!is_complete(seen[k])) {
+            __nanosleep(20);
+            seen[k] = atomic_add(&scratch->word[i], 0);
+        }
+        words[i] = (int64_t)seen[k] >> WF_ARRIVAL_BITS;
+        scratch->word[i] = 0;
+    }
+    __syncwarp();
+    return true;
+}
+
+/* Hands the words to the host, which watches for all of them to turn nonzero. */
+DEVICE void write_words(const int64_t *words, int count, uint64_t *pinned) {
+    /* The host may then start another launch at once, on any stream: the clearing comes first. */
+    if (gridDim.x > 1) __threadfence();
+    for (int i = lane_index(); i < count; i += WF_WARP)
+        ((volatile uint64_t *)pinned)[i] = ((uint64_t)words[i] << WF_ARRIVAL_BITS) + 1;
+}
+
+/* Rounds the sum and writes it. One lane does that, so the warp first finds the few digits that
+ * matter. */
+DEVICE void write_rounded(int64_t *words, int first_digit, int digits,
+                          const wf_sum_params *params) {
+    int64_t *digit = words + WF_SPECIAL_KINDS;
+    int lowest = digits - 1, highest = 0;
+#pragma unroll
+    for (int base = 0; base < digits; base += WF_WARP) {
+        const int i = base + lane_index();
+        const unsigned nonzero = __ballot_sync(ALL_LANES, i < digits && digit[i]);
+        if (!nonzero) continue;
+        lowest = min(lowest, base + __ffs(nonzero) - 1);
+        highest = base + WF_WARP - 1 - __clz(nonzero);
+    }
+    __syncwarp();
+    if (lane_index() != 0) return;
+    /* A word has 52 bits, so one more digit takes all its carries. */
+    const int count = max(min(highest + 2, digits) - lowest, 1);
+    const int exponent = WF_SUM_LOW_EXPONENT + WF_DIGIT_BITS * (first_digit + lowest);
+    wf_result_bits bits = {};
+    if (wf_round_sum(digit + lowest, count, exponent, words, params->format, &bits))
+        store_result(params->result, &bits, params->format.bytes);
+    else
+        record_error(&params->errors, params->errors.overflow);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+    wf_sum_kernel(wf_sum_params params) {
+    __shared__ int64_t words[WORDS];
+    for (unsigned i = threadIdx.x; i < WORDS; i += blockDim.x) words[i] = 0;
+    thread_sum sum = start_sum();
+#if MAY_BE_BOOL
+    sum.is_bool = params.is_bool;
+#endif
+    add_array(&sum, (const element_bits *)params.data, params.count);
+    store_rows(&sum);
+    __syncthreads(); /* the table is complete, and the words are clear */
+    merge_specials(&sum.specials, words);
+    for (int row = warp_index(); row < ROWS; row += warps_in_block())
+        merge_row(row, words + WF_SPECIAL_KINDS);
+    __syncthreads(); /* the words are complete */
+    if (warp_index() != 0 || !merge_grid(words, WORDS, params.scratch)) return;
+    if (params.format.bytes)
+        write_rounded(words, FIRST_DIGIT, DIGITS, &params);
+    else
+        write_words(words, WORDS, (uint64_t *)params.result);
+}
