@@ -4,9 +4,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 set(package ${PROJECT_BINARY_DIR}/python/warpfold)
 add_library(warpfold_python MODULE
-  native/accumulator.c native/arguments.c native/arrow.c native/call.c native/device.c
-  native/dlpack.c native/lists.c native/module.c native/quick.c native/reduce.c)
-target_include_directories(warpfold_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  native/accumulator.c native/arrow.c native/call.c native/device.c native/interrupt.c
+  native/module.c native/reduce.c native/view.c)
 target_compile_definitions(warpfold_python PRIVATE Py_LIMITED_API=0x030b0000)
 target_include_directories(warpfold_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(warpfold_python PRIVATE Python::Module warpfold_static)

@@ -1,9 +1,10 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 
 # Each runs test_NAME.py against the package in the build folder. They need the packages of
-# scripts/requirements.txt, and `gpu` skips the frameworks that are missing.
-foreach(name functions quick layouts dlpack accumulator queue surface dask gpu bools numbers columns
-    labels gaps process)
+# scripts/requirements.txt, and fail without them. Only `frameworks` imports PyTorch and JAX, and it
+# skips only the tests that need a GPU.
+foreach(name functions calls tables layouts dlpack accumulator queue surface dask frameworks bools
+    numbers columns labels empty_groups process)
   add_test(NAME python_${name}
     COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/report.py test_${name})
   set_tests_properties(python_${name} PROPERTIES

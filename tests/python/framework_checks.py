@@ -1,4 +1,4 @@
-"""The tests that the frameworks share. test_gpu.py has a class for each framework and device."""
+"""The tests that the frameworks share. test_frameworks.py has a class for each, on each device."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import numpy as np
 import warpfold
 from frameworks import Foreign, Jax, Missing, Torch
 from support import SHARED, TYPES, small, wild
-from warpfold._lanes import MOST_LANES
+from warpfold._gpu import MOST_WORKSPACES
 
 
 def values(shape=(100_003,), dtype="f4"):
@@ -24,15 +24,22 @@ class Values(unittest.TestCase):
     gpu = True
     kind: Any
     f: Any
+    missing = ""
 
     @classmethod
     def setUpClass(cls):
+        """Only what needs a GPU may be missing."""
+        cls.missing = ""
         try:
             cls.f = cls.kind(cls.gpu)
         except Missing as reason:
-            if os.environ.get("WARPFOLD_REQUIRE_GPU") == "1":
+            if not cls.gpu or os.environ.get("WARPFOLD_REQUIRE_GPU") == "1":
                 raise
-            raise unittest.SkipTest(str(reason)) from None
+            cls.missing = str(reason)
+
+    def setUp(self):
+        if self.missing:  # Skipping the class would count all its tests as one.
+            self.skipTest(self.missing)
 
     def assert_bits(self, got, want):
         self.assertEqual((got.dtype, got.shape), (want.dtype, want.shape))
@@ -89,6 +96,16 @@ class Values(unittest.TestCase):
         self.assertEqual(self.f.get(found.argmax).tolist(), [1, -1])
         self.assert_same(found.max, x[1])
 
+    def test_the_extreme_of_only_nans(self):
+        x = np.array([[1, np.nan], [3, np.nan]], "f4")
+        with self.assertWarnsRegex(RuntimeWarning, "All-NaN"):
+            self.assert_same(warpfold.nanmax(self.f.put(x), 0), x[1])
+
+    def test_python_integers_and_a_numpy_out(self):
+        huge, out = self.f.put(np.full((4, 2), 2**62)), np.zeros(2)
+        self.assertEqual(warpfold.sum(huge, dtype=object), 2**65)
+        self.assertEqual(warpfold.sum(huge, 0, out=out).tolist(), [2.0**64] * 2)
+
     def test_bfloat16_gives_float32(self):
         x = (values().view("u4") & 0xFFFF0000).view("f4")
         try:
@@ -112,7 +129,7 @@ class Values(unittest.TestCase):
             "offset": (moved[3, 1:], x[3, 1:]),
             "broadcast": (self.f.broadcast(moved[1], (9, 67)), np.broadcast_to(x[1], (9, 67))),
         }
-        if self.kind is not Torch:
+        if not issubclass(self.kind, Torch):
             views["reversed"] = (moved[::-1, ::-2], x[::-1, ::-2])
         for label, (view, same) in views.items():
             for name, axis in (("sum", None), ("argmax", None), ("var", 0)):
@@ -193,8 +210,18 @@ class Values(unittest.TestCase):
             self.compare("sum", values(10, "i4"))
 
 
-class Queued(Values):
-    """What holds for work that a GPU has not done yet."""
+class Unchecked(Values):
+    """What holds wherever results stay on the device."""
+
+    def test_an_unchecked_error_is_reported_once(self):
+        huge = self.f.put(np.full(4, 2**62))
+        warpfold.sum(huge, check=False)
+        self.assertRaises(OverflowError, warpfold.check)
+        warpfold.check()
+
+
+class Late(Values):
+    """What holds for arrays whose values have not arrived yet."""
 
     def tearDown(self):
         self.f.synchronize()
@@ -204,6 +231,33 @@ class Queued(Values):
         for warm in (False, True):
             scenario(warm)
             self.f.synchronize()
+
+    def test_an_accumulator_waits_for_its_data(self):
+        def scenario(_):
+            x = values()
+            state = warpfold.Accumulator("sum").add(self.f.late(x)[0])
+            self.assert_bits(state.result(), warpfold.sum(x, dtype=np.float64))
+
+        self.twice(scenario)
+
+    def test_temporaries_may_be_freed_while_work_is_queued(self):
+        def scenario(_):
+            x = values()
+            junk = self.f.put(np.ones_like(x))
+            moved, _ = self.f.late(x)
+            warpfold.sum(moved * 2, ())  # A large result that is freed before it is written.
+            total, norm = warpfold.sum(moved * 2), warpfold.norm2([moved * 2, moved * 4])
+            overwritten = [junk * 3 for _ in range(8)]
+            self.assert_same(total, warpfold.sum(x * 2))
+            self.assert_same(norm, warpfold.norm2([x * 2, x * 4]))
+            for array in overwritten:
+                self.assert_bits(self.f.get(array), np.full_like(x, 3))
+
+        self.twice(scenario)
+
+
+class Queued(Late, Unchecked):
+    """What holds for work that a GPU has not done yet."""
 
     def assert_queued(self, call, shape=(300, 70), dtype="f4"):
         def scenario(warm):
@@ -228,35 +282,6 @@ class Queued(Values):
 
     def test_unchecked_integers_do_not_wait(self):
         self.assert_queued(lambda x: warpfold.sum(x, check=False), dtype="i8")
-
-    def test_an_unchecked_error_is_reported_once(self):
-        huge = self.f.put(np.full(4, 2**62))
-        warpfold.sum(huge, check=False)
-        self.assertRaises(OverflowError, warpfold.check)
-        warpfold.check()
-
-    def test_an_accumulator_waits_for_its_data(self):
-        def scenario(_):
-            x = values()
-            state = warpfold.Accumulator("sum").add(self.f.late(x)[0])
-            self.assert_bits(state.result(), warpfold.sum(x, dtype=np.float64))
-
-        self.twice(scenario)
-
-    def test_temporaries_may_be_freed_while_work_is_queued(self):
-        def scenario(_):
-            x = values()
-            junk = self.f.put(np.ones_like(x))
-            moved, _ = self.f.late(x)
-            warpfold.sum(moved * 2, ())  # A large result that is freed before it is written.
-            total, norm = warpfold.sum(moved * 2), warpfold.norm2([moved * 2, moved * 4])
-            overwritten = [junk * 3 for _ in range(8)]
-            self.assert_same(total, warpfold.sum(x * 2))
-            self.assert_same(norm, warpfold.norm2([x * 2, x * 4]))
-            for array in overwritten:
-                self.assert_bits(self.f.get(array), np.full_like(x, 3))
-
-        self.twice(scenario)
 
 
 class Streams(Queued):
@@ -294,7 +319,7 @@ class Streams(Queued):
                 moved, _ = self.f.late(x)
                 slow = warpfold.norm2([moved, moved])
             queued = []
-            for stream in [self.f.new_stream() for _ in range(MOST_LANES + 4)]:
+            for stream in [self.f.new_stream() for _ in range(MOST_WORKSPACES + 4)]:
                 y = values()
                 with self.f.using(stream):
                     queued.append((stream, warpfold.norm2([self.f.put(y)] * 2), y))

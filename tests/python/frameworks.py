@@ -9,6 +9,8 @@ import importlib
 import os
 
 import numpy as np
+from support import on_emulator
+from warpfold import _frameworks, _native
 
 # About a tenth of a second.
 STALL_CYCLES = 200_000_000
@@ -69,6 +71,50 @@ class Torch:
 
     def synchronize(self):
         self.torch.cuda.synchronize()
+
+
+class EmulatedTorch(Torch):
+    """Real tensors in the emulator's memory, which take the way that those on a GPU take.
+
+    warpfold must read tensors through `framework` while they are in use.
+    """
+
+    class Framework(_frameworks.Torch):
+        queue = _native.create_stream(_native.open_device("emu"))
+
+        def device(self, x):
+            return "emu"
+
+        def stream(self, x, device):
+            return self.queue
+
+        def empty(self, like, shape, result):
+            return self.adopt(like, np.full(shape, 77, result.storage), result)
+
+        def adopt(self, like, values, result):
+            return super().adopt(like, on_emulator(values), result)
+
+        def assign(self, out, result):
+            _native.synchronize(_native.open_device("emu"))
+            super().assign(out, result)
+
+    def __init__(self, gpu):
+        super().__init__(gpu=False)
+        self.framework = self.Framework(self.torch)
+
+    def put(self, array):
+        return self.torch.from_numpy(on_emulator(array))
+
+    def get(self, array):
+        self.synchronize()
+        return array.numpy()
+
+    def bfloat16(self, array):
+        bits = super().bfloat16(array).view(self.torch.int16)
+        return self.put(bits.numpy()).view(self.torch.bfloat16)
+
+    def synchronize(self):
+        _native.synchronize(_native.open_device("emu"))
 
 
 class CuPy:
@@ -134,6 +180,7 @@ class Jax:
             self.device = jax.devices("gpu" if gpu else "cpu")[0]
         except RuntimeError as error:
             raise Missing(f"JAX finds no GPU: {error}") from None
+        self.ballast_size = 2**27 if gpu else 2**13
         # JAX has no kernel that sleeps, so this is real work that the values depend on.
         self.churn = jax.jit(lambda x: jax.lax.fori_loop(0, 32, self._sine, x, unroll=True))
         self.release = jax.jit(lambda ballast, x: jax.numpy.where(ballast[0] < 2, x, 0))
@@ -161,7 +208,7 @@ class Jax:
 
     def late(self, array):
         source = self.put(array).block_until_ready()
-        ballast = self.jax.numpy.ones(2**27, "float64", device=self.device)
+        ballast = self.jax.numpy.ones(self.ballast_size, "float64", device=self.device)
         for _ in range(12):
             ballast = self.churn(ballast)
         return self.release(ballast, source), lambda: not ballast.is_ready()

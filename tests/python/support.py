@@ -1,14 +1,17 @@
 """Data, and exact answers from fractions."""
 
+import ctypes
 import math
 import unittest
 from fractions import Fraction
 
 import numpy as np
+from warpfold import _native
 
 TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 SHARED = ["sum", "mean", "var", "std", "min", "max", "argmin", "argmax"]
 RANDOM = np.random.default_rng(1)
+LIBRARY = ctypes.CDLL(_native.__file__)
 
 
 def small(shape, dtype="f8"):
@@ -22,6 +25,21 @@ def wild(shape, dtype="f8"):
     return (RANDOM.normal(size=shape) * 2.0 ** RANDOM.integers(-span, span, shape)).astype(dtype)
 
 
+def on_emulator(values):
+    """A copy in the emulator's device memory, which the host can read too. It is never freed."""
+    values = np.asarray(values)
+    if not values.size:
+        return values.copy()
+    device, address = ctypes.c_void_p(_native.open_device("emu")), ctypes.c_void_p()
+    status = LIBRARY.wf_alloc(device, ctypes.c_uint64(values.nbytes), ctypes.byref(address))
+    assert status == 0
+    assert address.value
+    memory = (ctypes.c_char * values.nbytes).from_address(address.value)
+    array = np.frombuffer(memory, values.dtype).reshape(values.shape)
+    array[...] = values
+    return array
+
+
 def fractions(array):
     return [Fraction(value) for value in np.ravel(array).tolist()]
 
@@ -33,6 +51,8 @@ class Case(unittest.TestCase):
         if isinstance(want, tuple):
             for each, wanted in zip(got, want, strict=True):
                 self.assert_same(each, wanted)
+            return
+        if want is np.ma.masked:
             return
         self.assertEqual((got.dtype, got.shape), (want.dtype, want.shape))
         self.assertTrue(got.tobytes() == want.tobytes(), f"{got!r} is not {want!r}")

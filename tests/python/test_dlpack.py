@@ -5,15 +5,16 @@ import ctypes
 import itertools
 import threading
 from ctypes import c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
+from decimal import Decimal
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import warpfold
 from frameworks import Foreign
-from support import TYPES, Case, small, wild
-from warpfold import _dlpack, _frameworks, _native
-from warpfold._site import Site
+from support import LIBRARY, TYPES, Case, small, wild
+from warpfold import _frameworks, _native
+from warpfold._frameworks import OTHER, Location
 
 CPU, CUDA, CUDA_HOST, OPENCL, ROCM, ROCM_HOST, CUDA_MANAGED = 1, 2, 3, 4, 10, 11, 13
 READ_ONLY, IS_COPIED = 1, 2
@@ -112,7 +113,7 @@ class Consumer(Case):
         self.assertCountEqual(producer.deleted, map(ctypes.addressof, producer.structs))
 
     def compare(self, x, name="stats", axis=None, **description):
-        """With capsules of each kind, by the short way and by the general one."""
+        """With capsules of each kind, and with and without a named device."""
         function = getattr(warpfold, name)
         for version, device in itertools.product((None, (1, 0), (1, 7)), (None, "cpu")):
             with self.subTest(x=x.shape, version=version, device=device, axis=axis):
@@ -181,6 +182,13 @@ class Consumer(Case):
             for producer in each:
                 self.assert_released(producer)
 
+    def test_a_mask_for_data_that_is_not_plain(self):
+        for x in (np.ma.masked_array([1, 2, 4], [1, 0, 0]), [None, 2, 4], [Decimal(0), 2, 4]):
+            where = Producer(np.array([True, True, False]))
+            self.assertEqual(warpfold.sum(x, where=where), 2)
+            self.assert_released(where)
+            self.assertRaisesRegex(TypeError, "bools", warpfold.sum, x, where=Producer(np.ones(3)))
+
     def test_the_deleter_runs_on_the_callers_thread(self):
         producer, threads = Producer(np.ones(1 << 20)), []
         producer.deleter = Deleter(lambda _: threads.append(threading.get_ident()))
@@ -211,7 +219,7 @@ class Consumer(Case):
     def test_a_capsule_serves_once(self):
         producer = Producer(np.ones(3))
         capsule = producer.__dlpack__()
-        _native.take_dlpack(capsule)
+        _native.view_dlpack(capsule, None)
         for given in (capsule, None):
             with mock.patch.object(producer, "__dlpack__", return_value=given):
                 self.assertRaisesRegex(BufferError, "unused", warpfold.sum, producer)
@@ -235,27 +243,27 @@ class Consumer(Case):
             (CUDA, CUDA_MANAGED), streams, (None, (1, 0))
         ):
             producer = Producer(np.ones(3), version, device=(kind, 3))
-            with mock.patch.object(_frameworks.OTHER, "stream", return_value=stream):
-                self.assertEqual(Site().view(producer).device, "cuda:3")
+            with mock.patch.object(OTHER, "stream", return_value=stream):
+                device = getattr(Location(producer).view(producer), "device", None)
+            self.assertEqual(device, "cuda:3")
             self.assertEqual(producer.requests[-1]["stream"], streams[stream])
 
     def test_the_driver_says_which_gpu_has_managed_memory(self):
         address, device = c_void_p(), c_void_p(_frameworks.open_device("emu"))
-        library = ctypes.CDLL(_native.__file__)
-        self.assertEqual(library.wf_alloc(device, c_uint64(24), ctypes.byref(address)), 0)
-        self.addCleanup(library.wf_free, device, address)
+        self.assertEqual(LIBRARY.wf_alloc(device, c_uint64(24), ctypes.byref(address)), 0)
+        self.addCleanup(LIBRARY.wf_free, device, address)
         producer = Producer(np.ones(3), device=(CUDA_MANAGED, 0), data=address.value)
-        self.assertEqual(_dlpack.gpu_of(producer), "emu")
+        self.assertEqual(OTHER.device(producer), "emu")
         self.assert_released(producer)
         empty = Producer(np.ones(0), device=(CUDA_MANAGED, 0), data=None)
-        self.assertEqual(_dlpack.gpu_of(empty), "cuda:0")
+        self.assertEqual(OTHER.device(empty), "cuda:0")
 
     def test_a_copy_is_held_even_where_the_array_would_do(self):
         changes: Any = {"stream": lambda *_: 7, "publishing_joins": True}
         for flags in (0, IS_COPIED):
             producer = Producer(np.ones(3), flags=flags, device=(CUDA, 0))
-            with mock.patch.multiple(_frameworks.OTHER, **changes):
-                view = Site().view(producer)
+            with mock.patch.multiple(OTHER, **changes):
+                view = Location(producer).view(producer)
             self.assertEqual(len(producer.deleted), not flags)
             del view
             self.assert_released(producer)
@@ -263,7 +271,9 @@ class Consumer(Case):
     def test_a_result_being_written_orders_its_consumers_stream(self):
         producer = Producer(np.ones(3))
         stream = _native.create_stream(_frameworks.open_device("emu"))
-        written = _frameworks._Written(producer, _dlpack.view(producer.__dlpack__(), "emu"), stream)
+        written = _frameworks._Written(
+            producer, _native.view_dlpack(producer.__dlpack__(), "emu"), stream
+        )
         for given, waiting in ((None, [()]), (-1, []), (1, [(1,)]), (stream, [(stream,)])):
             with mock.patch.object(_native, "wait") as wait:
                 written.__dlpack__(stream=given)

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import warpfold
 from support import RANDOM, Case, small, wild
-from warpfold import _native, _pieces
+from warpfold import _call, _native
 from warpfold._types import Axis
 
 
@@ -23,7 +23,7 @@ def layouts(x):
 
 class Layouts(Case):
     def setUp(self):
-        self.enterContext(mock.patch.multiple(_pieces, PIECE=24, PER_OUTPUT=1, LONG_GROUP=6))
+        self.enterContext(mock.patch.multiple(_call, TILE=24, PER_OUTPUT=1, LONG_GROUP=6))
 
     def test_any_layout(self):
         for shape in ((), (70,), (3, 1, 30), (30, 2, 3), (2, 0, 3)):
@@ -80,15 +80,16 @@ class Layouts(Case):
 
 
 class Growth(Case):
-    def test_the_outputs_are_not_visited_for_each_small_piece(self):
-        self.enterContext(mock.patch.object(_pieces, "PIECE", 100))
+    def test_the_outputs_are_not_visited_for_each_small_tile(self):
+        self.enterContext(mock.patch.object(_call, "TILE", 100))
         for outputs in (100, 1000):
             x = wild((outputs, 200))
             swapped, ends = x.astype(">f8"), np.arange(0, x.size + 1, 200)
             for data, keywords in ((swapped.ravel(), {"segments": ends}), (swapped, {"axis": 1})):
                 with mock.patch.object(_native, "add", wraps=_native.add) as add:
                     state = warpfold.Accumulator("sum", outputs).add(data, **keywords)
-                self.assertEqual(add.call_count, 4)
+                # The first two find that the library can't read it in place.
+                self.assertEqual(add.call_count, 2 + 4)
                 self.assert_same(state.result(), warpfold.sum(x, 1))
 
 

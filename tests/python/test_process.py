@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import warpfold
 from support import Case
-from warpfold import Accumulator, _frameworks, _lanes
+from warpfold import Accumulator, _frameworks, _gpu
 
 ENDLESS = np.broadcast_to(1.5, 2**56)
 ROWS = np.broadcast_to(np.arange(4.0), (2**54, 4))
@@ -48,7 +48,7 @@ class Signals(Case):
             "whole": lambda: warpfold.sum(ENDLESS),
             "one thread": lambda: warpfold.var(ENDLESS, threads=1),
             "many threads": lambda: warpfold.argmax(ENDLESS, threads=4),
-            "the general way": lambda: warpfold.stats(ENDLESS, device="cpu"),
+            "a named device": lambda: warpfold.stats(ENDLESS, device="cpu"),
             "a map": lambda: warpfold.sum(ENDLESS, map="sqrt(x)"),
             "a mask": lambda: warpfold.count(ENDLESS, where=np.broadcast_to(True, ENDLESS.shape)),
             "columns": lambda: warpfold.mean(ROWS, 0),
@@ -176,7 +176,7 @@ class Forks(Case):
 
         def hold_locks() -> None:
             lock: Any
-            for lock in (_lanes._lock, _frameworks._jax_capsules):
+            for lock in (_gpu._lock, _frameworks._jax_capsules):
                 with lock:
                     threading.Event().wait(0.002)
 

@@ -8,15 +8,16 @@ import threading
 import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 from unittest import mock
 
 import numpy as np
 import warpfold
-from support import SHARED, Case, small, wild
-from warpfold import _frameworks, _lanes, _native, _queue
-from warpfold._site import Site
+from frameworks import Foreign
+from support import LIBRARY, SHARED, Case, on_emulator, small, wild
+from warpfold import _frameworks, _gpu, _native, _results
+from warpfold._types import F64
 
-LIBRARY = ctypes.CDLL(_native.__file__)
 DEVICE = _native.open_device("emu")
 STREAMS = [_native.create_stream(DEVICE) for _ in range(2)]
 CAPTURES = itertools.count()
@@ -35,24 +36,12 @@ class Tensor:
 
 
 def put(values):
-    values = np.asarray(values)
-    if not values.size:
-        return Tensor(values.copy())
-    address = ctypes.c_void_p()
-    status = LIBRARY.wf_alloc(
-        ctypes.c_void_p(DEVICE), ctypes.c_uint64(values.nbytes), ctypes.byref(address)
-    )
-    assert status == 0
-    assert address.value
-    memory = (ctypes.c_char * values.nbytes).from_address(address.value)
-    array = np.frombuffer(memory, values.dtype).reshape(values.shape)
-    array[...] = values
-    return Tensor(array)
+    return Tensor(on_emulator(values))
 
 
 def get(tensor):
     for stream in STREAMS:
-        _native.wait(_frameworks.mark(DEVICE, stream))
+        _native.wait(_frameworks.record_event(DEVICE, stream))
     return tensor.array.copy()[()]
 
 
@@ -66,10 +55,10 @@ class Emulated(_frameworks.Framework):
     def stream(self, x, device):
         return self.current
 
-    def empty(self, like, shape, kind):
-        return put(np.full(shape, 77, kind.storage))
+    def empty(self, like, shape, result):
+        return put(np.full(shape, 77, result.storage))
 
-    def adopt(self, like, values, kind):
+    def adopt(self, like, values, result):
         return put(values)
 
     def assign(self, out, result):
@@ -100,6 +89,49 @@ class Queued(Case):
         self.compare("sum", small((2,) * 9), axis=(0, 1))
         self.waits.assert_not_called()
 
+    def test_stats_with_empty_groups_are_one_call_that_does_not_wait(self):
+        x = np.array([[1, np.nan], [3, np.nan]], "f4")
+        none = np.zeros(2, bool)
+        for data, keywords in [
+            (x, {"axis": 0}),
+            (x[:, 1], {}),
+            (x[:0], {"axis": 0}),
+            (small((2, 2), "i2"), {"axis": 1, "where": none}),
+            (small(2, "?"), {"where": none}),
+        ]:
+            moved: Any = {k: put(v) for k, v in keywords.items() if k == "where"}
+            with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
+                got = warpfold.nanstats(put(data), **keywords | moved)
+            calls.assert_called_once()
+            want = warpfold.nanstats(Foreign(data, contextlib.nullcontext), **keywords)
+            self.assert_same(type(got)(*map(get, got)), want)
+        self.waits.assert_not_called()
+        warpfold.nanstats(put(x), 0, check=False)
+        warpfold.check()
+
+    def test_stats_of_segments_are_one_call(self):
+        with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
+            self.compare("stats", wild(9), segments=np.array([0, 2, 9]))
+        calls.assert_called_once()
+        found = warpfold.stats(put([5, 6]), segments=put([0, 0, 2]))
+        self.assertEqual([get(found.max).tolist(), get(found.argmax).tolist()], [[0, 6], [-1, 1]])
+
+    def test_the_stream_reaches_the_library(self):
+        """With a stream that is no longer there, it can only fail."""
+        self.framework.current = _native.create_stream(DEVICE)
+        x = put([1.0, 2.0])
+        calls = [
+            _native.prepare(x, None, {}, False),
+            _native.prepare([1.0, 2.0], 0, {"y": x}, False),
+        ]
+        LIBRARY.wf_stream_destroy(ctypes.c_void_p(DEVICE), ctypes.c_void_p(self.framework.current))
+        for call, operation in zip(calls, ("sum", "dot"), strict=True):
+            assert call
+            statistics = _results.request((operation,), (F64,), False).statistics
+            self.assertRaises(
+                (ValueError, warpfold.DeviceError), _native.reduce, [call], statistics
+            )
+
     def test_what_can_fail_raises_at_once(self):
         x = put(wild(4))
         for error, call in [
@@ -126,7 +158,7 @@ class Queued(Case):
     def test_a_list_is_one_call_and_starts_afresh(self):
         for _ in range(2):
             arrays = [wild(shape, "f4") for shape in (0, 7, (3, 4), 1)]
-            with mock.patch.object(_native, "add_list", wraps=_native.add_list) as calls:
+            with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
                 norm = warpfold.norm2([put(each) for each in arrays])
             calls.assert_called_once()
             self.assert_same(get(norm), warpfold.norm2(arrays))
@@ -150,10 +182,10 @@ class Queued(Case):
             self.assert_same(getattr(out, "array", out), warpfold.sum(x, 0, "f4"))
 
     def test_each_stream_has_a_workspace(self):
-        with mock.patch.object(_native, "reduce", wraps=_native.reduce) as calls:
+        with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
             for self.framework.current in STREAMS * 2:
                 warpfold.sum(put([1.0]))
-        used = [(call.args[4].stream, call.args[5]) for call in calls.call_args_list]
+        used = [(call.args[0][0].location.stream, call.args[3]) for call in calls.call_args_list]
         self.assertEqual([stream for stream, _ in used], STREAMS * 2)
         self.assertEqual(used[:2], used[2:])
         self.assertNotEqual(used[0][1], used[1][1])
@@ -169,27 +201,27 @@ class Queued(Case):
         self.framework.orders_memory = False
         x = put([1.0, 2.0])
         memory, streams = weakref.ref(x.array), x.streams
-        with mock.patch.object(_queue, "_keeper") as keeper:
+        with mock.patch.object(_gpu, "_releaser") as releaser:
             total = warpfold.sum(x)
         del x
         gc.collect()
         self.assertEqual(streams, [STREAMS[0]])
         self.assertIsNotNone(memory())
-        _queue._keeper().submit(*keeper().submit.call_args.args).result()
+        _gpu._releaser().submit(*releaser().submit.call_args.args).result()
         self.assertIsNone(memory())
         self.assertEqual(get(total), 3)
 
 
-class Lanes(Case):
+class Workspaces(Case):
     """However many streams come, they share a few workspaces."""
 
     def setUp(self):
         self.framework = _frameworks.known[Tensor] = Emulated()
-        self.enterContext(mock.patch.multiple(_lanes, MOST_LANES=2, _lanes={}))
+        self.enterContext(mock.patch.multiple(_gpu, MOST_WORKSPACES=2, _workspaces={}))
         self.enterContext(mock.patch.object(_native, "is_graph_gone", lambda graph: graph.gone))
         self.streams = [_native.create_stream(DEVICE) for _ in range(5)]
         self.log = mock.Mock()
-        for name in ("reduce", "record", "wait"):
+        for name in ("queue", "record", "wait"):
             setattr(self.log, name, mock.Mock(wraps=getattr(_native, name)))
             self.enterContext(mock.patch.object(_native, name, getattr(self.log, name)))
 
@@ -198,7 +230,7 @@ class Lanes(Case):
         self.framework.current = stream
         self.log.reset_mock()
         self.result = warpfold.sum(put(values), **keywords)
-        return self.log.reduce.call_args.args[5]
+        return self.log.queue.call_args.args[3]
 
     def steps(self):
         return [name for name, _, _ in self.log.mock_calls]
@@ -207,13 +239,13 @@ class Lanes(Case):
         a, b, c, *_ = self.streams
         kept, oldest = self.use(a), self.use(b)
         idle, stream = self.log.record.call_args.args
-        self.assertEqual((self.steps(), stream), (["wait", "reduce", "record"], b))
+        self.assertEqual((self.steps(), stream), (["wait", "queue", "record"], b))
         self.assertEqual(self.use(a), kept)
         self.assertEqual(self.use(c), oldest)
-        self.assertEqual(self.steps(), ["wait", "reduce", "record"])
+        self.assertEqual(self.steps(), ["wait", "queue", "record"])
         self.log.wait.assert_called_once_with(idle, c)
         self.assertEqual({self.use(each) for each in self.streams * 2}, {kept, oldest})
-        _native.wait(_frameworks.mark(DEVICE, self.streams[-1]))
+        _native.wait(_frameworks.record_event(DEVICE, self.streams[-1]))
         self.assertEqual(self.result.array, 3)
 
     def test_a_stream_with_a_reused_handle_waits_too(self):
@@ -237,7 +269,7 @@ class Lanes(Case):
         plain = {self.use(each) for each in self.streams}
         with self.capturing():
             captured = self.use(first)
-            self.assertEqual((self.use(first), self.steps()), (captured, ["reduce"]))
+            self.assertEqual((self.use(first), self.steps()), (captured, ["queue"]))
             branch = self.use(second)
         with self.capturing():
             later = self.use(first)
@@ -256,7 +288,7 @@ class Lanes(Case):
     def test_a_graph_empties_its_state_at_each_replay(self):
         with self.capturing(), mock.patch.object(_native, "reset", wraps=_native.reset) as reset:
             self.assertEqual(get(warpfold.norm2([put([3.0]), put([4.0])])), 5)
-        self.assertEqual(reset.call_args.args[1].stream, self.framework.current)
+        self.assertEqual(reset.call_args.args[1], self.framework.current)
 
     def test_a_graph_holds_what_its_stream_does_not_order(self):
         self.framework.orders_memory = False
@@ -277,11 +309,11 @@ class Lanes(Case):
     def test_every_check_covers_a_graphs_replays(self):
         with self.capturing() as graph:
             self.use(self.streams[0], [2**62] * 2, check=False)
-        replay = self.log.reduce.call_args.args
+        replay = self.log.queue.call_args.args
         for _ in range(2):
             self.assertRaises(OverflowError, warpfold.check)
             warpfold.check()
-            _native.reduce(*replay)
+            _native.queue(*replay)
         graph.gone = True
         self.assertRaises(OverflowError, warpfold.check)
         with mock.patch.object(_native, "synchronize") as synchronize:
@@ -290,10 +322,11 @@ class Lanes(Case):
 
     def test_a_workspace_in_use_is_not_taken(self):
         self.framework.current = self.streams[0]
-        site = Site()
-        site.view(put([1.0]))
-        with _lanes.taken(site, True) as lane:
-            self.assertNotIn(lane.workspace, [self.use(each) for each in self.streams[1:]])
+        x = put([1.0])
+        location = _frameworks.Location(x)
+        location.view(x)
+        with _gpu.taken(location, True) as workspace:
+            self.assertNotIn(workspace.handle, [self.use(each) for each in self.streams[1:]])
 
     def test_an_unchecked_error_outlasts_its_streams_turn(self):
         self.use(self.streams[0], [2**62] * 2, check=False)
@@ -340,8 +373,8 @@ class LikeJax(Emulated):
     def view(self, x, stream, gpu):
         return self.jax.view(x, stream, gpu)
 
-    def empty(self, like, shape, kind):
-        return Watched(super().empty(like, shape, kind))
+    def empty(self, like, shape, result):
+        return Watched(super().empty(like, shape, result))
 
     def publish(self, result, view, stream):
         self.capsules_when_published.append(len(result.made) - len(result.released))
@@ -364,6 +397,6 @@ class JaxCapsules(Case):
         first, second = Watched(put([1.0, 2.0])), Watched(put([3.0, 4.0]))
         self.assertEqual(get(warpfold.sum(first)), 3)
         self.assertEqual(get(warpfold.dot(put([1.0, 2.0]), second)), 11)
-        _queue._keeper().submit(gc.collect).result()
+        _gpu._releaser().submit(gc.collect).result()
         for each in first, second:
             self.assertEqual((each.made, each.released), ([True], [True]))

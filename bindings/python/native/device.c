@@ -1,4 +1,5 @@
-/* Devices, streams and workspaces, as integers; events and watches on graphs, as capsules. */
+/* What warpfold/_gpu.py needs of the runtime. Devices, streams and workspaces are integers. Events
+ * are capsules, as are watches, which tell when a CUDA graph has been destroyed. */
 #include "native.h"
 
 #include <stdlib.h>
@@ -97,30 +98,32 @@ static PyObject *create_event(PyObject *Py_UNUSED(module), PyObject *handle) {
     return capsule;
 }
 
-typedef struct marker {
+typedef struct device_event {
     wf_device *device;
     wf_event *event;
-} marker;
+} device_event;
 
-static int to_marker(PyObject *capsule, void *place) {
-    marker *to = place;
+static int to_device_event(PyObject *capsule, void *place) {
+    device_event *to = place;
     to->event = PyCapsule_GetPointer(capsule, EVENT);
     to->device = to->event ? PyCapsule_GetContext(capsule) : NULL;
     return to->event != NULL;
 }
 
 static PyObject *record(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    marker at;
+    device_event at;
     wf_stream *stream;
-    if (!PyArg_ParseTuple(arguments, "O&O&", to_marker, &at, py_to_pointer, &stream)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_device_event, &at, py_to_pointer, &stream))
+        return NULL;
     PyThreadState *thread = PyEval_SaveThread();
     return py_finish(thread, wf_event_record(at.device, at.event, stream));
 }
 
 static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    marker at;
+    device_event at;
     wf_stream *stream = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&|O&", to_marker, &at, py_to_pointer, &stream)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&|O&", to_device_event, &at, py_to_pointer, &stream))
+        return NULL;
     const bool on_stream = PyTuple_Size(arguments) == 2;
     double seconds;
     PyThreadState *thread = PyEval_SaveThread();

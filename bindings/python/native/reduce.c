@@ -1,48 +1,352 @@
-/* Reductions in one call. */
+/* Hands checked calls to the library: to reduce them and wait, to queue them on a GPU, or to add
+ * them to an accumulator. However many statistics are wanted, the data is read once. */
 #include "native.h"
 
-wf_status py_reduce(wf_op op, const py_operands *of, void *to, wf_type type,
-                    const wf_options *options) {
-    if (of->offsets) return wf_reduce_segments(op, &of->x, of->y, of->offsets, to, type, options);
-    if (of->has_axes) return wf_reduce_axes(op, &of->x, of->y, of->axes, to, type, options);
-    return wf_reduce(op, &of->x, of->y, to, type, options);
+#include <string.h>
+
+#include "core/types.h"
+
+/* ---- Lists of calls -------------------------------------------------------------------------- */
+
+/* Calls whose data counts as one. They can be read without the GIL. */
+typedef struct call_list {
+    Py_ssize_t count;
+    const py_call **calls;
+    bool is_readable;
+    /* If the library takes them as one list of arrays: every x, then every y, then every mask. */
+    wf_array *arrays;
+    const py_call *few[2]; /* where `calls` points, if they fit */
+} call_list;
+
+static uint32_t output_rank(const py_call *call) {
+    uint64_t shape[WF_MAX_RANK];
+    return py_output_shape(call, shape);
 }
 
-static wf_status queue(wf_op op, const py_operands *of, void *to, wf_type type,
-                       wf_workspace *workspace, const wf_options *options) {
-    if (of->offsets)
-        return wf_reduce_segments_async(op, &of->x, of->y, of->offsets, to, type, workspace,
-                                        options);
-    if (of->has_axes)
-        return wf_reduce_axes_async(op, &of->x, of->y, of->axes, to, type, workspace, options);
-    return wf_reduce_async(op, &of->x, of->y, to, type, workspace, options);
+static bool are_one_list(const call_list *list) {
+    const py_call *first = list->calls[0];
+    for (Py_ssize_t i = 0; i < list->count; i++) {
+        const py_call *call = list->calls[i];
+        if ((i && call->first != (const PyObject *)first) || call->placement || output_rank(call) ||
+            !call->views[PY_Y] != !first->views[PY_Y] ||
+            !call->views[PY_MASK] != !first->views[PY_MASK])
+            return false;
+    }
+    return true;
 }
 
-static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    wf_op op;
-    py_operands operands;
-    void *result;
-    wf_type type;
-    py_settings settings;
-    wf_workspace *workspace = NULL;
-    if (!PyArg_ParseTuple(arguments, "iO&O&iO&|O&", &op, py_to_operands, &operands, py_to_pointer,
-                          &result, &type, py_to_settings, &settings, py_to_pointer, &workspace))
+/* From a list of at least one, which must outlast the result. close_calls follows in any case. */
+static bool open_calls(PyObject *calls, call_list *list) {
+    *list = (call_list){.count = PyList_Size(calls), .calls = list->few, .is_readable = true};
+    if (list->count < 1) return PyErr_BadArgument();
+    if (list->count > 2) list->calls = PyMem_Calloc((size_t)list->count, sizeof(void *));
+    if (!list->calls) return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < list->count; i++) {
+        PyObject *call = PyList_GetItem(calls, i);
+        if (!Py_IS_TYPE(call, py_call_type)) return PyErr_BadArgument();
+        list->calls[i] = (const py_call *)call;
+        list->is_readable &= list->calls[i]->is_readable;
+    }
+    if (list->count == 1 || !list->is_readable || !are_one_list(list)) return true;
+    list->arrays = PyMem_Calloc(PY_OFFSETS * (size_t)list->count, sizeof *list->arrays);
+    if (!list->arrays) return PyErr_NoMemory();
+    for (int which = 0; which < PY_OFFSETS; which++)
+        for (Py_ssize_t i = 0; i < list->count; i++)
+            list->arrays[which * list->count + i] = list->calls[i]->arrays[which];
+    return true;
+}
+
+static void close_calls(call_list *list) {
+    if (list->calls != list->few) PyMem_Free(list->calls);
+    if (list->arrays) PyMem_Free(list->arrays);
+}
+
+/* Whether the library can read them all in place, and each gives outputs of this shape. */
+static bool have_outputs(const call_list *list, uint32_t rank, const uint64_t *shape) {
+    if (!list->is_readable) return false;
+    for (Py_ssize_t i = 0; i < list->count; i++) {
+        uint64_t own[WF_MAX_RANK];
+        if (py_output_shape(list->calls[i], own) != rank) return false;
+        for (uint32_t d = 0; d < rank; d++)
+            if (own[d] != shape[d]) return false;
+    }
+    return true;
+}
+
+/* In all that follows, a workspace means that the work is only queued. */
+static wf_status add_arrays(wf_accumulator *state, const wf_array *x, const wf_array *y,
+                            Py_ssize_t count, wf_workspace *workspace, const wf_options *options) {
+    return workspace ? wf_accumulator_add_async(state, x, y, (uint64_t)count, workspace, options)
+                     : wf_accumulator_add_arrays(state, x, y, (uint64_t)count, options);
+}
+
+static wf_status add_call(wf_accumulator *state, const py_call *call, wf_workspace *workspace) {
+    const wf_array *x = py_operand(call, PY_X), *y = py_operand(call, PY_Y);
+    const wf_array *offsets = py_operand(call, PY_OFFSETS);
+    if (offsets) return wf_accumulator_add_segments(state, x, y, offsets, &call->options);
+    if (output_rank(call))
+        return wf_accumulator_add_axes(state, x, y, call->array_axes, &call->options);
+    return add_arrays(state, x, y, 1, workspace, &call->options);
+}
+
+static wf_status add_calls(wf_accumulator *state, const call_list *list, wf_workspace *workspace) {
+    const Py_ssize_t count = list->count;
+    if (list->arrays) {
+        /* Only the last is sure to have the stream, which the first array on a GPU decides. */
+        const py_call *last = list->calls[count - 1];
+        wf_options options = last->options;
+        if (options.mask) options.mask = list->arrays + PY_MASK * count;
+        const wf_array *y = last->views[PY_Y] ? list->arrays + PY_Y * count : NULL;
+        return add_arrays(state, list->arrays, y, count, workspace, &options);
+    }
+    wf_status status = WF_OK;
+    for (Py_ssize_t i = 0; i < count && !status; i++)
+        status = add_call(state, list->calls[i], workspace);
+    return status;
+}
+
+/* ---- Statistics ------------------------------------------------------------------------------ */
+
+/* The fields of a Statistic, in warpfold/_results.py. */
+enum { OP, TYPE, IF_EMPTY, DTYPE, CELL, CELL_ADDRESS };
+
+/* The wanted results, and the memory that they go to. */
+typedef struct result_list {
+    PyObject *wanted; /* a tuple of Statistic */
+    uint32_t count;
+    wf_statistic statistics[WF_MAX_STATISTICS];
+    uint64_t scalars[WF_MAX_STATISTICS]; /* for the results that become NumPy's scalars */
+} result_list;
+
+static PyObject *field_of(const result_list *list, uint32_t i, int field) {
+    return PyTuple_GetItem(PyTuple_GetItem(list->wanted, i), field);
+}
+
+static bool read_statistics(PyObject *wanted, result_list *list) {
+    const Py_ssize_t count = PyTuple_Size(wanted);
+    if (count < 0 || count > WF_MAX_STATISTICS) return PyErr_BadArgument();
+    list->wanted = wanted;
+    list->count = (uint32_t)count;
+    for (uint32_t i = 0; i < list->count; i++) {
+        PyObject *if_empty = field_of(list, i, IF_EMPTY);
+        if (!if_empty) return false;
+        list->statistics[i] =
+            (wf_statistic){.op = (wf_op)PyLong_AsLong(field_of(list, i, OP)),
+                           .result_type = (wf_type)PyLong_AsLong(field_of(list, i, TYPE)),
+                           .if_empty = if_empty == Py_None ? NULL : PyBytes_AsString(if_empty)};
+    }
+    return !PyErr_Occurred();
+}
+
+/* A tuple with a new NumPy array for each result, but with a gap where it is to be a scalar. */
+static PyObject *allocate_results(result_list *list, PyObject *shape) {
+    PyObject *results = shape ? PyTuple_New(list->count) : NULL;
+    for (uint32_t i = 0; results && i < list->count; i++) {
+        wf_statistic *each = &list->statistics[i];
+        each->results = &list->scalars[i];
+        if (!PyTuple_Size(shape) && field_of(list, i, CELL) != Py_None) continue;
+        PyObject *array =
+            PyObject_CallFunctionObjArgs(py.empty, shape, field_of(list, i, DTYPE), NULL);
+        if (!array || PyTuple_SetItem(results, i, array) || !py_to_address(array, &each->results))
+            Py_CLEAR(results);
+    }
+    Py_XDECREF(shape);
+    return results;
+}
+
+/* Fills those gaps if the work is done, and else drops the tuple. An item of a vector is the
+ * cheapest way to make a NumPy scalar. Threads share the vector, but the GIL is held from the write
+ * to the read. */
+static PyObject *finish_results(const result_list *list, PyObject *results, bool is_done) {
+    for (uint32_t i = 0; is_done && i < list->count; i++) {
+        const wf_statistic *each = &list->statistics[i];
+        if (each->results != &list->scalars[i]) continue;
+        memcpy(PyLong_AsVoidPtr(field_of(list, i, CELL_ADDRESS)), each->results,
+               wf_types[each->result_type].bytes);
+        PyObject *scalar = PySequence_GetItem(field_of(list, i, CELL), 0);
+        is_done = scalar && !PyTuple_SetItem(results, i, scalar);
+    }
+    if (!is_done) Py_CLEAR(results);
+    return results;
+}
+
+/* ---- The library's functions ----------------------------------------------------------------- */
+
+static wf_status round_state(const wf_accumulator *state, const result_list *wanted,
+                             wf_workspace *workspace, const wf_options *settings) {
+    wf_options options = {.size = sizeof options,
+                          .threads = settings->threads,
+                          .stream = settings->stream,
+                          .ddof = settings->ddof};
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < wanted->count && !status; i++) {
+        const wf_statistic *each = &wanted->statistics[i];
+        options.if_empty = each->if_empty;
+        status = workspace ? wf_accumulator_result_async(state, each->op, each->results,
+                                                         each->result_type, workspace, &options)
+                           : wf_accumulator_result(state, each->op, each->results,
+                                                   each->result_type, &options);
+    }
+    return status;
+}
+
+/* The statistics of one call, without an accumulator. A whole array has only one. */
+static wf_status reduce_call(const py_call *call, const wf_statistic *statistics, uint32_t count,
+                             wf_workspace *workspace) {
+    const wf_array *x = py_operand(call, PY_X), *y = py_operand(call, PY_Y);
+    const wf_array *offsets = py_operand(call, PY_OFFSETS);
+    const uint32_t axes = call->array_axes;
+    wf_options options = call->options;
+    if (offsets && workspace)
+        return wf_reduce_segments_many_async(statistics, count, x, y, offsets, workspace, &options);
+    if (offsets) return wf_reduce_segments_many(statistics, count, x, y, offsets, &options);
+    if (output_rank(call))
+        return workspace
+                   ? wf_reduce_axes_many_async(statistics, count, x, y, axes, workspace, &options)
+                   : wf_reduce_axes_many(statistics, count, x, y, axes, &options);
+    const wf_statistic only = statistics[0];
+    options.if_empty = only.if_empty;
+    return workspace
+               ? wf_reduce_async(only.op, x, y, only.results, only.result_type, workspace, &options)
+               : wf_reduce(only.op, x, y, only.results, only.result_type, &options);
+}
+
+/* The library doesn't say which of several statistics overflowed. Alone, that one names itself. */
+static wf_status explain_overflow(const py_call *call, const result_list *wanted) {
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        if (wf_type_is_floating(wanted->statistics[i].result_type)) continue;
+        const wf_status status = reduce_call(call, &wanted->statistics[i], 1, NULL);
+        if (status) return status;
+    }
+    return WF_ERROR_OVERFLOW;
+}
+
+/* Whether the data goes through an accumulator: it is in several calls, or has several results for
+ * the whole array. */
+static bool needs_state(const call_list *list, const result_list *wanted) {
+    return list->count > 1 || (wanted->count > 1 && !output_rank(list->calls[0]));
+}
+
+static wf_status reduce_and_wait(const call_list *list, const result_list *wanted) {
+    const py_call *first = list->calls[0];
+    if (!needs_state(list, wanted)) {
+        const wf_status status = reduce_call(first, wanted->statistics, wanted->count, NULL);
+        return status == WF_ERROR_OVERFLOW && wanted->count > 1 ? explain_overflow(first, wanted)
+                                                                : status;
+    }
+    uint32_t operations = 0;
+    for (uint32_t i = 0; i < wanted->count; i++) operations |= WF_KEEP(wanted->statistics[i].op);
+    uint64_t shape[WF_MAX_RANK];
+    const uint32_t rank = py_output_shape(first, shape);
+    wf_accumulator *state = NULL;
+    wf_status status = rank ? wf_accumulator_create_shaped(operations, rank, shape, NULL, &state)
+                            : wf_accumulator_create(operations, NULL, &state);
+    if (!status) status = add_calls(state, list, NULL);
+    if (!status) status = round_state(state, wanted, NULL, &first->options);
+    wf_accumulator_destroy(state);
+    return status;
+}
+
+/* ---- Python's functions ---------------------------------------------------------------------- */
+
+static PyObject *reduce_list(const call_list *list, result_list *wanted) {
+    const py_call *first = list->calls[0];
+    uint64_t shape[WF_MAX_RANK];
+    if (!list->is_readable || !have_outputs(list, py_output_shape(first, shape), shape))
+        Py_RETURN_NONE;
+    PyObject *results = allocate_results(wanted, py_result_shape(first, first->keepdims));
+    if (!results) return NULL;
+    py_section section;
+    return finish_results(wanted, results,
+                          py_section_begin(&section, NULL, NULL) &&
+                              py_section_end(&section, reduce_and_wait(list, wanted)));
+}
+
+static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
+    result_list wanted;
+    if (!py_has_arguments(count, 2, 2) || !read_statistics(arguments[1], &wanted)) return NULL;
+    call_list list;
+    PyObject *results = open_calls(arguments[0], &list) ? reduce_list(&list, &wanted) : NULL;
+    close_calls(&list);
+    return results;
+}
+
+static PyObject *queue_list(const call_list *list, const result_list *wanted,
+                            wf_workspace *workspace, wf_accumulator *state) {
+    const py_call *first = list->calls[0];
+    py_section section;
+    if (!list->is_readable || needs_state(list, wanted) != (state != NULL))
+        return PyErr_Format(PyExc_ValueError, "these calls can't be queued so");
+    if (!py_section_begin(&section, state, NULL)) return NULL;
+    wf_status status = state ? add_calls(state, list, workspace)
+                             : reduce_call(first, wanted->statistics, wanted->count, workspace);
+    if (state && !status) status = round_state(state, wanted, workspace, &first->options);
+    return py_section_finish(&section, status);
+}
+
+static PyObject *queue(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *calls, *statistics, *addresses, *capsule;
+    wf_workspace *workspace;
+    wf_accumulator *state = NULL;
+    result_list wanted;
+    if (!PyArg_ParseTuple(arguments, "OOOO&O", &calls, &statistics, &addresses, py_to_pointer,
+                          &workspace, &capsule) ||
+        !read_statistics(statistics, &wanted) ||
+        (capsule != Py_None && !py_to_state(capsule, &state)))
         return NULL;
-    settings.options.mask = operands.mask;
-    py_call call;
-    if (!py_call_begin(&call, NULL, NULL)) return NULL;
-    return py_call_finish(
-        &call, workspace ? queue(op, &operands, result, type, workspace, &settings.options)
-                         : py_reduce(op, &operands, result, type, &settings.options));
+    for (uint32_t i = 0; i < wanted.count; i++) {
+        PyObject *address = PyList_GetItem(addresses, i);
+        if (!address || !py_to_pointer(address, &wanted.statistics[i].results)) return NULL;
+    }
+    call_list list;
+    PyObject *none = open_calls(calls, &list) ? queue_list(&list, &wanted, workspace, state) : NULL;
+    close_calls(&list);
+    return none;
 }
 
-static PyObject *address(PyObject *Py_UNUSED(module), PyObject *array) {
-    void *start;
-    return py_address_of(array, &start) ? PyLong_FromVoidPtr(start) : NULL;
+static PyObject *add_list(wf_accumulator *state, const call_list *list) {
+    uint64_t shape[WF_MAX_RANK];
+    const uint32_t rank = wf_accumulator_shape(state, shape);
+    if (!have_outputs(list, rank, shape) || (list->count > 1 && !list->arrays)) Py_RETURN_FALSE;
+    py_section section;
+    const bool is_done = py_section_begin(&section, state, NULL) &&
+                         py_section_end(&section, add_calls(state, list, NULL));
+    return is_done ? Py_NewRef(Py_True) : NULL;
+}
+
+static PyObject *add(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
+    wf_accumulator *state;
+    if (!py_has_arguments(count, 2, 2) || !py_to_state(arguments[0], &state)) return NULL;
+    call_list list;
+    PyObject *is_added = open_calls(arguments[1], &list) ? add_list(state, &list) : NULL;
+    close_calls(&list);
+    return is_added;
+}
+
+static PyObject *results_of(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    wf_accumulator *state;
+    PyObject *statistics;
+    wf_options options = {0};
+    result_list wanted;
+    if (!PyArg_ParseTuple(arguments, "O&OO&|I", py_to_state, &state, &statistics, py_to_ddof,
+                          &options.ddof, &options.threads) ||
+        !read_statistics(statistics, &wanted))
+        return NULL;
+    uint64_t shape[WF_MAX_RANK];
+    const uint32_t rank = wf_accumulator_shape(state, shape);
+    PyObject *results = allocate_results(&wanted, py_integers((const int64_t *)shape, (int)rank));
+    if (!results) return NULL;
+    py_section section;
+    return finish_results(
+        &wanted, results,
+        py_section_begin(&section, NULL, state) &&
+            py_section_end(&section, round_state(state, &wanted, NULL, &options)));
 }
 
 PyMethodDef py_reduce_methods[] = {
-    {"reduce", reduce, METH_VARARGS, NULL},
-    {"address", address, METH_O, NULL},
+    {"reduce", PY_FASTCALL(reduce), NULL},
+    {"queue", queue, METH_VARARGS, NULL},
+    {"add", PY_FASTCALL(add), NULL},
+    {"results", results_of, METH_VARARGS, NULL},
     {0},
 };

@@ -7,79 +7,23 @@ Every result is the exact mathematical value, rounded once to the result type.
 1.0
 """
 
+import typing as _typing
+
 from . import _native
-from ._accumulator import Accumulator, Placement
-from ._functions import (
-    argmax,
-    argmin,
-    count,
-    dot,
-    max,
-    mean,
-    min,
-    nanargmax,
-    nanargmin,
-    nancount,
-    nandot,
-    nanmax,
-    nanmean,
-    nanmin,
-    nannorm2,
-    nanstats,
-    nanstd,
-    nansum,
-    nansumsq,
-    nanvar,
-    norm2,
-    stats,
-    std,
-    sum,
-    sumsq,
-    var,
-)
-from ._lanes import check
-from ._native import DeviceError, EmptyError
-from ._types import DotOptions, Options, Stats
+from ._accumulator import Accumulator as Accumulator
+from ._accumulator import Placement as Placement
+from ._functions import *  # noqa: F403
+from ._gpu import check as check
+from ._native import DeviceError as DeviceError
+from ._native import EmptyError as EmptyError
+from ._types import DotOptions as DotOptions
+from ._types import Options as Options
+from ._types import Stats as Stats
 
-__version__ = _native.version()
+__version__ = _native.VERSION
 
-__all__ = [
-    "Accumulator",
-    "DeviceError",
-    "DotOptions",
-    "EmptyError",
-    "Options",
-    "Placement",
-    "Stats",
-    "argmax",
-    "argmin",
-    "check",
-    "count",
-    "dot",
-    "max",
-    "mean",
-    "min",
-    "nanargmax",
-    "nanargmin",
-    "nancount",
-    "nandot",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nannorm2",
-    "nanstats",
-    "nanstd",
-    "nansum",
-    "nansumsq",
-    "nanvar",
-    "norm2",
-    "stats",
-    "std",
-    "sum",
-    "sumsq",
-    "var",
-]
-
-# Pickles then name no private module, so a later release may move these.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+if not _typing.TYPE_CHECKING:  # Type checkers find the public names from the imports above.
+    __all__ = sorted(name for name in globals() if not name.startswith("_"))
+    # Pickles then name no private module, so a later release may move these.
+    for _name in __all__:
+        globals()[_name].__module__ = __name__

@@ -14,11 +14,21 @@ from typing import Any, NamedTuple, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _inputs, _native, _parts, _pieces, _quick, _results, _view
-from ._call import Call, Settings, axes_of, prepare, prepare_list
-from ._columns import UNROUNDED, Chunk, Frame
-from ._parts import Part
-from ._types import Array, Axis, DType, Options, Stats
+from . import _call, _columns, _inputs, _native, _results
+from ._columns import UNROUNDED, Chunk, Frame, Part
+from ._native import Call
+from ._types import (
+    F64,
+    I64,
+    OPERATIONS,
+    PYTHON_INTEGER,
+    Array,
+    Axis,
+    DType,
+    ElementType,
+    Options,
+    Stats,
+)
 
 # The library's wf_number, with its kinds and limits.
 _NUMBER = np.dtype(
@@ -84,20 +94,19 @@ def _packed(chunk: Chunk, used: NDArray[np.bool_]) -> NDArray[Any]:
 
 def _add_numbers(state: object, part: Part, call: Call) -> None:
     """The call is the part's, and the accumulator has no shape."""
-    shape, placement = call.x.shape, call.settings.placement
+    shape, placement = call.x.shape, call.placement
     used = np.broadcast_to(True if part.where is None else np.asarray(part.where), shape)
     arrays = [np.atleast_1d(_packed(chunk, used)) for chunk in (part.x, part.y) if chunk]
     if not placement:
         arrays = [array.ravel() for array in arrays]
     # The library places a vector at a time.
     for row in np.ndindex(arrays[0].shape[:-1]):
-        settings = call.settings
+        place = None
         if placement:
             origin, strides = placement
-            origin += _view.offset(row, strides[:-1])
-            settings = settings._replace(placement=(origin, strides[-1:]))
-        x, *y = (_native.address(array[row]) for array in arrays)
-        _native.add_numbers(state, x, y[0] if y else 0, arrays[0].shape[-1], settings)
+            place = origin + sum(map(operator.mul, row, strides)), strides[-1] if strides else 0
+        x, *y = (array[row] for array in arrays)
+        _native.add_numbers(state, x, y[0] if y else None, len(x), call, place)
 
 
 def fillers(shape: tuple[int, ...], is_integer: bool) -> NDArray[Any]:
@@ -114,12 +123,12 @@ def _parts_of(
     x: Array, axis: Axis, options: dict[str, Any], placement: Placement | None
 ) -> tuple[list[Part], Axis]:
     """With the axes to reduce each over."""
-    if placement is None and _parts.is_whole(x, axis, options):
-        return _parts.placed(x, axis, options), None
-    parts = [_parts.single(x, options)]
+    if placement is None and _columns.is_whole(x, axis, options):
+        return _columns.placed(x, axis, options), None
+    parts = [_columns.single(x, options)]
     if isinstance(x, Frame) and x.is_native and not parts[0].x.is_native:
-        parts = _parts.by_type(x, options)
-        placement = placement or Placement(0, [int(d in axes_of(axis, 2)) for d in range(2)])
+        parts = _columns.by_type(x, options)
+        placement = placement or Placement(0, [int(d in _call.axes_of(axis, 2)) for d in range(2)])
     return [part._replace(placement=placement) for part in parts], axis
 
 
@@ -173,7 +182,7 @@ class Accumulator:
     @property
     def operations(self) -> tuple[str, ...]:
         """The operations whose results it can give. "count" is always one."""
-        return tuple(name for name, code in _results.OPERATIONS.items() if self._kept >> code & 1)
+        return tuple(name for name, row in OPERATIONS.items() if self._kept >> row.code & 1)
 
     def _chosen(self) -> list[str]:
         return [name for name in self.operations if name != "count"] or ["count"]
@@ -204,23 +213,18 @@ class Accumulator:
         on from the earlier elements' unless there is a `placement`. An array on a GPU is reduced
         there, and the call waits, whatever `check` is.
         """
-        with self._lock:
-            if placement is None and _quick.add(self._state, x, axis, options, skip_nan):
-                return self
-        x = _typed(x)
-        if "y" in options:
-            options["y"] = _typed(options["y"])
-        if not _inputs.are_plain(x, options):
-            x, keywords = _inputs.read_operands(x, options)
-            if _inputs.are_plain(x, keywords):
-                return self.add(x, axis, skip_nan=skip_nan, placement=placement, **keywords)
-            parts, axis = _parts_of(x, axis, keywords, placement)
-            calls = [part.call(axis, keywords, skip_nan) for part in parts]
-            self._check_shape(calls[0])
-            return self._add_parts(parts, calls, is_placed=placement is not None)
-        call = prepare(x, axis, options, skip_nan, placement=placement)
-        self._check_shape(call)
-        return self._add([call])
+        keywords: Any = options
+        call = _native.prepare(x, axis, keywords, skip_nan, 0, False, placement)
+        if call is not None:
+            self._check_shape(call)
+            return self._add([call])
+        x, keywords = _inputs.read_operands(_typed(x), {**keywords, "y": _typed(options.get("y"))})
+        if _inputs.are_plain(x, keywords):
+            return self.add(x, axis, skip_nan=skip_nan, placement=placement, **keywords)
+        parts, axis = _parts_of(x, axis, keywords, placement)
+        calls = [part.call(axis, keywords, skip_nan) for part in parts]
+        self._check_shape(calls[0])
+        return self._add_parts(parts, calls, is_placed=placement is not None)
 
     def _check_shape(self, call: Call) -> None:
         if call.shape != self._shape:
@@ -235,19 +239,21 @@ class Accumulator:
         """Adds whole arrays of any shapes in order; on a GPU, up to 512 in one launch."""
         if self._shape:
             raise ValueError("an accumulator with a shape takes one array at a time")
-        arrays = list(map(_typed, arrays))
-        if _parts.is_plain_list(arrays, options):
-            return self._add(prepare_list(arrays, options, skip_nan))
-        parts = _parts.of_list(arrays, options)
-        calls = [part.call(None, options, skip_nan) for part in parts]
+        arrays, keywords = list(map(_typed, arrays)), dict(options)
+        if _call.is_plain_list(arrays, keywords):
+            return self._add(_call.prepare_list(arrays, keywords, skip_nan))
+        parts = _inputs.read_list(arrays, keywords)
+        calls = [part.call(None, keywords, skip_nan) for part in parts]
         return self._add_parts(parts, calls, is_placed=False)
 
     def _add_parts(self, parts: list[Part], calls: list[Call], is_placed: bool) -> Self:
         """Adds all the parts, whose calls those are, or if one fails, none."""
+        if len(parts) == 1 and parts[0].is_native and (is_placed or not parts[0].placement):
+            return self._add(calls)
         added = _native.create(self._kept, self._shape)
         for part, call in zip(parts, calls, strict=True):
             if part.is_native:
-                _pieces.add(added, [call])
+                _call.add(added, [call])
             elif self._shape:
                 raise TypeError(
                     "an accumulator with a shape takes no decimals, and no Python integers that "
@@ -261,7 +267,7 @@ class Accumulator:
 
     def _add(self, calls: list[Call]) -> Self:
         with self._lock:
-            _pieces.add(self._state, calls)
+            _call.add(self._state, calls)
         return self
 
     @contextmanager
@@ -321,37 +327,30 @@ class Accumulator:
         Where the count is 0, the extremes and their indices are NaN or masked.
         """
         with self._lock:
-            try:
-                return Stats(*(self._round(name, None, ddof) for name in Stats._fields))
-            except _native.EmptyError:
-                state = self.load(_native.save(self._state))
-        gaps = np.asarray(state.result("count") == 0)
-        padded = state.copy().add(fillers(state.shape, state.is_integer), (), where=gaps)
-        return Stats._make(
-            _results.marked(name, np.asarray(padded.result(name)), gaps)[()]
-            if name in _results.EXTREMES
-            else state.result(name, ddof=ddof)
-            for name in Stats._fields
-        )
+            types = tuple(_results.choose(name, self._data_type()) for name in Stats._fields)
+            request = _results.request(Stats._fields, types, True)
+            results = _native.results(self._state, request.statistics, ddof)
+        return Stats._make(_results.marked_stats(results))
+
+    def _data_type(self) -> ElementType:
+        return I64 if _native.describe(self._state)[2] else F64
 
     def _round(self, operation: str, dtype: DType, ddof: int) -> Array:
-        code = _results.code_of(operation)
-        settings = Settings(ddof=_results.whole_ddof(ddof))
         if dtype is Decimal:
-            return self._decimals(operation)[()]
-        integer = _native.describe(self._state)[2]
-        kind = _results.choose(operation, _results.I64 if integer else _results.F64, dtype)
-        if kind is _results.PYTHON_INTEGER and not self._shape:  # It may need over 256 bits.
-            return int(self._decimals(operation).item())
-        values = _results.empty(self._shape, kind)
-        _native.result(self._state, code, _native.address(values), kind.result_code, settings)
-        return _results.finish(values, kind)[()]
+            return self._decimals(operation, ddof)[()]
+        result = _results.choose(operation, self._data_type(), dtype)
+        if result is PYTHON_INTEGER and not self._shape:  # It may need over 256 bits.
+            return int(self._decimals(operation, ddof).item())
+        request = _results.request((operation,), (result,), False)
+        (values,) = _native.results(self._state, request.statistics, ddof)
+        return _results.finish(values, result)
 
-    def _decimals(self, operation: str) -> NDArray[Any]:
-        if operation in _results.FRACTIONS:
+    def _decimals(self, operation: str, ddof: int) -> NDArray[Any]:
+        row, count = _results.row_of(operation), math.prod(self._shape)
+        _native.check_ddof(ddof)
+        if row.result == "floating":
             raise TypeError(f"the {operation} is rounded, and can't have the type Decimal")
-        code, count = _results.code_of(operation), math.prod(self._shape)
-        numbers = (Decimal(_native.spell(self._state, code, i)) for i in range(count))
+        numbers = (Decimal(_native.spell(self._state, row.code, i)) for i in range(count))
         return np.fromiter(numbers, object, count).reshape(self._shape)
 
     def export_words(self) -> NDArray[np.int64]:
@@ -362,7 +361,7 @@ class Accumulator:
         """
         words = np.empty(self._word_count, np.int64)
         with self._lock:
-            _native.export_words(self._state, _native.address(words), words.size)
+            _native.export_words(self._state, words, words.size)
         return words
 
     def import_words(self, words: ArrayLike) -> Self:
@@ -372,7 +371,7 @@ class Accumulator:
             raise TypeError(f"words are int64, not {given.dtype}")
         given = np.require(given, np.int64, ["C", "A"])
         with self._lock:
-            _native.import_words(self._state, _native.address(given), given.size)
+            _native.import_words(self._state, given, given.size)
         return self
 
     def save(self) -> bytes:

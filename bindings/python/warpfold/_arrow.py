@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from . import _columns, _native
 from ._columns import Chunk, Frame, Mask, both
-from ._labels import is_a
-from ._types import Array
+from ._types import Array, is_a
 
 _BYTE = np.dtype(np.uint8)
 _TYPES = {
@@ -185,10 +184,6 @@ def _with_unsigned(schema: "_native.ArrowSchema", types: list[Array]) -> "_nativ
         for child, kind in zip(children, types, strict=True)
     )
     return form, name, extension, columns, dictionary
-
-
-def exports(kind: type) -> bool:
-    return hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
 
 
 def read(x: Array) -> Array:

@@ -1,231 +1,66 @@
-"""Checks a caller's arguments, and puts them as the library takes them."""
+"""Calls on plain arrays, and the way to the library for those that it can't read in place.
 
-import functools
+native/call.c checks a call's arguments, and native/reduce.c hands it to the library. Host arrays
+that are byte-swapped, unaligned or in too many dimensions are first copied, a tile at a time, and
+each tile then goes the same way.
+"""
+
+import itertools
 import math
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import NDArray
 
-from . import _frameworks, _native, _results, _view
-from ._results import Kind
-from ._site import Site
-from ._types import Array, Axis, Options
-from ._view import MAX_RANK, View
+from . import _frameworks, _native, _results
+from ._native import MAX_RANK, Call
+from ._native import axes_of as axes_of
+from ._results import Request
+from ._types import Array, Axis
 
-_create_map = functools.lru_cache(256)(_native.create_map)
+# The elements that are copied at a time.
+TILE = 1 << 19
+# Adding a tile to an accumulator visits all its outputs. So that the time stays linear, such a
+# tile has at least this many elements for each.
+PER_OUTPUT = 64
+# A group longer than this is read in several tiles, beside others that may share its cache lines.
+LONG_GROUP = 1 << 11
 
+Placement: TypeAlias = tuple[int, Sequence[int]]
+# A call's x and any y and mask, by their keywords, with the reduced axes last.
+_Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-class Settings(NamedTuple):
-    """A wf_options; native/arguments.c reads the fields in this order."""
-
-    threads: int = 0
-    device: int = 0
-    stream: int = 0
-    skip_nan: bool = False
-    ddof: int = 0
-    map: object = None
-    scalars: tuple[float, ...] = ()
-    placement: tuple[int, tuple[int, ...]] | None = None
-
-
-class Call(NamedTuple):
-    """One array, with all that goes with it."""
-
-    x: View
-    y: View | None
-    mask: View | None
-    offsets: View | None
-    axes: tuple[int, ...]  # those that are reduced, in rising order
-    settings: Settings
-    site: Site
-    is_masked: bool = False  # whether it came as one of NumPy's masked arrays
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """That of the results."""
-        if self.offsets:
-            return (self.offsets.size - 1,)
-        return tuple([n for d, n in enumerate(self.x.shape) if d not in self.axes])
-
-    @property
-    def group_size(self) -> int:
-        """The most elements that one result covers."""
-        return math.prod([self.x.shape[d] for d in self.axes])
-
-    @property
-    def views(self) -> list[View]:
-        return [view for view in (self.x, self.y, self.mask) if view]
-
-    @property
-    def is_readable(self) -> bool:
-        x, y, mask = self[:3]
-        return x.is_readable and (not y or y.is_readable) and (not mask or mask.is_readable)
-
-    def transform(self, change: Callable[[View], View]) -> "Call":
-        y, mask = self.y and change(self.y), self.mask and change(self.mask)
-        return self._replace(x=change(self.x), y=y, mask=mask)
-
-    def native(self) -> "_native.Operands":
-        is_whole = len(self.axes) == len(self.x.shape)
-        return (
-            self.x.native(),
-            self.y.native() if self.y else None,
-            self.mask.native() if self.mask else None,
-            self.offsets.native() if self.offsets else None,
-            None if is_whole else sum(1 << d for d in self.axes),
-        )
-
-    def joined(self) -> "Call":
-        """The same work in as few dimensions as its strides allow, the reduced ones last."""
-        placement = self.settings.placement
-        strides = [view.strides for view in self.views]
-        kept = [d for d in range(len(self.x.shape)) if d not in self.axes]
-        first = _runs(kept, self.x.shape, strides)
-        runs = first + _runs(
-            self.axes, self.x.shape, strides + ([placement[1]] if placement else [])
-        )
-        shape = tuple(math.prod(self.x.shape[d] for d in run) for run in runs)
-
-        def steps(old: tuple[int, ...]) -> tuple[int, ...]:
-            return tuple(old[run[-1]] for run in runs)
-
-        call = self.transform(lambda view: view._replace(shape=shape, strides=steps(view.strides)))
-        placement = placement and (placement[0], steps(placement[1]))
-        settings = self.settings._replace(placement=placement)
-        return call._replace(axes=tuple(range(len(first), len(runs))), settings=settings)
-
-
-def _runs(
-    axes: Iterable[int], shape: tuple[int, ...], strides: list[tuple[int, ...]]
-) -> list[list[int]]:
-    """Gathers neighbouring axes that step as one, and drops those of one element."""
-    runs: list[list[int]] = []
-    for d in axes:
-        if shape[d] == 1:
-            continue
-        if runs and all(each[runs[-1][-1]] == each[d] * shape[d] for each in strides):
-            runs[-1].append(d)
-        else:
-            runs.append([d])
-    return runs
-
-
-def data_kind(calls: Sequence[Call]) -> Kind:
-    kinds = (view.kind for call in calls for view in (call.x, call.y) if view)
-    return _results.of_operands(kinds, is_mapped=bool(calls[0].settings.map))
-
-
-def _scalars(scalars: Iterable[float] | None) -> tuple[float, ...]:
-    if scalars is not None and not np.iterable(scalars):
-        raise TypeError(f"scalars is a list of the map's p0, p1, ..., not {scalars!r}")
-    return () if scalars is None else tuple(scalars)
-
-
-def settings_of(options: Mapping[str, Any], skip_nan: bool, ddof: float) -> Settings:
-    for name in options.keys() - Options.__optional_keys__:
-        hint = ": use the nan form, such as nansum" if name in ("skip_nan", "skipna") else ""
-        raise TypeError(f"unexpected keyword argument {name!r}{hint}")
-    threads, device, text = options.get("threads"), options.get("device"), options.get("map")
-    if threads is not None and not (isinstance(threads, Integral) and 1 <= int(threads) < 2**31):
-        raise ValueError(f"threads is a whole number from 1 to 2**31 - 1, not {threads!r}")
-    if text is not None and not isinstance(text, str):
-        raise TypeError(f'map is a string such as "abs(x)", not a {type(text).__name__}')
-    scalars = _scalars(options.get("scalars"))
-    if scalars and text is None:
-        raise ValueError("scalars are only for a map")
-    return Settings(
-        threads=int(threads or 0),
-        device=0 if device in (None, "auto") else _frameworks.open_device(str(device)),
-        skip_nan=skip_nan,
-        ddof=_results.whole_ddof(ddof),
-        map=None if text is None else _create_map(text),
-        scalars=scalars,
-    )
-
-
-def axes_of(axis: Axis, rank: int) -> tuple[int, ...]:
-    if axis is None:
-        return tuple(range(rank))
-    if any(isinstance(d, bool | np.bool_) for d in (axis if isinstance(axis, tuple) else [axis])):
-        raise TypeError("an axis is an integer, not a bool")
-    if isinstance(axis, tuple):
-        return tuple(sorted(normalize_axis_tuple([operator.index(d) for d in axis], rank)))
-    if isinstance(axis, list):
-        raise TypeError("several axes are a tuple, not a list")
-    if rank == 0 and operator.index(axis) in (0, -1):
-        return ()
-    return normalize_axis_tuple(operator.index(axis), rank)
-
-
-def _unmasked(where: Array, masked: list[Array]) -> Array:
-    """`where`, less the elements that these masked arrays hide."""
-    if isinstance(where, np.ma.MaskedArray):
-        where = where.filled(False)
-    for hidden in [each.mask for each in masked if each.mask is not np.ma.nomask]:
-        where = ~hidden if where is None else ~hidden & where
-    return where
-
-
-def _offsets(segments: Array, site: Site) -> View:
-    if isinstance(segments, np.ma.MaskedArray) and np.ma.is_masked(segments):
-        raise ValueError("the offsets of segments can't be masked")
-    view = site.view(segments)
-    if len(view.shape) != 1 or not view.size:
-        raise ValueError("the offsets of n segments are a vector of n + 1 integers")
-    if view.kind.storage.kind not in "iu" or view.kind.is_floating:
-        raise TypeError(f"segments are integers, not {view.kind.name}")
-    if view.device:
-        return view
-    return _view.of_numpy(np.asarray(view.packed(view.shape).owner, np.int64))
-
-
-def _call(x: Array, axis: Axis, options: Mapping[str, Any], settings: Settings, site: Site) -> Call:
-    y, where, segments = options.get("y"), options.get("where"), options.get("segments")
-    masked = [each for each in (x, y) if isinstance(each, np.ma.MaskedArray)]
-    where = _unmasked(where, masked)
-
-    data = site.view(x)
-    second = None if y is None else site.view(y)
-    if second and settings.map:
-        second = second.broadcast(data.shape, "y")
-    elif second and second.shape != data.shape:
-        raise ValueError(f"the shapes {data.shape} and {second.shape} differ")
-    mask = None if where is None else site.view(where).broadcast(data.shape, "where")
-    if mask and mask.kind is not _results.BOOL:
-        raise TypeError(f"where is an array of bools, not of {mask.kind.name}")
-    offsets = None if segments is None else _offsets(segments, site)
-    axes = axes_of(axis, len(data.shape))
-    if offsets and (len(data.shape) != 1 or not axes):
-        raise ValueError(f"segments are along a vector, but the data has the shape {data.shape}")
-    return Call(data, second, mask, offsets, axes, settings, site, bool(masked))
+# ---- Making calls --------------------------------------------------------------------------------
 
 
 def prepare(
     x: Array,
     axis: Axis,
-    options: Mapping[str, Any],
+    options: dict[str, Any],
     skip_nan: bool,
     ddof: float = 0,
-    placement: tuple[int, Sequence[int]] | None = None,
+    keepdims: bool = False,
+    placement: Placement | None = None,
 ) -> Call:
-    settings, site = settings_of(options, skip_nan, ddof), Site()
-    call = _call(x, axis, options, settings, site)
-    if placement is not None:
-        if not isinstance(placement, tuple) or len(placement) != 2:
-            raise TypeError(f"placement is a Placement(origin, strides), not {placement!r}")
-        origin, strides = operator.index(placement[0]), tuple(map(operator.index, placement[1]))
-        if len(strides) != len(call.x.shape) or min((origin, *strides)) < 0:
-            raise ValueError("a placement has an origin and a stride for each axis, none negative")
-        settings = settings._replace(placement=(origin, strides))
-    return call._replace(settings=settings._replace(stream=site.stream))
+    """The call for arrays that are plain, or NumPy's masked ones."""
+    y, where = options.get("y"), options.get("where")
+    masked = [each for each in (x, y) if isinstance(each, np.ma.MaskedArray)]
+    for hidden in [each.mask for each in masked if each.mask is not np.ma.nomask]:
+        where = ~hidden if where is None else ~hidden & where
+    x, y, where = (
+        np.asarray(each) if isinstance(each, np.ma.MaskedArray | np.generic) else each
+        for each in (x, y, where)
+    )
+    options = {**options, "y": y, "where": where}
+    call = _native.prepare(x, axis, options, skip_nan, ddof, keepdims, placement)
+    assert call
+    call.is_masked = bool(masked)
+    return call
 
 
-def options_of_each(count: int, options: Mapping[str, Any]) -> list[dict[str, Array]]:
-    """The y and where of each of a list of arrays, from lists of as many; or an empty list."""
+def operands_of_each(count: int, options: dict[str, Any]) -> list[dict[str, Array]]:
+    """The y and where of each of a list of arrays, from lists of as many."""
     if options.get("segments") is not None:
         raise ValueError("a list of arrays has no segments")
     lists = {name: options.get(name) for name in ("y", "where")}
@@ -233,41 +68,201 @@ def options_of_each(count: int, options: Mapping[str, Any]) -> list[dict[str, Ar
     for name, each in given.items():
         if not isinstance(each, list | tuple) or len(each) != count:
             raise ValueError(f"for a list of arrays, {name} is a list of as many")
-    return [{name: each[i] for name, each in given.items()} for i in range(count if given else 0)]
+    if not given:
+        return [{}] * count
+    return [{name: each[i] for name, each in given.items()} for i in range(count)]
 
 
-def prepare_list(arrays: Sequence[Array], options: Mapping[str, Any], skip_nan: bool) -> list[Call]:
+def is_plain_list(arrays: Sequence[Array], options: dict[str, Any]) -> bool:
+    lists = [arrays, options.get("y"), options.get("where")]
+    return all(all(map(_frameworks.is_plain, x)) for x in lists if isinstance(x, list | tuple))
+
+
+def prepare_list(arrays: Sequence[Array], options: dict[str, Any], skip_nan: bool) -> list[Call]:
     """For whole plain arrays, with lists of as many for `y` and `where`."""
-    settings, site = settings_of(options, skip_nan, 0), Site()
-    others = options_of_each(len(arrays), options)
-    has_masks = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, arrays)))
-    if not others and not has_masks:
-        # A model has hundreds of gradients, and they need no more than this.
-        views = [site.view(x) for x in arrays]
-        settings = settings._replace(stream=site.stream)
-        return [
-            Call(x, None, None, None, axes_of(None, len(x.shape)), settings, site) for x in views
-        ]
-    calls = [
-        _call(x, None, others[i] if others else {}, settings, site) for i, x in enumerate(arrays)
-    ]
-    settings = settings._replace(stream=site.stream)
-    return [call._replace(settings=settings) for call in calls]
+    operands = operands_of_each(len(arrays), options)
+    settings = {**options, "y": None, "where": None}
+    if not arrays:
+        _native.prepare(0, None, settings, skip_nan)  # It checks the keywords.
+        return []
+    location = _frameworks.Location(arrays[0])
+    first = _native.prepare(
+        arrays[0], None, settings | operands[0], skip_nan, 0, False, None, location
+    )
+    assert first
+    others = zip(arrays[1:], operands[1:], strict=True)
+    return [first, *(first.with_arrays(x, None, own) for x, own in others)]
 
 
-def is_one_list(calls: Sequence[Call]) -> bool:
-    """Whether the library can take them in one call, as a list of whole arrays."""
-    forms = {(not call.y, not call.mask, id(call.settings)) for call in calls}
-    return len(forms) == 1 and not calls[0].shape
+def prepare_initial(call: Call, value: float) -> Call:
+    """A call that adds one more element to each of another's results."""
+    shape = call.output_shape
+    initial = _native.prepare(value, (), {}, call.skip_nan) if not shape else None
+    return initial or prepare(np.broadcast_to(value, shape), (), {}, call.skip_nan)
 
 
-def fit(call: Call) -> Call:
-    """Joins dimensions if there are too many. Only host memory can be converted beyond that."""
-    if len(call.x.shape) > MAX_RANK:
-        call = call.joined()
-    if call.site.device and not call.is_readable and any(view.device for view in call.views):
-        raise ValueError(
-            f"with data on a GPU, arrays must be aligned, in native byte order, and in at most "
-            f"{MAX_RANK} dimensions once neighbouring ones are joined"
-        )
-    return call
+def offsets_of(call: Call) -> NDArray[np.int64]:
+    """Those of its segments, checked, for work that the library doesn't do whole."""
+    ends, (size,) = np.asarray(call.offsets), call.x.shape
+    if ends[0] < 0 or ends[-1] > size or np.any(ends[1:] < ends[:-1]):
+        raise ValueError(f"offsets never fall, and are from 0 to the {size} of the data")
+    return ends
+
+
+# ---- Tiles ---------------------------------------------------------------------------------------
+
+
+def _arrays(call: Call) -> _Arrays:
+    axes = call.axes
+    order = [*(d for d in range(len(call.x.shape)) if d not in axes), *axes]
+    views = {"x": call.x, "y": call.y, "where": call.mask}
+    return {name: np.asarray(view).transpose(order) for name, view in views.items() if view}
+
+
+def _tiles(shape: Sequence[int], most: int, most_axes: int = -1) -> Iterator[tuple[slice, ...]]:
+    """Tiles of up to `most` elements, in row-major order. With `most_axes`, they extend along no
+    more axes than that."""
+    extents = []
+    for extent in reversed(shape):
+        taken = max(1, min(extent, most)) if most_axes else 1
+        extents.append(taken)
+        most = most // taken if taken == extent else 1
+        most_axes -= taken > 1
+    steps = zip(shape, reversed(extents), strict=True)
+    return itertools.product(
+        *([slice(at, min(at + step, n)) for at in range(0, n, step)] for n, step in steps)
+    )
+
+
+def _copied(
+    call: Call,
+    arrays: _Arrays,
+    outputs: tuple[int, ...],
+    group: tuple[int, ...],
+    placement: Placement | None = None,
+    segments: Array = None,
+) -> Call:
+    """A readable call on copies of the arrays, in the shape `outputs + group`."""
+    views = {}
+    for name, view in (("x", call.x), ("y", call.y), ("where", call.mask)):
+        if view:
+            copy = arrays[name].astype(view.type.storage, "C").reshape(outputs + group)
+            views[name] = _native.view_array(copy, view.type.code)
+    x, axes = views.pop("x"), tuple(range(len(outputs), len(outputs + group)))
+    return call.with_arrays(x, axes, {**views, "segments": segments}, placement)
+
+
+def _part(arrays: _Arrays, index: tuple[Any, ...]) -> _Arrays:
+    return {name: array[index] for name, array in arrays.items()}
+
+
+def _runs_of_segments(call: Call, most: int) -> Iterator[tuple[int, _Arrays, NDArray[np.int64]]]:
+    """Runs of up to `most` elements, each with its first segment and its own offsets. A segment
+    that is longer than that comes whole."""
+    arrays, ends, first = _arrays(call), offsets_of(call), 0
+    while first < len(ends) - 1:
+        start = int(ends[first])
+        last = max(first + 1, int(np.searchsorted(ends, start + most, "right")) - 1)
+        yield first, _part(arrays, (slice(start, ends[last]),)), ends[first : last + 1] - start
+        first = last
+
+
+# ---- Adding --------------------------------------------------------------------------------------
+
+
+def _add_tile(state: object, tile: Call) -> None:
+    if not _native.add(state, [tile]):
+        raise ValueError(f"there are {len(tile.x.shape)} dimensions, and the limit is {MAX_RANK}")
+
+
+def _add_segments(state: object, call: Call) -> None:
+    (count,) = call.shape
+    for first, arrays, ends in _runs_of_segments(call, max(TILE, PER_OUTPUT * count)):
+        every = np.pad(ends, (first, count + 1 - first - len(ends)), "edge")
+        _add_tile(state, _copied(call, arrays, (), arrays["x"].shape, call.placement, every))
+
+
+def _add_axes(state: object, call: Call, arrays: _Arrays) -> None:
+    """The arrays are the call's, or a part of them with as many outputs as the accumulator."""
+    outputs, shape = _native.describe(state)[1], arrays["x"].shape
+    reduced = shape[len(shape) - len(call.axes) :]
+    if 0 in shape:  # Even no elements tell the accumulator their type.
+        placement = call.placement and (call.placement[0], (0,) * (len(outputs) + 1))
+        _add_tile(state, _copied(call, arrays, outputs, (math.prod(reduced),), placement))
+        return
+    most = max(PER_OUTPUT, TILE // math.prod(outputs))
+    # A placed tile keeps its axes, since each has its own stride of indices.
+    for tile in _tiles(reduced, most, max(1, MAX_RANK - len(outputs)) if call.placement else -1):
+        extents, placement = [each.stop - each.start for each in tile], None
+        group = tuple(n for n in (extents if call.placement else [math.prod(extents)]) if n > 1)
+        if call.placement:
+            origin, strides = call.placement[0], [call.placement[1][d] for d in call.axes]
+            origin += sum(each.start * stride for each, stride in zip(tile, strides, strict=True))
+            long = [stride for stride, n in zip(strides, extents, strict=True) if n > 1]
+            placement = origin, [0] * len(outputs) + long
+        _add_tile(state, _copied(call, _part(arrays, (..., *tile)), outputs, group, placement))
+
+
+def add(state: object, calls: list[Call]) -> None:
+    """Adds all the calls to an accumulator on the host, or if one fails, none."""
+    if not calls or _native.add(state, calls):
+        return
+    operations, shape, _, _ = _native.describe(state)
+    added = _native.create(operations, shape)
+    for call in calls:
+        if _native.add(added, [call]):
+            continue
+        if any(view and view.device for view in (call.x, call.y, call.mask)):
+            raise ValueError(f"an accumulator takes at most {MAX_RANK} dimensions from a GPU")
+        if call.offsets:
+            _add_segments(added, call)
+        else:
+            _add_axes(added, call, _arrays(call))
+    _native.merge(state, added)
+
+
+# ---- Reducing ------------------------------------------------------------------------------------
+
+
+def _reduce_tile(tile: Call, request: Request) -> tuple[Array, ...]:
+    results = _native.reduce([tile], request.statistics)
+    assert results
+    return results
+
+
+def _runs_of_results(calls: list[Call], request: Request) -> Iterator[tuple[Array, ...]]:
+    """For each statistic, the results of a run of groups; the runs are in row-major order."""
+    call, operations = calls[0], _results.kept(request.operations)
+    if len(calls) > 1:
+        shape = call.output_shape
+        state = _native.create(operations, shape if len(shape) < MAX_RANK else (math.prod(shape),))
+        add(state, calls)
+        yield _native.results(state, request.statistics, call.ddof, call.threads)
+        return
+    if call.offsets:
+        for _, part, ends in _runs_of_segments(call, TILE):
+            yield _reduce_tile(_copied(call, part, (), part["x"].shape, None, ends), request)
+        return
+    arrays, size = _arrays(call), call.group_size
+    kept = arrays["x"].shape[: len(call.x.shape) - len(call.axes)]
+    for tile in _tiles(kept, TILE // max(1, min(size, LONG_GROUP))):
+        part = _part(arrays, (*tile, ...))
+        count = math.prod(each.stop - each.start for each in tile)
+        outputs = (count,) if kept else ()
+        if count * size <= TILE:
+            yield _reduce_tile(_copied(call, part, outputs, (size,)), request)
+        else:
+            state = _native.create(operations, outputs)
+            _add_axes(state, call, part)
+            yield _native.results(state, request.statistics, call.ddof, call.threads)
+
+
+def reduce_in_tiles(calls: list[Call], request: Request) -> tuple[Array, ...]:
+    """As `_native.reduce`, for calls that the library can't read in place."""
+    shape, first = calls[0].shape, 0
+    results = [np.empty(math.prod(shape), each.storage) for each in request.types]
+    for run in _runs_of_results(calls, request):
+        for values, more in zip(results, run, strict=True):
+            values[first : first + more.size] = more.ravel()
+        first += run[0].size
+    return tuple(values.reshape(shape)[()] for values in results)

@@ -12,46 +12,73 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _pieces, _results, _waiting
-from ._call import Call, prepare
-from ._columns import UNROUNDED, Chunk
-from ._parts import Part
-from ._results import Kind, Number
-from ._types import Array, DType
+from . import _call, _native, _results
+from ._columns import UNROUNDED, Chunk, Part
+from ._native import Call
+from ._results import Number
+from ._types import (
+    DECIMAL,
+    F64,
+    I64,
+    OPERATIONS,
+    PYTHON_INTEGER,
+    Array,
+    DType,
+    ElementType,
+    Operation,
+)
 
 _ZERO, _NAN = Decimal(0), Decimal("NaN")
 # Beyond it, the digits of an exact sum would take seconds to make and to round.
 _LARGEST_EXPONENT = 100_000
-_SUMS = frozenset({"sum", "mean", "var", "std"})
-_PRODUCTS = frozenset({"sumsq", "norm2", "dot", "var", "std"})
-_FRACTION_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}
+
+# A sum of products, as its factors: 0 is x, and 1 is y. So (0, 0) is the sum of the squares of x.
+_Moment: TypeAlias = tuple[int, ...]
+
+
+def _moment_of(row: Operation) -> _Moment:
+    return (0,) * row.powers[0] + (1,) * row.powers[1]
+
+
+class _Needs:
+    """What some operations read: moments, and the least or the greatest element."""
+
+    def __init__(self, rows: Sequence[Operation]) -> None:
+        self.moments: set[_Moment] = set()
+        self.extremes: set[bool] = set()  # whether each is the greatest
+        for row in rows:
+            if row.name in _results.EXTREMES:
+                self.extremes.add(row.is_greatest)
+            elif row.formula != "count":
+                self.moments.add(_moment_of(row))
+            if row.formula == "central moment":
+                self.moments.update((factor,) for factor in _moment_of(row))
 
 
 @dataclass
-class _Totals:
+class _Aggregate:
     """What the results of one group come from."""
 
     count: int = 0
-    sum: Decimal = _ZERO
-    products: Decimal = _ZERO  # the squares, or those of x and y
+    moments: dict[_Moment, Decimal] = field(default_factory=dict)
     # The candidates, with their indices.
     extremes: list[tuple[Decimal, int]] = field(default_factory=list)
 
-    def merge(self, other: "_Totals") -> None:
+    def merge(self, other: "_Aggregate") -> None:
         self.count += other.count
-        self.sum += other.sum
-        self.products += other.products
+        for moment, value in other.moments.items():
+            self.moments[moment] = self.moments.get(moment, _ZERO) + value
         self.extremes += other.extremes
 
-    def extreme(self, operation: str) -> tuple[Decimal, int]:
+    def extreme(self, is_greatest: bool) -> tuple[Decimal, int]:
         """The first NaN, or else the first least or greatest element, with -0 below 0."""
         ordered = sorted(self.extremes, key=operator.itemgetter(1))
-        pick = min if operation.endswith("min") else max
+        pick = max if is_greatest else min
         nans = [each for each in ordered if each[0].is_nan()]
         if nans:
             return _NAN, nans[0][1]
@@ -66,23 +93,24 @@ def _decimals(chunk: Chunk) -> NDArray[Any]:
     return np.fromiter(items, object, len(items)).reshape(numbers.shape)
 
 
-def _total_of_decimals(
-    operations: set[str], x: Sequence[Decimal], y: Sequence[Decimal], indices: Sequence[int]
-) -> _Totals:
-    totals = _Totals(len(x))
-    if operations & _SUMS:
-        totals.sum = sum(x, _ZERO)
-    if operations & _PRODUCTS:
-        totals.products = sum(map(operator.mul, x, y), _ZERO)
-    if operations & _results.EXTREMES:
-        totals.extremes = list(zip(x, indices, strict=True))
-    return totals
+def _aggregate_decimals(
+    needs: _Needs, x: Sequence[Decimal], y: Sequence[Decimal], indices: Sequence[int]
+) -> _Aggregate:
+    aggregate = _Aggregate(len(x))
+    for moment in needs.moments:
+        terms, *others = ((x, y)[factor] for factor in moment)
+        for other in others:
+            terms = list(map(operator.mul, terms, other))
+        aggregate.moments[moment] = sum(terms, _ZERO)
+    if needs.extremes:
+        aggregate.extremes = list(zip(x, indices, strict=True))
+    return aggregate
 
 
 def _groups(call: Call, arrays: Sequence[NDArray[Any]]) -> Iterator[Sequence[NDArray[Any]]]:
     """For each result, a vector of its elements from each array."""
     if call.offsets:
-        for start, end in itertools.pairwise(_pieces.checked_offsets(call).tolist()):
+        for start, end in itertools.pairwise(_call.offsets_of(call).tolist()):
             yield [array[start:end] for array in arrays]
         return
     last = range(-len(call.axes), 0)
@@ -91,16 +119,16 @@ def _groups(call: Call, arrays: Sequence[NDArray[Any]]) -> Iterator[Sequence[NDA
     yield from zip(*matrices, strict=True)
 
 
-def _totals_of_numbers(operations: set[str], part: Part, call: Call) -> list[_Totals]:
+def _aggregate_numbers(needs: _Needs, part: Part, call: Call) -> list[_Aggregate]:
     x = _decimals(part.x)
     y = _decimals(part.y) if part.y else x
     used = np.broadcast_to(True if part.where is None else np.asarray(part.where), x.shape)
-    if call.settings.skip_nan:
+    if call.skip_nan:
         is_nan = np.vectorize(Decimal.is_nan, [bool])
         used = used & ~is_nan(x) if y is x else used & ~is_nan(x) & ~is_nan(y)
     return [
-        _total_of_decimals(
-            operations, xs[kept].tolist(), ys[kept].tolist(), np.flatnonzero(kept).tolist()
+        _aggregate_decimals(
+            needs, xs[kept].tolist(), ys[kept].tolist(), np.flatnonzero(kept).tolist()
         )
         for xs, ys, kept in _groups(call, [x, y, np.asarray(used)])
     ]
@@ -115,38 +143,37 @@ def _limbs(chunk: Chunk) -> list[NDArray[Any]]:
     return [*np.moveaxis(words[..., :-1], -1, 0), words[..., -1].view(np.int64)]
 
 
-def _total_of_integers(operations: set[str], part: Part, call: Call) -> _Totals:
+def _aggregate_integers(needs: _Needs, part: Part, call: Call) -> _Aggregate:
     """For a whole array of integers of any width, with or without a scale."""
-    threads = call.settings.threads or None
+    threads = call.threads or None
 
     def whole(operation: str, x: Array, y: Array = None, where: Array = part.where) -> int:
-        limb = prepare(x, None, {"y": y, "where": where, "threads": threads}, skip_nan=False)
-        values = _pieces.reduce(operation, _results.PYTHON_INTEGER, limb)
-        return int(_results.finish(values, _results.PYTHON_INTEGER)[0])
+        calls = [_call.prepare(x, None, {"y": y, "where": where, "threads": threads}, False)]
+        request = _results.request((operation,), (PYTHON_INTEGER,), False)
+        (bits,) = _native.reduce(calls, request.statistics) or _call.reduce_in_tiles(calls, request)
+        return int.from_bytes(bits.tobytes(), "little", signed=True)
 
     def index_of(operation: str) -> int:
         where = part.where
-        for limb in reversed(xs[1:]):
+        for limb in reversed(_limbs(part.x)[1:]):
             is_best = limb == whole(operation, limb, where=where)
             where = is_best if where is None else is_best & where
-        return whole(f"arg{operation}", xs[0], where=where)
+        return whole(f"arg{operation}", _limbs(part.x)[0], where=where)
 
-    second = part.y or part.x
-    xs, ys = _limbs(part.x), _limbs(second)
-    totals = _Totals(whole("count", xs[0]))
-    if operations & _SUMS:
-        units = sum(whole("sum", x) << 64 * i for i, x in enumerate(xs))
-        totals.sum = Decimal(units).scaleb(-(part.x.scale or 0))
-    if operations & _PRODUCTS:
-        pairs = itertools.product(enumerate(xs), enumerate(ys))
-        units = sum(whole("dot", x, y) << 64 * (i + j) for (i, x), (j, y) in pairs)
-        totals.products = Decimal(units).scaleb(-(part.x.scale or 0) - (second.scale or 0))
-    for operation in ("min", "max"):
-        if totals.count and operations & {operation, f"arg{operation}"}:
-            index = index_of(operation)
-            element = part.x.part((*np.unravel_index(index, call.x.shape), ...))
-            totals.extremes.append((_decimals(element).item(), index))
-    return totals
+    aggregate = _Aggregate(whole("count", _limbs(part.x)[0]))
+    for moment in needs.moments:
+        factors = [(part.x, part.y or part.x)[factor] for factor in moment]
+        units = 0
+        for term in itertools.product(*(enumerate(_limbs(chunk)) for chunk in factors)):
+            places, limbs = zip(*term, strict=True)
+            units += whole("sum" if len(limbs) == 1 else "dot", *limbs) << 64 * sum(places)
+        scale = sum(chunk.scale or 0 for chunk in factors)
+        aggregate.moments[moment] = Decimal(units).scaleb(-scale)
+    for is_greatest in needs.extremes if aggregate.count else ():
+        index = index_of("max" if is_greatest else "min")
+        element = part.x.part((*np.unravel_index(index, call.x.shape), ...))
+        aggregate.extremes.append((_decimals(element).item(), index))
+    return aggregate
 
 
 def _holds_integers(chunk: Chunk) -> bool:
@@ -156,26 +183,26 @@ def _holds_integers(chunk: Chunk) -> bool:
     )
 
 
-def _totals(operations: set[str], parts: Sequence[Part], calls: Sequence[Call]) -> list[_Totals]:
-    if calls[0].shape:
-        return _totals_of_numbers(operations, parts[0], calls[0])
-    totals, positions = _Totals(), 0
+def _aggregates(needs: _Needs, parts: Sequence[Part], calls: Sequence[Call]) -> list[_Aggregate]:
+    if not calls[0].is_whole:
+        return _aggregate_numbers(needs, parts[0], calls[0])
+    aggregate, positions = _Aggregate(), 0
     for part, call in zip(parts, calls, strict=True):
         if call.x.shape and all(map(_holds_integers, filter(None, (part.x, part.y)))):
-            more = _total_of_integers(operations, part, call)
+            more = _aggregate_integers(needs, part, call)
         else:
-            (more,) = _totals_of_numbers(operations, part, call)
+            (more,) = _aggregate_numbers(needs, part, call)
         origin, (stride,) = part.placement or (positions, (1,))
         more.extremes = [(value, origin + i * stride) for value, i in more.extremes]
-        totals.merge(more)
-        positions += call.x.size
-    return [totals]
+        aggregate.merge(more)
+        positions += call.group_size
+    return [aggregate]
 
 
-def _float_bits(value: Fraction, is_root: bool, kind: Kind) -> int:
+def _float_bits(value: Fraction, is_root: bool, result: ElementType) -> int:
     """A positive value or its square root, rounded to nearest with ties to even."""
-    fraction_bits = _FRACTION_BITS[kind.name]
-    bias = (1 << 8 * kind.storage.itemsize - 2 - fraction_bits) - 1
+    fraction_bits = result.precision - 1
+    bias = (1 << result.exponent_bits - 1) - 1
     power = 2 if is_root else 1
     exponent = value.numerator.bit_length() - value.denominator.bit_length()
     exponent -= value < Fraction(2) ** exponent
@@ -190,34 +217,40 @@ def _float_bits(value: Fraction, is_root: bool, kind: Kind) -> int:
     return min(bits, (2 * bias + 1) << fraction_bits)
 
 
-def _rounded(value: Decimal, divisor: int, is_root: bool, kind: Kind) -> int:
+def _rounded(value: Decimal, divisor: int, is_root: bool, result: ElementType) -> int:
     """The bits of value / divisor or of its root, which is NaN unless the divisor is positive."""
-    fraction_bits, sign = _FRACTION_BITS[kind.name], 1 << 8 * kind.storage.itemsize - 1
+    fraction_bits, sign = result.precision - 1, 1 << 8 * result.storage.itemsize - 1
     infinity = sign - (1 << fraction_bits)
-    if value.is_nan() or divisor <= 0:
+    if value.is_nan() or divisor <= 0 or (is_root and value < 0):
         return infinity | 1 << fraction_bits - 1
     if value.is_infinite():
         magnitude = infinity
     else:
-        magnitude = _float_bits(abs(Fraction(value)) / divisor, is_root, kind) if value else 0
+        magnitude = _float_bits(abs(Fraction(value)) / divisor, is_root, result) if value else 0
     return magnitude | sign * value.is_signed()
 
 
-def _quotient(operation: str, totals: _Totals, ddof: int) -> tuple[Decimal, int]:
+def _quotient(row: Operation, aggregate: _Aggregate, ddof: int) -> tuple[Decimal, int]:
     """The result as a numerator and a divisor, before any square root."""
-    count = totals.count
-    if operation == "count":
-        return Decimal(count), 1
-    if operation in _results.EXTREMES:
-        if not count:
-            return (Decimal(-1) if operation in _results.INDICES else _ZERO), 0
-        value, index = totals.extreme(operation)
-        return (Decimal(index) if operation in _results.INDICES else value), 1
-    if operation in ("var", "std"):
-        return count * totals.products - totals.sum * totals.sum, count * (count - ddof)
-    if operation in _SUMS:
-        return totals.sum, count if operation == "mean" else 1
-    return totals.products, 1
+    count, moments = aggregate.count, aggregate.moments
+    match row.formula:
+        case "count":
+            return Decimal(count), 1
+        case "moment":
+            return moments[_moment_of(row)], 1
+        case "mean":
+            return moments[_moment_of(row)], count
+        case "central moment":
+            first, second = moment = _moment_of(row)
+            spread = count * moments[moment] - moments[(first,)] * moments[(second,)]
+            return spread, count * (count - ddof)
+        case "extreme":
+            return (aggregate.extreme(row.is_greatest)[0], 1) if count else (_ZERO, 0)
+        case "index":
+            return (
+                (Decimal(aggregate.extreme(row.is_greatest)[1]), 1) if count else (Decimal(-1), 0)
+            )
+    raise NotImplementedError(f"the {row.name} of decimals and of Python's big integers")
 
 
 def _number_type(parts: Sequence[Part]) -> type:
@@ -242,62 +275,67 @@ def _number_type(parts: Sequence[Part]) -> type:
     return Decimal if float not in types or all(map(math.isnan, floats)) else float
 
 
-def choose(operations: Sequence[str], parts: Sequence[Part], dtype: DType) -> list[Kind]:
+def choose(operations: Sequence[str], parts: Sequence[Part], dtype: DType) -> list[ElementType]:
     """The results' types. Sums and extremes are by default Python's integers or Decimals."""
     numbers = _number_type(parts)
-    is_free = dtype is None or _results.asked_for(dtype) is _results.PYTHON_INTEGER
-    own = _results.DECIMAL if numbers is Decimal else _results.PYTHON_INTEGER
+    is_free = dtype is None or _results.asked_for(dtype) is PYTHON_INTEGER
+    own = DECIMAL if numbers is Decimal else PYTHON_INTEGER
     return [
         own
-        if is_free and numbers is not float and operation in ("sum", "sumsq", "dot", "min", "max")
-        else _results.choose(operation, _results.I64 if numbers is int else _results.F64, dtype)
+        if is_free and numbers is not float and OPERATIONS[operation].result in ("sum", "element")
+        else _results.choose(operation, I64 if numbers is int else F64, dtype)
         for operation in operations
     ]
 
 
-def _values(operation: str, groups: Sequence[_Totals], kind: Kind, ddof: int) -> NDArray[Any]:
-    quotients = [_quotient(operation, totals, ddof) for totals in groups]
-    if kind.is_floating:
-        is_root = operation in ("std", "norm2")
-        bits = [_rounded(value, divisor, is_root, kind) for value, divisor in quotients]
-        return _results.finish(np.array(bits, f"u{kind.storage.itemsize}").view(kind.storage), kind)
-    if kind is _results.DECIMAL:
+def _values(
+    operation: str, groups: Sequence[_Aggregate], result: ElementType, ddof: int
+) -> NDArray[Any]:
+    row = OPERATIONS[operation]
+    quotients = [_quotient(row, aggregate, ddof) for aggregate in groups]
+    if result.is_floating:
+        bits = [_rounded(value, divisor, row.is_root, result) for value, divisor in quotients]
+        return _results.finish(
+            np.array(bits, f"u{result.storage.itemsize}").view(result.storage), result
+        )
+    if result is DECIMAL:
         return np.array([_NAN if value.is_nan() else value for value, _ in quotients], object)
-    storage = np.dtype(object) if kind is _results.PYTHON_INTEGER else kind.storage
+    storage = np.dtype(object) if result is PYTHON_INTEGER else result.storage
     try:
         return np.array([int(value) for value, _ in quotients], storage)
     except OverflowError:
-        raise OverflowError(f"overflow: the {operation} does not fit in {kind.name}") from None
+        raise OverflowError(f"overflow: the {operation} does not fit in {result.name}") from None
 
 
 def reduce(
     operations: Sequence[str],
-    kinds: Sequence[Kind],
+    types: Sequence[ElementType],
     parts: Sequence[Part],
-    calls: Sequence[Call],
+    calls: list[Call],
     shape: tuple[int, ...],
     initial: Number | None,
-    has_where: bool,
-) -> list[Array]:
+    where: Array,
+) -> tuple[Array, ...]:
     """`calls` are those of the parts, and give the groups and the settings."""
-    settings = calls[0].settings
-    if settings.map:  # The elements of a map are floats, so only `initial` brings one here.
+    call, rows = calls[0], [OPERATIONS[operation] for operation in operations]
+    needs = _Needs(rows)
+    if call.map:  # The elements of a map are floats, so only `initial` brings one here.
         raise TypeError(f"with a map, initial is a float or an integer of 64 bits, not {initial!r}")
-    if (parts[0].y is not None) != ("dot" in operations):
+    if (parts[0].y is not None) != any(row.operands == 2 for row in rows):
         raise ValueError("a second array is needed by dot, and otherwise is only for a map")
     with decimal.localcontext(UNROUNDED):
-        groups = _totals(set(operations), [part.unmasked() for part in parts], calls)
+        groups = _aggregates(needs, [part.unmasked() for part in parts], calls)
         if initial is not None:
             value = _decimals(Chunk(np.array(initial, object))).item()
-            for totals in () if settings.skip_nan and value.is_nan() else groups:
-                totals.merge(_Totals(1, value, _ZERO, [(value, -1)]))
-        gaps = np.array([not totals.count for totals in groups], bool).reshape(shape)
-        if len(operations) == 1 and operations[0] in _results.EXTREMES and gaps.any():
-            if not _waiting.gives_nan(operations[0], kinds[0], calls, has_where):
+            for aggregate in () if call.skip_nan and value.is_nan() else groups:
+                aggregate.merge(_aggregate_decimals(needs, [value], [], [-1]))
+        empty = np.array([not aggregate.count for aggregate in groups], bool).reshape(shape)
+        if len(operations) == 1 and operations[0] in _results.EXTREMES and empty.any():
+            if not _results.gives_nan(operations[0], types[0], calls, where):
                 raise _native.EmptyError(f"there is no {operations[0]} of no elements")
-            _waiting.warn_of_nans()
+            _results.warn_of_nans()
         found = [
-            _values(operation, groups, kind, settings.ddof).reshape(shape)
-            for operation, kind in zip(operations, kinds, strict=True)
+            _values(operation, groups, result, call.ddof).reshape(shape)
+            for operation, result in zip(operations, types, strict=True)
         ]
-    return [_results.marked(*each, gaps)[()] for each in zip(operations, found, strict=True)]
+    return tuple(_results.marked(*each, empty)[()] for each in zip(operations, found, strict=True))

@@ -1,4 +1,6 @@
-"""What differs between PyTorch, CuPy, JAX and other makers of DLPack arrays.
+"""Plain arrays: NumPy's, and those of PyTorch, CuPy, JAX and other makers of DLPack arrays.
+
+This has what differs between them, and finds the GPU and the stream that a call's work belongs on.
 
 No framework is imported here: one whose array has come is loaded already.
 """
@@ -11,14 +13,13 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _dlpack, _native, _results, _view
-from ._results import Kind
-from ._types import Array
+from . import _native, _results
+from ._native import View
+from ._types import BOOL, TYPES, Array, ElementType, type_of
 
 # NVRTC may be in one of pip's wheels, which are on no library path.
 for _folder in sys.path:
@@ -30,7 +31,16 @@ open_device = functools.cache(_native.open_device)
 _own_stream = functools.cache(_native.create_stream)
 
 
-def mark(device: int, stream: int) -> object:
+# DLPack's stream for a consumer that needs no ordering, as one on the producer's own stream.
+NO_WAIT = -1
+# DLPack forbids 0, which is CUDA's other handle for this stream.
+_LEGACY_STREAM = 1
+# DLPack's devices. The host's are the CPU, and memory that CUDA or ROCm has pinned.
+_HOST_DEVICES = (1, 3, 11)
+_CUDA, _CUDA_MANAGED = 2, 13
+
+
+def record_event(device: int, stream: int) -> object:
     """A new event, which follows the stream's work so far."""
     event = _native.create_event(device)
     _native.record(event, stream)
@@ -54,34 +64,49 @@ class Framework:
 
     def device(self, x: Array) -> str | None:
         """The GPU that holds x, if any."""
-        return _dlpack.gpu_of(x)
+        kind, number = x.__dlpack_device__()
+        if kind in _HOST_DEVICES:
+            return None
+        if kind not in (_CUDA, _CUDA_MANAGED):
+            raise BufferError(
+                f"the array is on DLPack's device {int(kind)}: not a CPU or a CUDA GPU"
+            )
+        # DLPack numbers all managed memory 0. The driver knows its GPU, unless it has no elements.
+        found = kind == _CUDA_MANAGED and _native.device_of(self.view(x, NO_WAIT, "cuda").address)
+        return found or f"cuda:{number}"
 
     def stream(self, x: Array, device: str) -> int:
         """The stream for work on x."""
         return _own_stream(open_device(device))
 
     def export(self, x: Array, stream: int | None) -> object:
-        """The capsule of x, after which work on `stream` may read it."""
-        return _dlpack.export(x, stream)
+        """The capsule of x, after which work on `stream` may read it. The host's is None."""
+        number = _LEGACY_STREAM if stream == 0 else stream
+        try:
+            return x.__dlpack__(stream=number, max_version=(1, 0))
+        except TypeError as error:
+            if type(error) is not TypeError:  # It is the producer's own, not one for the keyword.
+                raise
+            return x.__dlpack__(stream=number)
 
-    def view(self, x: Array, stream: int, gpu: str) -> _view.View:
+    def view(self, x: Array, stream: int, gpu: str) -> View:
         """Of an array on a GPU. Its owner is the capsule."""
-        return _dlpack.view(self.export(x, stream), gpu)
+        return _native.view_dlpack(self.export(x, stream), gpu)
 
-    def narrow(self, kind: Kind) -> Kind:
+    def narrow(self, result: ElementType) -> ElementType:
         """The type that it uses for results of this one."""
-        return kind
-
-    def empty(self, like: Array, shape: tuple[int, ...], kind: Kind) -> Array:
-        raise NotImplementedError
-
-    def publish(self, result: Array, view: _view.View, stream: int) -> Array:
-        """The array to hand out for one from `empty`, which work on `stream` is writing."""
         return result
 
-    def adopt(self, like: Array, values: NDArray[Any], kind: Kind) -> Array:
-        """Results in host memory, as an array beside `like`."""
-        return _results.finish(values, kind)[()]
+    def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
+        raise NotImplementedError
+
+    def publish(self, array: Array, view: View, stream: int) -> Array:
+        """The array to hand out for one from `empty`, which work on `stream` is writing."""
+        return array
+
+    def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
+        """A NumPy array or scalar of the type's storage, as an array beside `like`."""
+        return _results.finish(values, result)
 
     def assign(self, out: Array, result: Array) -> None:
         raise NotImplementedError
@@ -109,17 +134,17 @@ class Torch(Framework):
             )
         # A capsule has no room for gradients, or for a negation that is still to be done.
         x = x.detach().resolve_neg() if x.requires_grad or x.is_neg() else x
-        if stream is None or stream == _dlpack.NO_WAIT:
+        if stream is None or stream == NO_WAIT:
             return self.torch.utils.dlpack.to_dlpack(x)
         with self.torch.cuda.device(x.device):
             return super().export(x, stream)
 
-    def empty(self, like: Array, shape: tuple[int, ...], kind: Kind) -> Array:
-        return self.torch.empty(shape, dtype=getattr(self.torch, kind.name), device=like.device)
+    def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
+        return self.torch.empty(shape, dtype=getattr(self.torch, result.name), device=like.device)
 
-    def adopt(self, like: Array, values: NDArray[Any], kind: Kind) -> Array:
-        tensor = self.torch.from_numpy(values)
-        tensor = tensor.view(self.torch.bfloat16) if kind is _results.BF16 else tensor
+    def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
+        tensor = self.torch.from_numpy(np.asarray(values))
+        tensor = tensor if result.is_numpy else tensor.view(getattr(self.torch, result.name))
         return tensor if like.is_cpu else tensor.to(like.device)
 
     def assign(self, out: Array, result: Array) -> None:
@@ -147,13 +172,13 @@ class CuPy(Framework):
         with x.device:
             return super().export(x, stream)
 
-    def empty(self, like: Array, shape: tuple[int, ...], kind: Kind) -> Array:
+    def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
         with like.device:
-            return self.cupy.empty(shape, kind.name)
+            return self.cupy.empty(shape, result.name)
 
-    def adopt(self, like: Array, values: NDArray[Any], kind: Kind) -> Array:
+    def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
         with like.device:
-            return self.cupy.asarray(_results.finish(values, kind))
+            return self.cupy.asarray(_results.finish(np.asarray(values), result))
 
     def assign(self, out: Array, result: Array) -> None:
         with out.device:
@@ -164,7 +189,7 @@ class _Written(NamedTuple):
     """Exports an array that work on `stream` is still writing."""
 
     array: Array
-    view: _view.View
+    view: View
     stream: int
 
     def __dlpack_device__(self) -> object:
@@ -172,10 +197,10 @@ class _Written(NamedTuple):
 
     def __dlpack__(self, *, stream: int | None = None, **_: object) -> object:
         assert self.view.device
-        event = mark(open_device(self.view.device), self.stream)
+        event = record_event(open_device(self.view.device), self.stream)
         if stream is None:  # JAX has no stream to name, so it won't wait for the default one.
             _native.wait(event)
-        elif stream != _dlpack.NO_WAIT:
+        elif stream != NO_WAIT:
             _native.wait(event, stream)
         return self.array.__dlpack__(stream=stream)
 
@@ -214,39 +239,44 @@ class Jax(Framework):
             raise TypeError("an array that JAX is tracing has no values: reduce it outside jit")
         return super().device(x)
 
-    def view(self, x: Array, stream: int, gpu: str) -> _view.View:
+    def view(self, x: Array, stream: int, gpu: str) -> View:
         with _jax_capsules:
             view = super().view(x, stream, gpu)
-        return view._replace(owner=_JaxCapsule(view.owner))
+        view.owner = _JaxCapsule(view.owner)
+        return view
 
-    def narrow(self, kind: Kind) -> Kind:
-        return _results.kind_of(self.jax.dtypes.canonicalize_dtype(np.dtype(kind.name)))
+    def narrow(self, result: ElementType) -> ElementType:
+        return type_of(self.jax.dtypes.canonicalize_dtype(np.dtype(result.name)))
 
-    def empty(self, like: Array, shape: tuple[int, ...], kind: Kind) -> Array:
+    def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
         (device,) = like.devices()
         # We write into it, so it must be a new buffer that nothing shares, as a transfer's is.
-        return self.jax.device_put(np.zeros(shape, kind.name), device)
+        return self.jax.device_put(np.zeros(shape, result.name), device)
 
-    def publish(self, result: Array, view: _view.View, stream: int) -> Array:
-        if not view.size:
-            return result
+    def publish(self, array: Array, view: View, stream: int) -> Array:
+        if 0 in view.shape:
+            return array
         # An imported array is ready once the stream that JAX named has reached that point. To copy
         # it, JAX's only compute stream waits for that, so it can't overwrite a donated input early.
-        return self.jax.numpy.copy(self.jax.numpy.from_dlpack(_Written(result, view, stream)))
+        return self.jax.numpy.copy(self.jax.numpy.from_dlpack(_Written(array, view, stream)))
 
-    def adopt(self, like: Array, values: NDArray[Any], kind: Kind) -> Array:
+    def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
         (device,) = like.devices()
-        return self.jax.device_put(_results.finish(values, kind), device)
+        return self.jax.device_put(_results.finish(np.asarray(values), result), device)
 
 
 OTHER = Framework()
-# By the type of an array; None for what NumPy reads.
+# By the type of an array; None for one that is not read through DLPack.
 known: dict[type, Framework | None] = {}
 
 
 @functools.cache
 def _instance(maker: Callable[[ModuleType], Framework], module: str) -> Framework:
     return maker(sys.modules[module])
+
+
+def exports_arrow(kind: type) -> bool:
+    return hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
 
 
 def _identify(x: Array) -> Framework | None:
@@ -257,7 +287,8 @@ def _identify(x: Array) -> Framework | None:
     ):
         if isinstance(x, getattr(sys.modules.get(module), name, ())):
             return _instance(maker, module)
-    if isinstance(x, np.ndarray) or not hasattr(type(x), "__dlpack__"):
+    # Arrow's arrays may have nulls, which their DLPack export refuses or drops.
+    if isinstance(x, np.ndarray) or exports_arrow(type(x)) or not hasattr(type(x), "__dlpack__"):
         return None
     return OTHER
 
@@ -267,3 +298,70 @@ def of(x: Array) -> Framework | None:
         return known[type(x)]
     except KeyError:
         return known.setdefault(type(x), _identify(x))
+
+
+def holds_numbers(array: Array) -> bool:
+    """Whether a NumPy array holds neither Python's objects nor records."""
+    # The type bfloat16 has the same letter as records, but not their class.
+    return array.dtype.type not in (np.object_, np.void)
+
+
+def is_plain(x: Array) -> bool:
+    """Whether it is an array of numbers in memory, with no mask, nulls or chunks."""
+    if isinstance(x, np.ndarray):
+        return holds_numbers(x) and not isinstance(x, np.ma.MaskedArray)
+    return of(x) is not None
+
+
+class Location:
+    """Where a call's arrays are. The first one on a GPU decides the stream and the framework.
+
+    native/call.c makes one when it meets an array that it can't view alone.
+    """
+
+    device: str | None = None
+    stream = 0
+    # Whether some memory could be freed and reused while work on the stream still reads it.
+    must_hold = False
+
+    def __init__(self, first: Array) -> None:
+        # Results are arrays of this framework, beside that array.
+        self.framework, self.like = of(first), first
+
+    def view(self, x: Array) -> View | None:
+        """None unless x is a plain array."""
+        framework = self.framework if x is self.like else of(x)
+        if not framework:
+            if not (isinstance(x, np.ndarray) and is_plain(x)):
+                return None
+            array, element = np.asarray(x), type_of(x.dtype)
+            stored = array if element.is_numpy else array.view(element.storage)
+            return _native.view_array(stored, element.code)
+        device = framework.device(x)
+        if not device:
+            return _native.view_dlpack(framework.export(x, None), None)
+        if not self.device:
+            self.framework, self.like, self.device = framework, x, device
+            self.stream = framework.stream(x, device)
+        if device != self.device:
+            raise ValueError(f"the arrays are on different GPUs, {self.device} and {device}")
+        is_ordered = framework is self.framework and framework.orders_memory
+        view = framework.view(x, NO_WAIT if is_ordered else self.stream, device)
+        self.must_hold |= not is_ordered
+        if framework is self.framework and framework.publishing_joins and not view.is_copy:
+            view.owner = x
+        return view
+
+
+def numpy_mask(where: Array) -> Array:
+    """A framework's bools in host memory as NumPy's, with no copy. Anything else stays as it is."""
+    framework = of(where)
+    if not framework or framework.device(where):
+        return where
+    view = _native.view_dlpack(framework.export(where, None), None)
+    if view.type is not BOOL:
+        raise TypeError(f"where is an array of bools, not of {view.type}")
+    return np.asarray(view)
+
+
+_native.set_hooks(TYPES, Location, functools.lru_cache(256)(_native.create_map))

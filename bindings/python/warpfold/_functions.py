@@ -1,8 +1,12 @@
-"""The reductions, with NumPy's names and arguments."""
+"""The public reductions, with NumPy's names and arguments.
+
+Each row of the library's table of operations has a function here, and a nan form of it. Its
+signature and docstring are all that the package needs to be told of a new operation.
+"""
 
 import inspect
 from collections.abc import Callable
-from typing import TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, TypeVar, Unpack, get_args
 
 from ._reduce import reduce
 from ._types import Array, Axis, DotOptions, DType, Initial, Options, Stats
@@ -29,8 +33,14 @@ _ARGUMENTS = {
 }
 
 
+_exported: list[str] = []
+if not TYPE_CHECKING:  # Type checkers export every function that is defined here.
+    __all__ = _exported
+
+
 def _reduction(function: _Function) -> _Function:
-    """Adds its arguments to its docstring, with the keywords that `**options` hides."""
+    """Exports it, and adds its arguments to its docstring, with those that `**options` hides."""
+    _exported.append(function.__name__)
     (options,) = get_args(function.__annotations__["options"])
     names = {*inspect.signature(function).parameters, *options.__optional_keys__}
     lines = [f"    {name}: {text}\n" for name, text in _ARGUMENTS.items() if name in names]

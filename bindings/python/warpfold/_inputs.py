@@ -1,6 +1,7 @@
 """Reads a caller's objects without rounding a number, filling a null or dropping a mask.
 
-Each becomes a plain array, which the library reads as it is, or else a Column or a Frame.
+Each becomes a plain array, which the library reads as it is; or else one of NumPy's masked arrays,
+a Column or a Frame.
 """
 
 import functools
@@ -14,39 +15,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrow, _columns, _frameworks, _labels, _native, _results
-from ._columns import FLOAT_INTEGERS, Chunk, Column, Frame
-from ._labels import is_a
+from . import _arrow, _call, _columns, _frameworks, _labels, _native
+from ._columns import FLOAT_INTEGERS, Chunk, Column, Frame, Part
+from ._frameworks import is_plain
 from ._results import FLOATS
-from ._types import Array, Axis
+from ._types import BOOL, F64, NUMPY_TYPES, TYPES, Array, Axis, is_a, type_of, widened
 
 _INTEGERS = (int, np.integer, np.bool_)
 _SCALARS = (int, float, complex, Decimal, np.generic, str, bytes)
-_NOT_NUMBERS = (np.object_, np.void)
 _MASKED = type(np.ma.masked)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 _MOST_DIMENSIONS = 64  # NumPy's limit
 # Up to this many elements, copying a frame costs less than visiting its columns.
 _SMALL_FRAME = 1 << 16
-
-# By type: whether its objects are plain arrays, unless they are NumPy's and hold objects.
-_is_array: dict[type, bool] = {}
-
-
-def is_plain(x: Array) -> bool:
-    kind = type(x)
-    if kind not in _is_array:
-        is_dlpack = bool(_frameworks.of(x)) and not _arrow.exports(kind)
-        _is_array[kind] = is_dlpack or isinstance(x, np.ndarray)
-    # The type bfloat16 has the same letter as records, but not their class.
-    return _is_array[kind] and not (isinstance(x, np.ndarray) and x.dtype.type in _NOT_NUMBERS)
+# By name, the floating types that NumPy has only from ml_dtypes, with their wider types.
+_SHORT_FLOATS = {
+    each.name: widened(each).storage.type for each in TYPES.values() if not each.is_numpy
+}
 
 
-def is_dask(x: Array) -> bool:
-    return is_a(type(x), "dask.array", "Array")
-
-
-def are_plain(x: Array, options: Mapping[str, Any]) -> bool:
+def are_plain(x: Array, options: dict[str, Any]) -> bool:
     if options:
         for name in ("y", "where", "segments"):
             operand = options.get(name)
@@ -63,9 +51,9 @@ def _exact_array(items: Sequence[Any], types: set[type]) -> NDArray[Any]:
     """A vector of numbers: of NumPy's type for them if that rounds none, and else of objects."""
     for kind in types:
         if not issubclass(kind, (*_INTEGERS, *FLOATS, Decimal)) or issubclass(kind, np.timedelta64):
-            if issubclass(kind, np.generic) and np.dtype(kind).name == "bfloat16":
-                widened = [np.float32(item) if type(item) is kind else item for item in items]
-                return _exact_array(widened, types - {kind} | {np.float32})
+            if issubclass(kind, np.generic) and (wide := _SHORT_FLOATS.get(np.dtype(kind).name)):
+                items = [wide(item) if type(item) is kind else item for item in items]
+                return _exact_array(items, types - {kind} | {wide})
             raise TypeError(
                 f"the elements must be bools, integers, floats or Decimals, not {kind.__name__}"
             )
@@ -129,9 +117,8 @@ def _read_rows(items: Sequence[Any], shape: tuple[int, ...]) -> Array:
 
 def _read_sequence(x: Array) -> Array:
     items = x if type(x) in (list, tuple) else list(x)
-    if packed := _native.pack_list(items):
-        shape, is_floating, memory = packed
-        return np.ndarray(shape, np.float64 if is_floating else np.int64, memory)
+    if packed := _native.view_list(items):
+        return np.asarray(packed)
     shape, types = (len(items),), set(map(type, items))
     while types and types <= {list, tuple}:
         lengths = set(map(len, items))
@@ -149,7 +136,9 @@ def _read_sequence(x: Array) -> Array:
     return _read_rows(items, shape)
 
 
-def _read_objects(x: NDArray[Any]) -> Array:
+def _read_numpy(x: NDArray[Any]) -> Array:
+    if _frameworks.holds_numbers(x):
+        return x
     if x.dtype != object:
         raise TypeError(f"the type {x.dtype} is not supported: reduce one field of records")
     items = x.ravel().tolist()  # A masked array gives None for what it hides.
@@ -187,7 +176,7 @@ def _read_pandas_frame(frame: Array) -> Array:
     types = set(frame.dtypes.values)
     if not types:
         return np.empty(frame.shape)
-    is_uniform = len(types) == 1 and types.pop() in _results.NATIVE
+    is_uniform = len(types) == 1 and types.pop() in NUMPY_TYPES
     if is_uniform and (frame.size <= _SMALL_FRAME or _is_one_block(frame)):
         return frame.to_numpy()
     columns = []
@@ -195,7 +184,7 @@ def _read_pandas_frame(frame: Array) -> Array:
         try:
             columns.append(read(series))
             if isinstance(columns[-1], np.ndarray):
-                _results.kind_of(columns[-1].dtype)
+                type_of(columns[-1].dtype)
         except TypeError as error:
             raise TypeError(f"in the column {name!r}, {error}") from None
     return Frame(frame.columns, columns)
@@ -241,7 +230,7 @@ def _reader(kind: type) -> Callable[[Array], Array]:
     if is_a(kind, "dask.array", "Array"):
         return lambda x: read(x.compute())
     if issubclass(kind, np.ndarray):
-        return _read_objects
+        return _read_numpy
     if issubclass(kind, list | tuple):
         return _read_sequence
     if issubclass(kind, int | Decimal):
@@ -259,7 +248,7 @@ def _reader(kind: type) -> Callable[[Array], Array]:
     if is_a(kind, "pyarrow", "FixedShapeTensorArray"):
         return _read_tensors
     # Pillow's images export Arrow too, but flattened and with padding between the pixels.
-    if _arrow.exports(kind) and not hasattr(kind, "__array_interface__"):
+    if _frameworks.exports_arrow(kind) and not hasattr(kind, "__array_interface__"):
         return _arrow.read
     is_array = any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
     is_sequence = hasattr(kind, "__len__") and hasattr(kind, "__getitem__")
@@ -292,9 +281,9 @@ def read_alone(x: Array) -> Array:
     types: Array = (
         frame.dtypes.values if is_pandas else [getattr(c, "dtype", None) for c in frame.columns]
     )
-    kinds = [_results.NATIVE.get(dtype) for dtype in types]
+    kinds = [NUMPY_TYPES.get(dtype) for dtype in types]
     is_uniform = len(set(kinds)) == 1
-    if None in kinds or not (is_uniform or (_results.F64 in kinds and _results.BOOL not in kinds)):
+    if None in kinds or not (is_uniform or (F64 in kinds and BOOL not in kinds)):
         return read(frame)
     matrix: Array = frame.to_numpy() if is_pandas else np.array(frame.columns).T
     if is_uniform:
@@ -327,12 +316,12 @@ def _read_where(where: Array) -> Array:
 
 
 def read_operands(
-    x: Array, options: Mapping[str, Any], is_lazy: bool = False
+    x: Array, options: dict[str, Any], is_lazy: bool = False
 ) -> tuple[Array, dict[str, Any]]:
     """Reads x and the arrays among its keywords, and puts their labels in x's order. Dask's arrays
     are computed, unless it is lazy."""
     x = _computed(x)
-    data, found = x if is_lazy and is_dask(x) else read(x), dict(options)
+    data, found = x if is_lazy and _is_dask(x) else read(x), dict(options)
     if not found:
         return data, found
     if found.get("where") is True:
@@ -340,7 +329,7 @@ def read_operands(
     if found.get("segments") is not None:
         found["segments"] = _read_segments(found["segments"])
     names = [name for name in ("y", "where") if found.get(name) is not None]
-    names = [name for name in names if not (is_lazy and is_dask(found[name]))]
+    names = [name for name in names if not (is_lazy and _is_dask(found[name]))]
     model = _labels.dimensions(x, data) if names else []
     is_labelled = bool(model)
     for name in names:
@@ -362,6 +351,10 @@ def read_operands(
 
 def _read_segments(segments: Array) -> Array:
     values = read(segments)
+    if isinstance(values, np.ma.MaskedArray):
+        if np.ma.is_masked(values):
+            raise ValueError("the offsets of segments can't be masked")
+        return values.data
     if not isinstance(values, Column | Frame):
         return values
     offsets = _columns.joined(values)
@@ -373,3 +366,46 @@ def _read_segments(segments: Array) -> Array:
     if not all(type(each) is int and abs(each) < 2**63 for each in numbers.flat):
         raise TypeError("segments are integers that fit 64 bits")
     return numbers.astype(np.int64)
+
+
+def read_list(arrays: Sequence[Array], options: dict[str, Any]) -> list[Part]:
+    """For whole arrays, with lists of as many for `y` and `where`."""
+    parts = []
+    for x, own in zip(arrays, _call.operands_of_each(len(arrays), options), strict=True):
+        values, keywords = read_operands(x, {**options, "y": None, "where": None, **own})
+        parts += _columns.in_order(values, None, keywords)
+    return parts
+
+
+# ---- Dask ----------------------------------------------------------------------------------------
+
+
+def _is_dask(x: Array) -> bool:
+    return is_a(type(x), "dask.array", "Array")
+
+
+def has_dask(x: Array, options: dict[str, Any]) -> bool:
+    """Whether an operand is a Dask array, which makes the result lazy."""
+    return _is_dask(x) or (
+        bool(options) and any(_is_dask(options.get(name)) for name in ("y", "where"))
+    )
+
+
+def for_dask(x: Array, options: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
+    """As `read_operands`, but Dask's arrays stay lazy, and nulls become masked elements."""
+    x, options = read_operands(x, options, is_lazy=True)
+
+    def masked(operand: Array) -> Array:
+        if _is_dask(operand) and operand.dtype == object:
+            raise TypeError("Python's objects don't reduce lazily: compute the Dask array")
+        if not isinstance(operand, Column | Frame):
+            return operand
+        chunk = _columns.joined(operand)
+        chunk = chunk if options.get("map") is None else _columns.for_map(chunk)
+        if not chunk.is_native:
+            raise TypeError(
+                "decimals and Python's big integers don't reduce lazily: compute the Dask array"
+            )
+        return chunk.values if chunk.valid is None else np.ma.array(chunk.values, mask=~chunk.valid)
+
+    return masked(x), {name: masked(value) for name, value in options.items()}

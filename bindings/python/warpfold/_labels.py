@@ -1,13 +1,12 @@
 """Lines up labelled operands, by pandas' indexes, xarray's and netCDF's dimensions, and columns."""
 
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _columns
 from ._columns import Column, Frame
-from ._types import Array
+from ._types import Array, is_a
 
 _ADVICE = "align them first, or pass NumPy arrays to pair the elements by position"
 _AXIS_ADVICE = "pass a NumPy array, with [:, None] for one value to each row"
@@ -20,11 +19,6 @@ class Dimension(NamedTuple):
 
 # The axis of a list whose items have labels.
 _ITEMS = Dimension()
-
-
-def is_a(kind: type, module: str, name: str) -> bool:
-    """Whether it is that class. Nothing is imported: a module whose object has come is loaded."""
-    return issubclass(kind, getattr(sys.modules.get(module), name, ()))
 
 
 def _of_columns(names: Array) -> Dimension:

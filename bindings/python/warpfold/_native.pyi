@@ -1,14 +1,15 @@
-# The C API. Devices, streams, workspaces and addresses are integers; accumulators, maps and events
-# are capsules. A call with a workspace only queues work. Every long call releases the GIL.
+# The C code in native/. Devices, streams, workspaces and addresses are integers; accumulators, maps
+# and events are capsules. Every long call releases the GIL.
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, final
 
-from ._call import Settings
+from numpy.typing import NDArray
 
-# The address, the type, the shape, the strides in elements, and what keeps the memory alive.
-Array: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...], object]
-# x, y, the mask, the offsets of segments, and the set of axes.
-Operands: TypeAlias = tuple[Array, Array | None, Array | None, Array | None, int | None]
+from ._call import Placement
+from ._frameworks import Location
+from ._results import Statistic
+from ._types import Array, Axis, ElementType
+
 # The format, the name, any extension type's name, the children and the dictionary.
 ArrowSchema: TypeAlias = tuple[str, str, str | None, tuple[ArrowSchema, ...], ArrowSchema | None]
 # The length, the offset, the count of nulls, the buffers, the children and the dictionary.
@@ -19,20 +20,109 @@ ArrowArray: TypeAlias = tuple[
 class DeviceError(RuntimeError): ...
 class EmptyError(ValueError): ...
 
-def version() -> str: ...
+VERSION: str
+MAX_RANK: int
+KEEP_STATS: int
+# The fields of each Operation.
+OPERATIONS: list[tuple[Any, ...]]
+# The library's name, the code, the kind, bytes, precision, exponent bits, and whether it is an
+# element type.
+TYPES: list[tuple[str, int, str, int, int, int, bool]]
+
 def create_map(text: str, /) -> object: ...
-def address(array: object, /) -> int: ...
 
-# Uses up the capsule. Gives the tensor's owner, (code, bits, lanes), the shape and the device type.
-def take_dlpack(
-    capsule: object, /
-) -> tuple[object, tuple[int, int, int], tuple[int, ...], int]: ...
-
-# The address, the strides in bytes, and whether the producer made a copy.
-def locate_dlpack(owner: object, /) -> tuple[int, tuple[int, ...], bool]: ...
-def reduce(
-    op: int, operands: Operands, to: int, type: int, settings: Settings, workspace: int = 0, /
+# Gives native/call.c what it needs of the package. The last is create_map with a cache.
+def set_hooks(
+    types: dict[int, ElementType], location: type[Location], map_of: Callable[[str], object], /
 ) -> None: ...
+
+@final
+class View:
+    """Where an array's elements are. NumPy reads one of host memory, as its type's storage."""
+
+    address: int
+    type: ElementType
+    shape: tuple[int, ...]
+    owner: object  # keeps the memory alive, and may be replaced
+    device: str | None  # None for the host
+    is_copy: bool  # whether its producer made it for us, so that only `owner` holds it
+
+# Of a NumPy array, whose elements are taken to have that type, of their own size.
+def view_array(array: NDArray[Any], type: int, /) -> View: ...
+
+# Of a copy of nested lists, as int64 or else float64; None unless that is exact.
+def view_list(numbers: object, /) -> View | None: ...
+
+# Uses up the capsule of an array that is said to be on that GPU, or on the host.
+def view_dlpack(capsule: object, gpu: str | None, /) -> View: ...
+
+@final
+class Call:
+    """One array with all that goes with it, checked. Only `is_masked` may be set."""
+
+    x: View
+    y: View | None  # in x's shape, as the mask is
+    mask: View | None
+    offsets: View | None
+    axes: tuple[int, ...]  # those that are reduced, in rising order
+    shape: tuple[int, ...]  # of the results
+    output_shape: tuple[int, ...]  # the same as the library counts them, with axes perhaps joined
+    group_size: int  # the most elements that one result covers
+    types: tuple[int, int, int]  # whether it has a map, then the codes of x and of y or x again
+    location: Location | None  # None if its operands are NumPy's arrays or lists
+    placement: tuple[int, tuple[int, ...]] | None
+    map: object
+    device: int  # the one that was asked for, or 0
+    threads: int
+    ddof: int
+    skip_nan: bool
+    is_whole: bool  # whether it has one result, of every axis
+    is_on_gpu: bool  # whether every operand is
+    may_be_empty: bool  # whether a result could cover no elements
+    is_masked: bool  # whether it came as one of NumPy's masked arrays
+
+    # A call with the same settings and location on other arrays. `others` has y, where or segments.
+    def with_arrays(
+        self, x: Array, axis: Axis, others: dict[str, Any], placement: Placement | None = None, /
+    ) -> Call: ...
+
+# Checks a reduction's arguments. None if an operand is neither a plain array nor a plain list.
+def prepare(
+    x: Array,
+    axis: Axis,
+    options: dict[str, Any],
+    skip_nan: bool,
+    ddof: float = 0,
+    keepdims: bool = False,
+    placement: Placement | None = None,
+    location: Location = ...,
+    /,
+) -> Call | None: ...
+
+# As `prepare` reads these. The axes come in rising order.
+def axes_of(axis: Axis, rank: int, /) -> tuple[int, ...]: ...
+def check_ddof(ddof: float, /) -> None: ...
+
+# The results of the calls together, as NumPy's arrays or scalars of each statistic's storage. None
+# if the library can't read the calls in place.
+def reduce(calls: list[Call], statistics: tuple[Statistic, ...], /) -> tuple[Array, ...] | None: ...
+
+# Queues the same on a GPU, with results at these addresses. `state` is an empty accumulator there
+# if there are several calls, or several statistics of a whole array; otherwise it is None.
+def queue(
+    calls: list[Call],
+    statistics: tuple[Statistic, ...],
+    addresses: list[int],
+    workspace: int,
+    state: object,
+    /,
+) -> None: ...
+
+# Adds the calls, if the library can do that in place and in one step. Otherwise it gives False.
+def add(state: object, calls: list[Call], /) -> bool: ...
+def results(
+    state: object, statistics: tuple[Statistic, ...], ddof: float, threads: int = 0, /
+) -> tuple[Array, ...]: ...
 
 # These take the capsules of Arrow's PyCapsule interface, and leave them as they are.
 def read_arrow_schema(capsule: object, /) -> ArrowSchema: ...
@@ -41,68 +131,32 @@ def read_arrow_stream_schema(stream: object, /) -> ArrowSchema: ...
 
 # The capsule of the stream's next array, or None at its end.
 def next_arrow_array(stream: object, /) -> object: ...
-
-# The shape, whether it is float64 rather than int64, and the elements; None unless that is exact.
-def pack_list(numbers: object, /) -> tuple[tuple[int, ...], bool, bytearray] | None: ...
-
-# A job is an operation, a result's type in C and in NumPy, and for a scalar, a vector of one such.
-def create_plan(
-    jobs: tuple[tuple[int, int, object, object], ...],
-    x_type: int,
-    y_type: int,
-    axes: int,
-    keepdims: bool,
-    settings: Settings,
-    empty: Callable[..., object],
-    /,
+def create(
+    operations: int, shape: tuple[int, ...], device: int = 0, stream: int = 0, /
 ) -> object: ...
-
-# Operands are NumPy arrays, or owners from take_dlpack. A failure gives None or False.
-def reduce_quickly(
-    plan: object,
-    x: object,
-    y: object,
-    mask: object,
-    offsets: object,
-    scalars: tuple[float, ...],
-    initial: object,
-    /,
-) -> tuple[Any, ...] | None: ...
-def add_quickly(
-    plan: object,
-    x: object,
-    y: object,
-    mask: object,
-    offsets: object,
-    scalars: tuple[float, ...],
-    state: object,
-    /,
-) -> bool: ...
-def create(operations: int, shape: tuple[int, ...], settings: Settings = ..., /) -> object: ...
 
 # The operations, the shape, whether it is integer, and the number of words.
 def describe(state: object, /) -> tuple[int, tuple[int, ...], bool, int]: ...
-def reset(state: object, settings: Settings = ..., /) -> None: ...
-def add(state: object, operands: Operands, settings: Settings, /) -> None: ...
+def reset(state: object, stream: int = 0, /) -> None: ...
 
-# All or none have a y, and likewise a mask.
-def add_list(
-    state: object, operands: list[Operands], settings: Settings, workspace: int = 0, /
+# Adds vectors of wf_number, with the call's settings, at any (origin, stride).
+def add_numbers(
+    state: object,
+    x: NDArray[Any],
+    y: NDArray[Any] | None,
+    count: int,
+    call: Call,
+    place: tuple[int, int] | None,
+    /,
 ) -> None: ...
-
-# x and y are the addresses of `count` wf_numbers; y may be 0.
-def add_numbers(state: object, x: int, y: int, count: int, settings: Settings, /) -> None: ...
 def merge(state: object, other: object, /) -> None: ...
 def append(state: object, other: object, /) -> None: ...
 def subtract(state: object, other: object, /) -> None: ...
-def result(
-    state: object, op: int, to: int, type: int, settings: Settings, workspace: int = 0, /
-) -> None: ...
 def spell(state: object, op: int, output: int, /) -> str:
     """Every digit of one result of a host accumulator, which is no mean, variance or root."""
 
-def export_words(state: object, to: int, count: int, /) -> None: ...
-def import_words(state: object, words: int, count: int, /) -> None: ...
+def export_words(state: object, to: NDArray[Any], count: int, /) -> None: ...
+def import_words(state: object, words: NDArray[Any], count: int, /) -> None: ...
 def save(state: object, /) -> bytes: ...
 def load(saved: bytes, /) -> object: ...
 def open_device(id: str, /) -> int: ...

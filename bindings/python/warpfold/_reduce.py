@@ -1,36 +1,52 @@
-"""Takes each public reduction to the code that does it, and gives its result NumPy's form."""
+"""The way of every public reduction: from its arguments to checked calls, and then to results.
+
+Plain arrays become a call at once. Anything else is read into plain arrays first, and may become
+several calls. Either way `_run` takes them to the library, and gives the results NumPy's form.
+"""
 
 import contextlib
+import functools
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _decimals, _frameworks, _inputs, _native, _parts, _queue, _quick, _results, _waiting
-from ._call import Call, axes_of, data_kind, prepare, prepare_list
-from ._columns import Frame
-from ._parts import Part
-from ._results import Kind
-from ._types import Array, Axis, DType, Initial, Stats
+from . import _call, _columns, _decimals, _frameworks, _gpu, _inputs, _native, _results
+from ._columns import Frame, Part
+from ._frameworks import Framework
+from ._native import Call
+from ._results import Request
+from ._types import (
+    DECIMAL,
+    I64,
+    OPERATIONS,
+    PYTHON_INTEGER,
+    Array,
+    Axis,
+    DType,
+    ElementType,
+    Initial,
+    Stats,
+    common_type,
+    type_of,
+)
+
+# The operations behind each public function's name, and whether it leaves out NaNs.
+_FUNCTIONS = {
+    prefix + name: (Stats._fields if name == "stats" else (name,), bool(prefix))
+    for prefix in ("", "nan")
+    for name in (*OPERATIONS, "stats")
+}
 
 
-class _Work(NamedTuple):
-    """Data that is ready to reduce."""
-
-    x: Array
-    options: Mapping[str, Any]
-    calls: list[Call]
-    shape: tuple[int, ...]  # of the results
-    parts: Sequence[Part] = ()  # that the calls came from, unless the arrays were plain
-    has_type: bool = True  # whether the library can reduce it
-
-    def kinds(self, operations: Sequence[str], dtype: DType) -> list[Kind]:
-        if not self.has_type:
-            return _decimals.choose(operations, self.parts, dtype)
-        data = data_kind(self.calls)
-        return [_results.choose(each, data, dtype) for each in operations]
+@functools.lru_cache(1024)
+def _request(name: str, types: tuple[int, ...], dtype: DType) -> Request:
+    """What the function of that name gives for a call's `types`."""
+    operations, data = _FUNCTIONS[name][0], _results.data_type(*types)
+    results = tuple(_results.choose(each, data, dtype) for each in operations)
+    return _results.request(operations, results, len(operations) > 1)
 
 
 def reduce(
@@ -40,30 +56,208 @@ def reduce(
     dtype: DType,
     out: Array,
     keepdims: bool,
-    options: Mapping[str, Any],
+    options: dict[str, Any],
     ddof: float = 0,
     initial: Initial = None,
     y: Array = None,
 ) -> Array:
-    """`name` is that of the public function, and `y` is dot's."""
-    result = _quick.reduce(name, x, y, axis, dtype, out, keepdims, options, ddof, initial)
-    if result is not None:
-        return result
+    """`name` is that of the public function, and `y` is dot's. `stats` gives a tuple."""
     if y is not None:
         options = {**options, "y": y}
-    operation, skip_nan = name.removeprefix("nan"), name.startswith("nan")
-    operations = Stats._fields if operation == "stats" else (operation,)
+    call = _native.prepare(x, axis, options, _FUNCTIONS[name][1], ddof, keepdims)
+    if call is None:
+        return _read_and_reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
+    if out is not None:
+        dtype = _type_for(out, call.shape, dtype)
+    results = _run([call], _request(name, call.types, dtype), x, options, initial, out)
+    if out is not None:
+        return _assign(out, results[0])
+    return results if len(results) > 1 else results[0]
 
+
+# ---- From calls to results -----------------------------------------------------------------------
+
+
+def _run(
+    calls: list[Call],
+    request: Request,
+    x: Array,
+    options: dict[str, Any],
+    initial: Initial,
+    out: Array,
+    work: "_Work | None" = None,
+) -> tuple[Array, ...]:
+    """The results of the calls together. They came from x and its options, by way of any `work`."""
+    call, framework = calls[0], None
+    if call.location and PYTHON_INTEGER not in request.types and not isinstance(out, np.ndarray):
+        framework = call.location.framework
+        if framework and framework.narrows:
+            types = tuple(map(framework.narrow, request.types))
+            request = _results.request(request.operations, types, request.fills_empty)
+    if initial is not None:
+        number = _results.initial(initial, request.operations[0], request.types[0])
+        if not _results.fits_64_bits(number):
+            if framework:
+                raise TypeError(
+                    f"for this array, initial is a float or fits 64 bits, unlike {number!r}"
+                )
+            parts = work.parts if work else [_columns.single(*_inputs.read_operands(x, options))]
+            work = _Work(x, options, calls, work.shape if work else call.shape, parts)
+            return work.in_python(request.operations, request.types, number)
+        calls = [*calls, _call.prepare_initial(call, number)]
+
+    # As in numpy.ma, a result that covers no elements is then masked, so the counts are needed.
+    is_masked = work is not None and call.is_masked and len(calls) == 1
+    asked = _with_count(request, call) if is_masked else request
+    try:
+        if framework and _gpu.can_queue(calls):
+            return _gpu.reduce(calls, request, options.get("check", True))
+        results = _native.reduce(calls, asked.statistics) or _call.reduce_in_tiles(calls, asked)
+    except _native.EmptyError:
+        if request.fills_empty or not (
+            _results.gives_nan(request.operations[0], request.types[0], calls, options.get("where"))
+            or (call.is_masked and call.group_size)
+        ):
+            raise
+        filled = _results.request(request.operations, request.types, True)
+        results = _run(calls, filled, x, options, None, out, work)
+        _results.warn_of_nans()
+        return results
+
+    if work and work.shape != call.shape:
+        results = tuple([values.reshape(work.shape) for values in results])
+    if framework:
+        return _adopted(framework, call, results, request.types)
+    if is_masked:
+        return _masked(results, asked)[: len(request.types)]
+    if not request.is_numpy:
+        return (_results.finish(np.asarray(results[0]), request.types[0])[()],)
+    if len(results) > 1 and (call.may_be_empty or len(calls) > 1):
+        return _results.marked_stats(results)
+    return results
+
+
+def _adopted(
+    framework: Framework, call: Call, results: Sequence[Array], types: Sequence[ElementType]
+) -> tuple[Array, ...]:
+    assert call.location
+    if len(types) == 1:
+        return (framework.adopt(call.location.like, results[0], types[0]),)
+    return tuple(map(functools.partial(framework.adopt, call.location.like), results, types))
+
+
+def _with_count(request: Request, call: Call) -> Request:
+    operations, types = request.operations, request.types
+    if "count" not in operations:
+        operations, types = (*operations, "count"), (*types, I64)
+    return _results.request(operations, types, request.fills_empty or call.group_size > 0)
+
+
+def _masked(results: Sequence[Array], request: Request) -> tuple[Array, ...]:
+    """With every result but the count masked where that is 0."""
+    pairs = zip(results, request.types, strict=True)
+    arrays = [_results.finish(np.asarray(values), result) for values, result in pairs]
+    empty = np.asarray(arrays[request.operations.index("count")] == 0)
+    return tuple(
+        (values if operation == "count" else np.ma.masked_array(values, empty.copy()))[()]
+        for operation, values in zip(request.operations, arrays, strict=True)
+    )
+
+
+def _type_for(out: Array, shape: tuple[int, ...], dtype: DType) -> DType:
+    """`dtype` if `out` holds it exactly, and otherwise out's own, so as to round only once."""
+    if not isinstance(out, np.ndarray):
+        framework = _frameworks.of(out)
+        if not (framework and framework.can_assign):
+            raise TypeError(
+                f"out is an array of NumPy, PyTorch or CuPy, not a {type(out).__name__}"
+            )
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
+    if dtype is None:
+        return out.dtype
+    asked, own = type_of(dtype), type_of(out.dtype)
+    fits = asked.is_floating == own.is_floating and common_type([asked, own]) is own
+    return dtype if fits else out.dtype
+
+
+def _assign(out: Array, result: Array) -> Array:
+    if not isinstance(out, np.ndarray):
+        framework = _frameworks.of(out)
+        assert framework
+        framework.assign(out, result)
+        return out
+    is_masked = isinstance(result, np.ma.MaskedArray) and np.ma.is_masked(result)
+    if is_masked and not isinstance(out, np.ma.MaskedArray):
+        raise ValueError("some results are masked, so out must be a masked array")
+    out[...] = result
+    return out
+
+
+# ---- Data that is not one plain array ------------------------------------------------------------
+
+
+class _Work(NamedTuple):
+    """Data that has been read, with its calls."""
+
+    x: Array
+    options: dict[str, Any]
+    calls: list[Call]
+    shape: tuple[int, ...]  # of the results
+    parts: Sequence[Part]  # that the calls came from; none for a list of plain arrays
+    has_type: bool = True  # whether the library can reduce it
+
+    def types(self, name: str, dtype: DType) -> Sequence[ElementType]:
+        if not self.has_type:
+            return _decimals.choose(_FUNCTIONS[name][0], self.parts, dtype)
+        each = {call.types for call in self.calls}
+        codes = {code for _, *operands in each for code in operands}
+        return _request(name, (each.pop()[0], *sorted(codes)), dtype).types
+
+    def run(
+        self,
+        operations: tuple[str, ...],
+        types: Sequence[ElementType],
+        initial: Initial,
+        out: Array = None,
+    ) -> tuple[Array, ...]:
+        if self.has_type:
+            request = _results.request(operations, tuple(types), len(operations) > 1)
+            return _run(self.calls, request, self.x, self.options, initial, out, self)
+        number = None if initial is None else _results.initial(initial, operations[0], types[0])
+        return self.in_python(operations, types, number)
+
+    def in_python(
+        self,
+        operations: Sequence[str],
+        types: Sequence[ElementType],
+        initial: _results.Number | None,
+    ) -> tuple[Array, ...]:
+        where = self.options.get("where")
+        return _decimals.reduce(
+            operations, types, self.parts, self.calls, self.shape, initial, where
+        )
+
+
+def _read_and_reduce(
+    name: str,
+    x: Array,
+    axis: Axis,
+    dtype: DType,
+    out: Array,
+    keepdims: bool,
+    options: dict[str, Any],
+    ddof: float,
+    initial: Initial,
+) -> Array:
+    operations, skip_nan = _FUNCTIONS[name]
     if isinstance(x, list | tuple) and options.get("y") is options.get("where") is None:
         x = _inputs.without_labels(x, axis)
     is_by_column = False
-    if operation == "norm2" and axis is None and _is_list_of_arrays(x):
+    if operations == ("norm2",) and axis is None and _is_list_of_arrays(x):
         works = [_of_list(x, options, skip_nan)]
-    elif _inputs.are_plain(x, options):
-        call = prepare(x, axis, options, skip_nan, ddof)
-        works = [_Work(x, options, [call], _shape_of(call, keepdims))]
-    elif any(map(_inputs.is_dask, (x, options.get("y"), options.get("where")))):
-        x, options = _parts.for_dask(*_inputs.read_operands(x, options, is_lazy=True))
+    elif _inputs.has_dask(x, options):
+        x, options = _inputs.for_dask(x, options)
         rest: dict[str, Any] = {"ddof": ddof} if ddof else {}
         rest |= {} if initial is None else {"initial": initial}
         lazy = importlib.import_module("._dask", __package__)
@@ -71,7 +265,9 @@ def reduce(
             name, x, axis=axis, dtype=dtype, out=out, keepdims=keepdims, **rest, **options
         )
     else:
-        if not options and operation != "sumsq" and dtype is out is initial is None:
+        row = OPERATIONS[operations[0]]
+        is_sum_of_products = row.result == "sum" and sum(row.powers) > 1
+        if not options and not is_sum_of_products and dtype is out is initial is None:
             x = _inputs.read_alone(x)
         else:
             x, options = _inputs.read_operands(x, options)
@@ -79,7 +275,7 @@ def reduce(
             return reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
         is_by_column = _is_by_column(x, axis, options)
         if is_by_column:
-            columns = _parts.by_column(x, options)
+            columns = _columns.by_column(x, options)
             works = [_in_parts(each, None, own, skip_nan, ddof, False) for each, own in columns]
         else:
             works = [_in_parts(x, axis, options, skip_nan, ddof, keepdims)]
@@ -88,151 +284,99 @@ def reduce(
     if out is not None:
         dtype = _type_for(out, shape, dtype)
     if is_by_column:
-        results = [each.reshape(shape) for each in _run_columns(operations, works, dtype, initial)]
+        results = tuple(each.reshape(shape) for each in _run_columns(name, works, dtype, initial))
     else:
-        results = _run(operations, works[0].kinds(operations, dtype), works[0], initial, out)
-    if out is None:
-        return results if operation == "stats" else results[0]
-    _assign(out, results[0])
-    return out
+        results = works[0].run(operations, works[0].types(name, dtype), initial, out)
+    if out is not None:
+        return _assign(out, results[0])
+    return results if len(results) > 1 else results[0]
 
 
-def _shape_of(call: Call, keepdims: bool) -> tuple[int, ...]:
-    if keepdims and not call.offsets:
-        return tuple(1 if d in call.axes else n for d, n in enumerate(call.x.shape))
-    return call.shape
+def _is_list_of_arrays(x: Array) -> bool:
+    return isinstance(x, list | tuple) and any(hasattr(type(each), "__dlpack__") for each in x)
 
 
-def _of_list(arrays: Sequence[Array], options: Mapping[str, Any], skip_nan: bool) -> _Work:
-    if _parts.is_plain_list(arrays, options):
-        return _Work(arrays, options, prepare_list(arrays, options, skip_nan), ())
-    parts = _parts.of_list(arrays, options)
+def _of_list(arrays: Sequence[Array], options: dict[str, Any], skip_nan: bool) -> _Work:
+    if _call.is_plain_list(arrays, options):
+        return _Work(arrays, options, _call.prepare_list(arrays, options, skip_nan), (), ())
+    parts = _inputs.read_list(arrays, options)
     calls = [part.call(None, options, skip_nan) for part in parts]
-    return _Work(arrays, options, calls, (), parts, _parts.have_a_type(parts))
+    return _Work(arrays, options, calls, (), parts, _columns.have_a_type(parts))
 
 
 def _in_parts(
-    x: Array, axis: Axis, options: Mapping[str, Any], skip_nan: bool, ddof: float, keepdims: bool
+    x: Array, axis: Axis, options: dict[str, Any], skip_nan: bool, ddof: float, keepdims: bool
 ) -> _Work:
-    parts = _parts.placed(x, axis, options)
-    if _parts.is_whole(x, axis, options):
+    parts = _columns.placed(x, axis, options)
+    if _columns.is_whole(x, axis, options):
         calls = [part.call(None, options, skip_nan, ddof) for part in parts]
         shape = (1,) * len(x.shape) if keepdims else ()
     else:
-        calls = [parts[0].call(axis, options, skip_nan, ddof)]
-        shape = _shape_of(calls[0], keepdims)
-    return _Work(x, options, calls, shape, parts, _parts.have_a_type(parts))
+        calls = [parts[0].call(axis, options, skip_nan, ddof, keepdims)]
+        shape = calls[0].shape
+    return _Work(x, options, calls, shape, parts, _columns.have_a_type(parts))
 
 
-def _is_by_column(x: Array, axis: Axis, options: Mapping[str, Any]) -> bool:
-    return isinstance(x, Frame) and options.get("segments") is None and axes_of(axis, 2) == (0,)
+# ---- A result for each of a frame's columns ------------------------------------------------------
 
 
-def _run(
-    operations: Sequence[str], kinds: list[Kind], work: _Work, initial: Initial, out: Array = None
-) -> list[Array]:
-    calls, shape, has_where = work.calls, work.shape, work.options.get("where") is not None
-    framework = calls[0].site.framework if work.has_type else None
-    if framework and _results.PYTHON_INTEGER not in kinds and not isinstance(out, np.ndarray):
-        kinds = [framework.narrow(kind) for kind in kinds]
-    else:
-        framework = None
-    first = None if initial is None else _results.initial(initial, operations[0], kinds[0])
-
-    if not work.has_type or (first is not None and not _results.fits_64_bits(first)):
-        if framework:
-            raise TypeError(f"for this array, initial is a float or fits 64 bits, unlike {first!r}")
-        parts = work.parts or [_parts.single(work.x, work.options)]
-        return _decimals.reduce(operations, kinds, parts, calls, shape, first, has_where)
-    if framework and first is None and _queue.can_queue(calls):
-        try:
-            return _queue.reduce(operations, kinds, calls, shape, work.options.get("check", True))
-        except _native.EmptyError:
-            if not _waiting.fills_gaps(operations, kinds[0], calls, has_where):
-                raise
-    return _waiting.reduce(operations, kinds, calls, shape, first, has_where, framework)
+def _is_by_column(x: Array, axis: Axis, options: dict[str, Any]) -> bool:
+    is_frame = isinstance(x, Frame) and options.get("segments") is None
+    return is_frame and _call.axes_of(axis, 2) == (0,)
 
 
 def _run_columns(
-    operations: Sequence[str], columns: Sequence[_Work], dtype: DType, initial: Initial
+    name: str, columns: Sequence[_Work], dtype: DType, initial: Initial
 ) -> list[NDArray[Any]]:
     """For each operation, a vector of the columns' results."""
-    own = [column.kinds(operations, dtype) for column in columns]
-    shared = [_shared_kind(set(kinds)) for kinds in zip(*own, strict=True)]
+    operations = _FUNCTIONS[name][0]
+    own = [column.types(name, dtype) for column in columns]
+    shared = [_shared_type(set(types)) for types in zip(*own, strict=True)]
     has_fraction = isinstance(initial, _results.FLOATS) and not float(initial).is_integer()
     found = []
-    for column, kinds in zip(columns, own, strict=True):
+    for column, types in zip(columns, own, strict=True):
         # A floating result is rounded straight to the shared type, and an integer is never rounded.
         wider = [
-            common if common and common.is_floating and (kind.is_floating or has_fraction) else kind
-            for kind, common in zip(kinds, shared, strict=True)
+            common if common and common.is_floating and (each.is_floating or has_fraction) else each
+            for each, common in zip(types, shared, strict=True)
         ]
-        found.append(_run(operations, wider, column, initial))
-    kinds_of_each, values_of_each = zip(*own, strict=True), zip(*found, strict=True)
+        found.append(column.run(operations, wider, initial))
+    types_of_each, values_of_each = zip(*own, strict=True), zip(*found, strict=True)
     return [
-        _gathered(operation, values, None if _results.DECIMAL in kinds else common)
-        for operation, values, kinds, common in zip(
-            operations, values_of_each, kinds_of_each, shared, strict=True
+        _gathered(operation, values, None if DECIMAL in types else common)
+        for operation, values, types, common in zip(
+            operations, values_of_each, types_of_each, shared, strict=True
         )
     ]
 
 
-def _shared_kind(kinds: set[Kind]) -> Kind | None:
+def _shared_type(types: set[ElementType]) -> ElementType | None:
     """NumPy's type for a mixture of results, less Python's numbers, unless it makes floats of
     integers alone."""
-    kinds -= {_results.DECIMAL, _results.PYTHON_INTEGER}
-    if len(kinds) < 2:
-        return next(iter(kinds), None)
-    common = _results.common(kinds)
-    return common if any(kind.is_floating for kind in kinds) or not common.is_floating else None
+    types -= {DECIMAL, PYTHON_INTEGER}
+    if len(types) < 2:
+        return next(iter(types), None)
+    common = common_type(types)
+    return common if any(each.is_floating for each in types) or not common.is_floating else None
 
 
-def _gathered(operation: str, results: Sequence[Array], kind: Kind | None) -> NDArray[Any]:
+def _gathered(operation: str, results: Sequence[Array], common: ElementType | None) -> NDArray[Any]:
     """Scalars as a vector of that type, or of Python's numbers if it doesn't hold them all."""
-    gaps = np.array([each is np.ma.masked for each in results])
+    empty = np.array([each is np.ma.masked for each in results])
     numbers = [
-        0 if is_gap else np.asarray(each).item() for each, is_gap in zip(results, gaps, strict=True)
+        0 if is_empty else np.asarray(each).item()
+        for each, is_empty in zip(results, empty, strict=True)
     ]
     values = np.array(numbers, object)
-    if kind:
+    if common:
         with contextlib.suppress(OverflowError), np.errstate(over="ignore"):
-            typed = values.astype(kind.name)
+            typed = values.astype(common.name)
             pairs = zip(numbers, typed.tolist(), strict=True)
             if all(isinstance(number, float) or number == held for number, held in pairs):
                 values = typed
-    if not gaps.any():
+    if not empty.any():
         return values
     if values.dtype.kind == "f":
-        values[gaps] = np.nan
+        values[empty] = np.nan
         return values
-    return np.ma.masked_array(_results.marked(operation, values, gaps), gaps)
-
-
-def _is_list_of_arrays(x: Array) -> bool:
-    return isinstance(x, list | tuple) and any(
-        isinstance(each, np.ndarray) or _frameworks.of(each) for each in x
-    )
-
-
-def _type_for(out: Array, shape: tuple[int, ...], dtype: DType) -> DType:
-    """`dtype` if `out` holds it exactly, and otherwise out's own, so as to round only once."""
-    framework = _frameworks.of(out)
-    if not (framework.can_assign if framework else isinstance(out, np.ndarray)):
-        raise TypeError(f"out is an array of NumPy, PyTorch or CuPy, not a {type(out).__name__}")
-    if tuple(out.shape) != shape:
-        raise ValueError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
-    if dtype is None:
-        return out.dtype
-    asked, room = _results.kind_of(dtype), _results.kind_of(out.dtype)
-    fits = asked.is_floating == room.is_floating and _results.common([asked, room]) is room
-    return dtype if fits else out.dtype
-
-
-def _assign(out: Array, result: Array) -> None:
-    framework = _frameworks.of(out)
-    if framework:
-        framework.assign(out, result)
-    elif np.ma.is_masked(result) and not isinstance(out, np.ma.MaskedArray):
-        raise ValueError("some results are masked, so out must be a masked array")
-    else:
-        out[...] = result
+    return np.ma.masked_array(_results.marked(operation, values, empty), empty)

@@ -1,66 +1,48 @@
-"""Operations, element types, and which type a result has."""
+"""Results: which type each has, how the library is asked for it, and NumPy's `initial`."""
 
+import functools
+import inspect
 import math
-import operator
+import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import DType, Stats
+from . import _native
+from ._types import (
+    BOOL,
+    DECIMAL,
+    F32,
+    F64,
+    I64,
+    OPERATIONS,
+    PYTHON_INTEGER,
+    TYPES,
+    U8,
+    U64,
+    Array,
+    DType,
+    ElementType,
+    Operation,
+    Stats,
+    common_type,
+    type_of,
+    widened,
+)
 
 Number: TypeAlias = int | float | Decimal
 
-_NAMES = "sum count mean var std sumsq norm2 dot min max argmin argmax"
-OPERATIONS = {name: code for code, name in enumerate(_NAMES.split(), 1)}
-INDICES = frozenset({"argmin", "argmax"})
-EXTREMES = INDICES | {"min", "max"}
-FRACTIONS = frozenset({"mean", "var", "std", "norm2"})
 # The classes whose every value a float64 holds.
 FLOATS = (float, np.float32, np.float16)
+# The operations that have no result for a group with no elements.
+EXTREMES = frozenset(name for name, row in OPERATIONS.items() if row.result in ("element", "index"))
 
 
-class Kind(NamedTuple):
-    """An element type."""
-
-    name: str  # as every framework spells it
-    code: int  # the wf_type of elements
-    result_code: int  # that of results, which differs for bools
-    storage: np.dtype[Any]  # NumPy's type, or one of the same size
-
-    @property
-    def is_floating(self) -> bool:
-        return "float" in self.name
-
-
-def _kind(name: str, code: int, storage: str = "") -> Kind:
-    return Kind(name, code, code, np.dtype(storage or name))
-
-
-_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-KINDS = {
-    kind.name: kind
-    for kind in (
-        *(_kind(name, code) for code, name in enumerate(_INTEGERS, 1)),
-        Kind("bool", 15, 5, np.dtype(bool)),
-        _kind("float16", 9),
-        _kind("bfloat16", 10, "uint16"),
-        _kind("float32", 11),
-        _kind("float64", 12),
-    )
-}
-BOOL, I64, U64, BF16, F32, F64 = (
-    KINDS[name] for name in ("bool", "int64", "uint64", "bfloat16", "float32", "float64")
-)
-PYTHON_INTEGER = _kind("object", 14, "V32")
-DECIMAL = _kind("Decimal", 0, "O")  # The library has no such type.
-# The types that the library reads as they are.
-NATIVE = {kind.storage: kind for kind in KINDS.values() if kind is not BF16}
-
-
-def code_of(operation: str) -> int:
+def row_of(operation: str) -> Operation:
     if operation not in OPERATIONS:
         hint = ": add with skip_nan=True" if str(operation).startswith("nan") else ""
         raise ValueError(f"{operation!r} is not one of the names {', '.join(OPERATIONS)}{hint}")
@@ -71,72 +53,162 @@ def kept(operations: Iterable[str]) -> int:
     """The set of operations as the library takes it."""
     bits = 0
     for name in operations:
-        bits |= kept([*Stats._fields, "sumsq", "norm2"]) if name == "stats" else 1 << code_of(name)
+        bits |= (
+            _native.KEEP_STATS | kept(Stats._fields) if name == "stats" else 1 << row_of(name).code
+        )
     return bits
 
 
-def kind_of(dtype: DType) -> Kind:
-    if type(dtype).__module__ == "torch":
-        name = str(dtype).removeprefix("torch.")
-    elif isinstance(dtype, str) and dtype in KINDS:
-        name = dtype
-    else:
-        name = np.dtype(dtype).name
-    if name not in KINDS:
-        raise TypeError(f"the type {name} is not supported: use bools, integers or float16 to 64")
-    return KINDS[name]
+# ---- Result types --------------------------------------------------------------------------------
 
 
-def asked_for(dtype: DType) -> Kind:
-    """As `kind_of`, for a result, which may also be of Python's integers."""
+def asked_for(dtype: DType) -> ElementType:
+    """As `type_of`, for a result, which may also be of Python's integers."""
     is_object = dtype is object or (isinstance(dtype, str | np.dtype) and np.dtype("O") == dtype)
-    return PYTHON_INTEGER if is_object else kind_of(dtype)
+    return PYTHON_INTEGER if is_object else type_of(dtype)
 
 
-def common(kinds: Iterable[Kind]) -> Kind:
-    """The type that NumPy gives a mixture of these."""
-    return NATIVE[np.result_type(*((F32 if k is BF16 else k).storage for k in set(kinds)))]
-
-
-def of_operands(kinds: Iterable[Kind], is_mapped: bool) -> Kind:
-    """The type that stands for the operands' in choosing a result's."""
-    distinct = set(kinds)
+def data_type(is_mapped: int, *codes: int) -> ElementType:
+    """The type that stands for the operands' in choosing a result's, from a call's `types`."""
+    types = {TYPES[code] for code in codes}
     if is_mapped:
-        return F32 if all(kind.is_floating and kind is not F64 for kind in distinct) else F64
-    return distinct.pop() if len(distinct) == 1 else common(distinct)
+        return F32 if all(each.is_floating and each is not F64 for each in types) else F64
+    return types.pop() if len(types) == 1 else common_type(types)
 
 
-def choose(operation: str, data: Kind, dtype: DType = None) -> Kind:
+def choose(operation: str, data: ElementType, dtype: DType = None) -> ElementType:
     """The type of a result: `dtype` if that can hold it, and by default NumPy's."""
-    is_count = operation == "count" or operation in INDICES
-    is_floating = not is_count and (data.is_floating or operation in FRACTIONS)
+    row = row_of(operation)
+    is_count = row.result in ("count", "index")
+    is_floating = not is_count and (data.is_floating or row.result == "floating")
     if dtype is not None:
-        kind = asked_for(dtype)
-        if is_floating and not kind.is_floating:
-            raise TypeError(f"the {operation} is floating, and can't have the type {kind.name}")
-        if kind is BOOL and not (data is BOOL and operation in ("min", "max")):
+        asked = asked_for(dtype)
+        if is_floating and not asked.is_floating:
+            raise TypeError(f"the {operation} is floating, and can't have the type {asked}")
+        if asked is BOOL and not (data is BOOL and row.result == "element"):
             raise TypeError(f"the {operation} can't have the type bool")
-        return kind
+        return asked
     if is_count:
         return I64
     if data.is_floating:
-        return F32 if data is BF16 else data
+        return widened(data)
     if is_floating:
         return F64
-    if operation in ("min", "max") or (operation == "dot" and data is not BOOL):
+    # NumPy's sums are wide, but its dot products have the type of x * y.
+    if row.result == "element" or (row.operands == 2 and data is not BOOL):
         return data
-    return U64 if data.storage.kind == "u" else I64
+    return U64 if data.kind == "uint" else I64
 
 
-def whole_ddof(ddof: float) -> int:
-    is_whole = isinstance(ddof, float | np.floating) and float(ddof).is_integer()
+# ---- Asking the library --------------------------------------------------------------------------
+
+
+class Statistic(NamedTuple):
+    """One result that the library is to give; native/reduce.c reads the fields in this order."""
+
+    op: int
+    type: int
+    if_empty: bytes | None
+    storage: np.dtype[Any]
+    # A vector of one such element, through which a single result becomes a NumPy scalar.
+    cell: NDArray[Any] | None
+    cell_address: int
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """All the results that one reduction is to give."""
+
+    operations: tuple[str, ...]
+    types: tuple[ElementType, ...]
+    # Whether the extremes of a group with no elements get a value, rather than raise EmptyError.
+    fills_empty: bool
+    statistics: tuple[Statistic, ...]
+    is_numpy: bool  # whether NumPy has every one of the types
+
+
+def value_if_empty(operation: str, result: ElementType) -> bytes:
+    """What stands for the extreme of no elements: NaN, or else -1 for an index and otherwise 0."""
+    size = result.storage.itemsize
+    if result.is_floating:
+        quiet_nan = (1 << result.exponent_bits + 1) - 1 << result.precision - 2
+        return quiet_nan.to_bytes(size, "little")
+    return (b"\xff" if OPERATIONS[operation].result == "index" else b"\0") * size
+
+
+def _statistic(operation: str, result: ElementType, fills_empty: bool) -> Statistic:
+    # An item of raw bytes would be a view of the cell, not a copy.
+    cell = None if result is PYTHON_INTEGER else np.empty(1, result.storage)
+    return Statistic(
+        op=OPERATIONS[operation].code,
+        type=(U8 if result is BOOL else result).code,
+        if_empty=value_if_empty(operation, result) if fills_empty else None,
+        storage=result.storage,
+        cell=cell,
+        cell_address=0 if cell is None else cell.ctypes.data,
+    )
+
+
+@functools.lru_cache(1024)
+def request(
+    operations: tuple[str, ...], types: tuple[ElementType, ...], fills_empty: bool
+) -> Request:
+    pairs = zip(operations, types, strict=True)
+    statistics = tuple(_statistic(*pair, fills_empty) for pair in pairs)
+    return Request(operations, types, fills_empty, statistics, all(t.is_numpy for t in types))
+
+
+def finish(values: Array, result: ElementType) -> Array:
+    """Results of the type's storage, as the type itself."""
+    if result.is_numpy:
+        return values
+    if result is PYTHON_INTEGER:
+        whole = [int.from_bytes(each.tobytes(), "little", signed=True) for each in values.flat]
+        return np.array(whole, object).reshape(values.shape)
     try:
-        whole = int(ddof) if is_whole else operator.index(ddof)  # type: ignore[arg-type]
+        return values.view(result.name)
     except TypeError:
-        whole = -1
-    if not 0 <= whole < 2**63:
-        raise ValueError(f"ddof is a whole number from 0 to 2**63 - 1, not {ddof!r}")
-    return whole
+        raise TypeError(f"NumPy has no {result} until ml_dtypes is imported") from None
+
+
+# ---- Groups with no elements ---------------------------------------------------------------------
+
+
+def gives_nan(operation: str, result: ElementType, calls: list[_native.Call], where: Array) -> bool:
+    """Whether, as in NumPy, the extreme of a group of only NaNs is NaN rather than an error."""
+    if OPERATIONS[operation].result != "element" or not (result.is_floating and calls[0].skip_nan):
+        return False
+    has_where = where is not None and where is not True
+    return not has_where and not calls[0].offsets and any(call.group_size for call in calls)
+
+
+def warn_of_nans() -> None:
+    """Blames the package's caller."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=level)
+
+
+def marked(operation: str, values: NDArray[Any], empty: NDArray[np.bool_]) -> NDArray[Any]:
+    """Masks the extremes and indices of the empty groups, where no NaN can mark them."""
+    if operation not in EXTREMES or values.dtype.kind not in "biuO" or not empty.any():
+        return values
+    if OPERATIONS[operation].result == "index":
+        values = np.where(empty, -1, values).astype(values.dtype)
+    return np.ma.masked_array(values, empty.copy())
+
+
+def marked_stats(results: tuple[Array, ...]) -> tuple[Array, ...]:
+    """As `marked`, for all the results of `stats`, of which the count is the first."""
+    count = results[0]
+    if np.count_nonzero(count) == count.size if count.ndim else count:
+        return results
+    pairs, empty = zip(Stats._fields, results, strict=True), np.asarray(count == 0)
+    return tuple(marked(name, np.asarray(values), empty)[()] for name, values in pairs)
+
+
+# ---- NumPy's `initial` ---------------------------------------------------------------------------
 
 
 def _number(initial: object) -> Number:
@@ -155,7 +227,7 @@ def _number(initial: object) -> Number:
     return int(number) if isinstance(number, int) else number
 
 
-def _for_floating(number: int | Decimal, operation: str, kind: Kind) -> Number:
+def _for_floating(number: int | Decimal, operation: str, result: ElementType) -> Number:
     """A float64 that gives the same result, if there is one, and else the number."""
     nearest = float(Decimal(number))
     if math.isnan(nearest) or Decimal.from_float(nearest) == number:
@@ -163,22 +235,22 @@ def _for_floating(number: int | Decimal, operation: str, kind: Kind) -> Number:
     if operation not in EXTREMES:
         return number
     # Rounding keeps order, so an extreme can have the number rounded first.
-    if kind is F64 or math.isinf(nearest):
+    if result is F64 or math.isinf(nearest):
         return nearest
     # Rounding to odd never changes a later rounding to fewer bits.
     beyond = math.inf if Decimal.from_float(nearest) < number else -math.inf
     return nearest if nearest / math.ulp(nearest) % 2 else math.nextafter(nearest, beyond)
 
 
-def initial(value: object, operation: str, kind: Kind) -> Number:
+def initial(value: object, operation: str, result: ElementType) -> Number:
     """One more element, exactly, for a result of that type."""
     number = value if type(value) is float or type(value) is int else _number(value)
-    if kind is DECIMAL:
+    if result is DECIMAL:
         return number
-    if kind.is_floating:
+    if result.is_floating:
         if isinstance(number, float) or fits_64_bits(number):
             return number
-        return _for_floating(number, operation, kind)
+        return _for_floating(number, operation, result)
     if not isinstance(number, int):
         exact = Decimal.from_float(number) if isinstance(number, float) else number
         if not exact.is_finite() or exact != exact.to_integral_value():
@@ -187,7 +259,7 @@ def initial(value: object, operation: str, kind: Kind) -> Number:
                 "ask for a floating result, with dtype or out"
             )
         number = int(exact)
-    if kind is BOOL and number not in (0, 1):
+    if result is BOOL and number not in (0, 1):
         raise OverflowError(f"overflow: initial={value!r} does not fit in bool")
     return number
 
@@ -195,28 +267,3 @@ def initial(value: object, operation: str, kind: Kind) -> Number:
 def fits_64_bits(number: Number) -> bool:
     """Whether numpy.array makes one of the library's types of it."""
     return isinstance(number, float) or (isinstance(number, int) and -(2**63) <= number < 2**64)
-
-
-def marked(operation: str, values: NDArray[Any], gaps: NDArray[np.bool_]) -> NDArray[Any]:
-    """Masks the extremes and indices of groups with no elements, where no NaN can mark them."""
-    if operation not in EXTREMES or values.dtype.kind not in "biuO" or not gaps.any():
-        return values
-    values = np.where(gaps, -1, values).astype(values.dtype) if operation in INDICES else values
-    return np.ma.masked_array(values, gaps.copy())
-
-
-def empty(shape: tuple[int, ...], kind: Kind) -> NDArray[Any]:
-    """Room for results, which `finish` turns into their NumPy array."""
-    return np.empty(shape, kind.storage)
-
-
-def finish(values: NDArray[Any], kind: Kind) -> NDArray[Any]:
-    if kind is PYTHON_INTEGER:
-        whole = [int.from_bytes(each.tobytes(), "little", signed=True) for each in values.flat]
-        return np.array(whole, object).reshape(values.shape)
-    if kind is BF16:
-        try:
-            return values.view("bfloat16")
-        except TypeError:
-            raise TypeError("NumPy has no bfloat16 until ml_dtypes is imported") from None
-    return values

@@ -1,17 +1,19 @@
 """PyTorch, CuPy and JAX arrays give the bits that NumPy's give on the CPU.
 
-A class is skipped if its framework or a GPU is missing, and fails with WARPFOLD_REQUIRE_GPU=1.
+PyTorch and JAX must be installed. A test that needs a GPU is skipped without one, but fails with
+WARPFOLD_REQUIRE_GPU=1.
 """
 
 import time
 import unittest
+from unittest import mock
 
 import framework_checks as checks
 import numpy as np
 import warpfold
 from framework_checks import values
-from frameworks import CuPy, Foreign, Jax, Torch
-from warpfold import _dlpack, _lanes, _native
+from frameworks import CuPy, EmulatedTorch, Foreign, Jax, Torch
+from warpfold import _frameworks, _gpu, _native
 
 
 class TorchOnCpu(checks.Values):
@@ -35,8 +37,31 @@ class TorchOnCpu(checks.Values):
         total = warpfold.sum(self.f.put(x), dtype=self.f.torch.float64)
         self.assert_same(total, warpfold.sum(x, dtype=np.float64))
 
+    def test_a_bfloat16_result(self):
+        torch = self.f.torch
+        for axis, want in ((None, 0x3F81), (1, [0x3F81])):
+            total = warpfold.sum(self.f.put([[1, 2.0**-8, 2.0**-60]]), axis, torch.bfloat16)
+            self.assertEqual(total.dtype, torch.bfloat16)
+            self.assertEqual(self.f.get(total.view(torch.int16)).tolist(), want)
 
-class JaxOnCpu(checks.Values):
+    def test_a_sparse_tensor_is_refused(self):
+        self.assertRaisesRegex(TypeError, "layout", warpfold.sum, self.f.put([1.0]).to_sparse())
+
+
+class TorchOnEmulator(checks.Unchecked):
+    """The emulator stands in for a GPU, but PyTorch takes its memory for the CPU's."""
+
+    kind, gpu = EmulatedTorch, False
+
+    def setUp(self):
+        known = {self.f.torch.Tensor: self.f.framework}
+        self.enterContext(mock.patch.dict(_frameworks.known, known))
+        self.addCleanup(self.f.synchronize)
+
+    test_a_bfloat16_result = TorchOnCpu.test_a_bfloat16_result
+
+
+class JaxOnCpu(checks.Late):
     kind, gpu = Jax, False
 
     def test_without_64_bit_types(self):
@@ -49,6 +74,32 @@ class JaxOnCpu(checks.Values):
         self.assertEqual(int(warpfold.argmax(moved)), warpfold.argmax(x))
         self.assert_same(warpfold.mean(moved), warpfold.mean(x, dtype=np.float32))
         self.assertRaises(OverflowError, warpfold.sum, self.f.put(np.full(4, 2**30, "i4")))
+
+    def test_a_traced_array_is_refused(self):
+        self.assertRaisesRegex(TypeError, "jit", self.f.jax.jit(warpfold.sum), self.f.put([1.0]))
+
+    def test_numpys_bfloat16(self):
+        """JAX brings ml_dtypes, which gives NumPy the type."""
+        x = values(9).astype(self.f.jax.numpy.bfloat16)
+        wide = x.astype("f4")
+        for data in (x, list(x), np.ma.array(x)):
+            self.assert_bits(warpfold.var(data), warpfold.var(wide))
+        total = warpfold.sum(np.array([1, 2.0**-8, 2.0**-60]), dtype="bfloat16")
+        self.assertEqual((total.dtype, float(total)), (x.dtype, 1 + 2**-7))
+
+    def test_an_array_may_be_donated_while_work_is_queued(self):
+        step = self.f.jax.jit(lambda x: x * 2, donate_argnums=0)
+
+        def scenario(_):
+            x = values(2**22 if self.gpu else 2**14)
+            moved, _ = self.f.late(x)
+            # A long reduction, which would still be reading if the step didn't wait.
+            table = moved.reshape(-1, 64)
+            found, doubled = warpfold.stats(table, 1), step(table).ravel()
+            self.assert_same(found, warpfold.stats(x.reshape(-1, 64), 1))
+            self.assert_same(doubled, x * 2)
+
+        self.twice(scenario)
 
 
 class TorchOnGpu(TorchOnCpu, checks.Streams):
@@ -117,22 +168,26 @@ class TorchOnGpu(TorchOnCpu, checks.Streams):
     def test_a_workspace_lasts_as_long_as_its_graph(self):
         cuda, moved = self.f.torch.cuda, self.f.put(values())
 
-        def free_lanes():
-            return {lane for lane in _lanes._lanes.values() if lane.graph and lane.is_free}
+        def free_workspaces():
+            return {
+                workspace
+                for workspace in _gpu._workspaces.values()
+                if workspace.graph and workspace.is_free
+            }
 
         graph, _ = self.capture(cuda.Stream(), lambda: warpfold.sum(moved))
-        *_, lane = _lanes._lanes.values()
+        *_, workspace = _gpu._workspaces.values()
         graph.replay()
         self.f.synchronize()
-        self.assertNotIn(lane, free_lanes())
+        self.assertNotIn(workspace, free_workspaces())
         del graph
         for _ in range(1000):  # The driver tells us on a thread of its own.
             self.f.synchronize()
-            time.sleep(0 if lane in free_lanes() else 0.01)
-        self.assertIn(lane, free_lanes())
-        count = len(_lanes._lanes)
+            time.sleep(0 if workspace in free_workspaces() else 0.01)
+        self.assertIn(workspace, free_workspaces())
+        count = len(_gpu._workspaces)
         self.capture(cuda.Stream(), lambda: warpfold.sum(moved))
-        self.assertEqual(len(_lanes._lanes), count)
+        self.assertEqual(len(_gpu._workspaces), count)
 
     def test_check_covers_each_replay(self):
         cuda, huge = self.f.torch.cuda, self.f.put(np.full(4, 2**62))
@@ -180,7 +235,7 @@ class CuPyOnGpu(checks.Streams):
                 moved = self.f.put(x)
             foreign = Foreign(moved, lambda moved=moved: moved.device)
             self.assertEqual(_native.device_of(moved.data.ptr), f"cuda:{number}")
-            self.assertEqual(_dlpack.gpu_of(foreign), f"cuda:{number}")
+            self.assertEqual(_frameworks.OTHER.device(foreign), f"cuda:{number}")
             self.assert_bits(warpfold.sum(foreign), warpfold.sum(x))
             total = warpfold.sum(moved)
             self.assertEqual(total.device.id, number)
@@ -189,20 +244,6 @@ class CuPyOnGpu(checks.Streams):
 
 class JaxOnGpu(JaxOnCpu, checks.Queued):
     gpu = True
-
-    def test_an_array_may_be_donated_while_work_is_queued(self):
-        step = self.f.jax.jit(lambda x: x * 2, donate_argnums=0)
-
-        def scenario(_):
-            x = values(2**22)
-            moved, _ = self.f.late(x)
-            # Nine passes along an axis, which would still be reading if the step didn't wait.
-            table = moved.reshape(-1, 64)
-            found, doubled = warpfold.stats(table, 1), step(table).ravel()
-            self.assert_same(found, warpfold.stats(x.reshape(-1, 64), 1))
-            self.assert_same(doubled, x * 2)
-
-        self.twice(scenario)
 
 
 if __name__ == "__main__":

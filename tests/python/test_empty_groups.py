@@ -18,7 +18,7 @@ WANTED: list[list[float | None]]
 WANTED = [[2, 0], [4, 0], [2, NAN], [1, NAN], [1, NAN], [1, NAN], [3, NAN], [0, None], [1, None]]
 
 
-class Gaps(Case):
+class EmptyGroups(Case):
     def setUp(self):
         self.enterContext(warnings.catch_warnings(action="error"))
 
