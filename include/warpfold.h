@@ -544,7 +544,7 @@ WF_API wf_status wf_accumulator_result(const wf_accumulator *accumulator, wf_op 
                                        wf_type result_type, const wf_options *options);
 
 /* Writes an integer result of any length in decimal digits, with any minus sign, and a final NUL.
- * The accumulator has no shape. WF_DIGITS_BYTES is always enough. */
+ * The accumulator has no shape. WF_DIGITS_BYTES is always enough. Here if_empty is a string. */
 enum { WF_DIGITS_BYTES = 1024 };
 WF_API wf_status wf_accumulator_result_digits(const wf_accumulator *accumulator, wf_op op,
                                               char *text, uint64_t capacity,

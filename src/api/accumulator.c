@@ -1,16 +1,19 @@
-/* The public accumulator: its life, its results and its state. adding.c, numbers.c, shaped.c and
- * combining.c put data in. */
+/* The public accumulator: its life, combining it with others, its results, and its words and saved
+ * bytes. The work is done in src/state; this file finds where the state lives. add.c and
+ * add_groups.c put the data in. */
 #include "api/accumulator.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/dispatch.h"
-#include "api/result.h"
 #include "core/status.h"
+#include "exact/finish.h"
 #include "gpu/gpu.h"
 #include "state/saved.h"
-#include "state/shaped.h"
+
+/* ---- Checking, reading and writing ----------------------------------------------------------- */
 
 wf_status wf_check_accumulator(const wf_accumulator *accumulator, const wf_options *given,
                                wf_options *options) {
@@ -31,34 +34,38 @@ wf_status wf_check_resident(const wf_accumulator *accumulator, const wf_workspac
                    wf_device_properties(options->device)->id);
 }
 
+static const wf_state_header *header_of(const wf_accumulator *accumulator) {
+    return wf_is_shaped(accumulator) ? &accumulator->shaped.header : &accumulator->state.header;
+}
+
 wf_status wf_accumulator_read(const wf_accumulator *accumulator, wf_stream *stream,
                               wf_state *state) {
-    *state = accumulator->state;
+    wf_state_copy(state, &accumulator->state);
     if (!accumulator->device) return WF_OK;
-    const wf_status status = wf_copy(accumulator->device, WF_FROM_DEVICE, &state->aggregate,
-                                     accumulator->resident, sizeof state->aggregate, stream);
-    if (!status) wf_aggregate_carry(&state->aggregate);
+    wf_aggregate aggregate;
+    const wf_status status = wf_copy(accumulator->device, WF_FROM_DEVICE, &aggregate,
+                                     accumulator->resident, sizeof aggregate, stream);
+    if (!status) wf_state_add_aggregate(state, &aggregate);
     return status;
 }
 
 wf_status wf_accumulator_write(wf_accumulator *accumulator, wf_stream *stream,
                                const wf_state *state) {
-    const wf_status status = accumulator->device
-                                 ? wf_copy(accumulator->device, WF_TO_DEVICE, accumulator->resident,
-                                           &state->aggregate, sizeof state->aggregate, stream)
-                                 : WF_OK;
+    if (!accumulator->device) {
+        wf_state_copy(&accumulator->state, state);
+        return WF_OK;
+    }
+    wf_aggregate aggregate;
+    wf_state_to_aggregate(state, &aggregate);
+    const wf_status status = wf_copy(accumulator->device, WF_TO_DEVICE, accumulator->resident,
+                                     &aggregate, sizeof aggregate, stream);
     if (status) return status;
-    accumulator->state = *state;
-    accumulator->uses_aggregate = true;
+    wf_state_start(&accumulator->state, state->header);
+    accumulator->state.positions = state->positions;
     return WF_OK;
 }
 
-/* Checks the common arguments, and copies the state out. */
-static wf_status open_state(const wf_accumulator *accumulator, const wf_options *given,
-                            wf_options *options, wf_state *state) {
-    const wf_status status = wf_check_accumulator(accumulator, given, options);
-    return status ? status : wf_accumulator_read(accumulator, options->stream, state);
-}
+/* ---- Creating and destroying ----------------------------------------------------------------- */
 
 static wf_status check_creation(wf_accumulator **accumulator, const wf_options *given,
                                 wf_options *options) {
@@ -66,21 +73,29 @@ static wf_status check_creation(wf_accumulator **accumulator, const wf_options *
     return wf_check_options(given, options);
 }
 
-/* Takes over the records, even if it fails. */
-static wf_status make(const wf_state *state, wf_records records, const wf_options *options,
-                      wf_accumulator **accumulator) {
-    wf_accumulator *made = calloc(1, sizeof *made);
+size_t wf_accumulator_max_bytes(void) {
+    return offsetof(wf_accumulator, state) + wf_state_size(wf_fields_for(WF_KEEP_STATS));
+}
+
+/* Takes over the memory of `shaped`, even if it fails. A NULL device, or the CPU, is the host. */
+static wf_status make(const wf_state *state, wf_shaped *shaped, wf_device *device,
+                      wf_stream *stream, wf_accumulator **accumulator) {
+    wf_accumulator *made =
+        malloc(offsetof(wf_accumulator, state) + wf_state_size(state->header.fields));
     if (!made) {
-        wf_records_free(&records);
+        wf_shaped_free(shaped);
         return wf_fail(WF_ERROR_MEMORY, "out of host memory for an accumulator");
     }
-    made->records = records;
+    memset(made, 0, offsetof(wf_accumulator, state));
+    made->shaped = *shaped;
     wf_status status = WF_OK;
-    if (wf_is_gpu(options->device) && !wf_is_shaped(made)) {
-        made->device = options->device;
-        status = wf_alloc(made->device, sizeof *made->resident, (void **)&made->resident);
+    if (wf_is_gpu(device) && !wf_is_shaped(made)) {
+        made->device = device;
+        status = state->header.is_decimal
+                     ? wf_fail_for_decimal_on_gpu()
+                     : wf_alloc(device, sizeof *made->resident, (void **)&made->resident);
     }
-    if (!status) status = wf_accumulator_write(made, options->stream, state);
+    if (!status) status = wf_accumulator_write(made, stream, state);
     if (status)
         wf_accumulator_destroy(made);
     else
@@ -90,13 +105,14 @@ static wf_status make(const wf_state *state, wf_records records, const wf_option
 
 wf_status wf_accumulator_create(uint32_t operations, const wf_options *options,
                                 wf_accumulator **accumulator) {
-    wf_state state;
+    wf_state_header header;
     wf_options settings;
-    wf_status status = wf_state_start(&state, operations);
+    wf_status status = wf_header_for(operations, &header);
     if (!status) status = check_creation(accumulator, options, &settings);
-    if (!status) status = make(&state, (wf_records){0}, &settings, accumulator);
-    if (!status) (*accumulator)->uses_aggregate = (*accumulator)->device;
-    return status;
+    if (status) return status;
+    wf_state empty;
+    wf_state_start(&empty, header);
+    return make(&empty, &(wf_shaped){0}, settings.device, settings.stream, accumulator);
 }
 
 static wf_status take_shape(uint32_t rank, const uint64_t *extents, wf_shape *shape) {
@@ -111,35 +127,17 @@ static wf_status take_shape(uint32_t rank, const uint64_t *extents, wf_shape *sh
 
 wf_status wf_accumulator_create_shaped(uint32_t operations, uint32_t rank, const uint64_t *shape,
                                        const wf_options *options, wf_accumulator **accumulator) {
-    wf_state state;
+    wf_state_header header;
     wf_options settings;
-    wf_records records = {0};
-    wf_status status = wf_state_start(&state, operations);
-    if (!status) status = take_shape(rank, shape, &records.shape);
+    wf_shape outputs = {0};
+    wf_status status = wf_header_for(operations, &header);
+    if (!status) status = take_shape(rank, shape, &outputs);
     if (!status) status = check_creation(accumulator, options, &settings);
     if (status) return status;
-    settings.device = NULL;
-    return make(&state, records, &settings, accumulator);
-}
-
-wf_status wf_accumulator_load(const void *bytes, uint64_t size, const wf_options *options,
-                              wf_accumulator **accumulator) {
-    wf_state state;
-    wf_options settings;
-    wf_records records;
-    wf_packed_decimal *decimal = NULL;
-    wf_status status = check_creation(accumulator, options, &settings);
-    if (!status) status = wf_state_load(&state, &records, &decimal, bytes, size);
-    if (!status && decimal && wf_is_gpu(settings.device)) status = wf_fail_for_decimal_on_gpu();
-    if (!status) status = make(&state, records, &settings, accumulator);
-    if (status) {
-        free(decimal);
-        return status;
-    }
-    (*accumulator)->decimal = decimal;
-    (*accumulator)->is_decimal = decimal;
-    (*accumulator)->has_loaded = true;
-    return WF_OK;
+    wf_state empty;
+    wf_state_start(&empty, header);
+    wf_shaped shaped = wf_shaped_empty(header, outputs);
+    return make(&empty, &shaped, NULL, NULL, accumulator);
 }
 
 void wf_accumulator_destroy(wf_accumulator *accumulator) {
@@ -147,8 +145,7 @@ void wf_accumulator_destroy(wf_accumulator *accumulator) {
     wf_hold_message();
     if (accumulator->resident) wf_free(accumulator->device, accumulator->resident);
     wf_release_message();
-    wf_records_free(&accumulator->records);
-    free(accumulator->decimal);
+    wf_shaped_free(&accumulator->shaped);
     free(accumulator);
 }
 
@@ -159,54 +156,109 @@ wf_status wf_accumulator_reset(wf_accumulator *accumulator, const wf_options *op
         status = wf_fill_async(accumulator->device, accumulator->resident, 0, sizeof(wf_aggregate),
                                settings.stream);
     if (status) return status;
-    wf_records_reset(&accumulator->records);
-    wf_state_empty(&accumulator->state, accumulator->uses_aggregate);
-    accumulator->is_decimal = accumulator->has_loaded = false;
-    accumulator->uses_aggregate = accumulator->device;
+    const wf_state_header header = accumulator->state.header;
+    wf_state_start(&accumulator->state,
+                   (wf_state_header){.operations = header.operations, .fields = header.fields});
+    wf_shaped_reset(&accumulator->shaped);
+    accumulator->has_loaded = false;
     return WF_OK;
 }
 
 uint32_t wf_accumulator_operations(const wf_accumulator *accumulator) {
-    return accumulator ? accumulator->state.operations : 0;
+    return accumulator ? header_of(accumulator)->operations : 0;
 }
 
 uint32_t wf_accumulator_shape(const wf_accumulator *accumulator, uint64_t *shape) {
     if (!accumulator) return 0;
-    const wf_shape *own = &accumulator->records.shape;
+    const wf_shape *own = &accumulator->shaped.shape;
     if (shape) memcpy(shape, own->extent, own->rank * sizeof *shape);
     return own->rank;
 }
 
 int32_t wf_accumulator_is_integer(const wf_accumulator *accumulator) {
-    return accumulator && !accumulator->state.floating;
+    return accumulator && !header_of(accumulator)->is_floating;
 }
 
-wf_status wf_check_kept(const wf_accumulator *accumulator, wf_op op) {
+/* ---- Merging, appending and subtracting ------------------------------------------------------ */
+
+static wf_status combine_states(wf_accumulator *accumulator, const wf_accumulator *other,
+                                wf_combination how, wf_stream *stream) {
+    if (accumulator->device && other->state.header.is_decimal) return wf_fail_for_decimal_on_gpu();
+    /* If they are on two GPUs, the stream is the first one's. */
+    const bool shares_stream = !accumulator->device || accumulator->device == other->device;
+    wf_state state, operand;
+    wf_status status = wf_accumulator_read(accumulator, stream, &state);
+    if (!status) status = wf_accumulator_read(other, shares_stream ? stream : NULL, &operand);
+    if (status) return status;
+    status = wf_state_combine(&state, &operand, how);
+    const bool has_loaded = accumulator->has_loaded || other->has_loaded;
+    if (status && how == WF_COMBINE_SUBTRACT && has_loaded && !accumulator->device) {
+        /* What is left may be too large for arrays to give, but not for decimals. */
+        state.header.is_decimal = true;
+        status = wf_state_combine(&state, &operand, how);
+    }
+    if (!status) status = wf_accumulator_write(accumulator, stream, &state);
+    if (!status) accumulator->has_loaded = has_loaded;
+    return status;
+}
+
+static wf_status combine(wf_accumulator *accumulator, const wf_accumulator *other,
+                         const wf_options *options, wf_combination how) {
+    if (!other) return wf_fail(WF_ERROR_ARGUMENT, "the other accumulator is NULL");
+    wf_options settings;
+    wf_status status = wf_check_accumulator(accumulator, options, &settings);
+    if (!status)
+        status = wf_shape_match(&accumulator->shaped.shape, &other->shaped.shape, "the other");
+    if (status) return status;
+    return wf_is_shaped(accumulator)
+               ? wf_shaped_combine(&accumulator->shaped, &other->shaped, how, settings.threads)
+               : combine_states(accumulator, other, how, settings.stream);
+}
+
+wf_status wf_accumulator_merge(wf_accumulator *accumulator, const wf_accumulator *other,
+                               const wf_options *options) {
+    return combine(accumulator, other, options, WF_COMBINE_MERGE);
+}
+
+wf_status wf_accumulator_append(wf_accumulator *accumulator, const wf_accumulator *other,
+                                const wf_options *options) {
+    return combine(accumulator, other, options, WF_COMBINE_APPEND);
+}
+
+wf_status wf_accumulator_subtract(wf_accumulator *accumulator, const wf_accumulator *other,
+                                  const wf_options *options) {
+    return combine(accumulator, other, options, WF_COMBINE_SUBTRACT);
+}
+
+/* ---- Results --------------------------------------------------------------------------------- */
+
+static wf_status check_kept(const wf_accumulator *accumulator, wf_op op) {
     const wf_status status = wf_check_op(op);
-    if (status || accumulator->state.operations & WF_KEEP(op)) return status;
+    if (status || header_of(accumulator)->operations & WF_KEEP(op)) return status;
     return wf_fail(WF_ERROR_ARGUMENT, "the accumulator does not keep the %s", wf_op_name(op));
 }
 
 static wf_status check_result(const wf_accumulator *accumulator, wf_op op, wf_type result_type,
                               const wf_options *options, wf_result_spec *spec) {
-    const wf_status status = wf_check_kept(accumulator, op);
+    const wf_status status = check_kept(accumulator, op);
     if (status) return status;
-    return wf_check_question(op, result_type, !accumulator->state.floating, options, spec);
+    return wf_check_spec(op, result_type, !header_of(accumulator)->is_floating, options, spec);
 }
 
 wf_status wf_accumulator_result(const wf_accumulator *accumulator, wf_op op, void *result,
                                 wf_type result_type, const wf_options *options) {
     wf_options settings;
-    wf_state state;
     wf_result_spec spec;
-    wf_status status = open_state(accumulator, options, &settings, &state);
+    wf_status status = wf_check_accumulator(accumulator, options, &settings);
     if (!status) status = check_result(accumulator, op, result_type, &settings, &spec);
-    if (!status && wf_is_shaped(accumulator))
-        return wf_shaped_result(accumulator, spec, result_type, settings.threads, result);
-    if (!status) status = wf_check_host_result(result);
-    if (!status && accumulator->is_decimal)
-        return wf_write_decimal_result(accumulator, &state, spec, result_type, result);
-    return status ? status : wf_write_result(&state.aggregate, spec, result_type, result);
+    if (status || (wf_is_shaped(accumulator) && !accumulator->shaped.shape.outputs)) return status;
+    status = wf_check_host_result(result);
+    if (status) return status;
+    if (wf_is_shaped(accumulator))
+        return wf_shaped_finish(&accumulator->shaped, &spec, result_type, result, settings.threads);
+    wf_state state;
+    status = wf_accumulator_read(accumulator, settings.stream, &state);
+    return status ? status : wf_state_result(&state, &spec, result_type, result);
 }
 
 wf_status wf_accumulator_result_async(const wf_accumulator *accumulator, wf_op op, void *result,
@@ -221,49 +273,138 @@ wf_status wf_accumulator_result_async(const wf_accumulator *accumulator, wf_op o
     return wf_gpu_answer(workspace, accumulator->resident, spec, result, settings.stream);
 }
 
+static wf_status spell(const wf_state *state, wf_op op, char text[WF_SPELLING_BYTES]) {
+    return wf_outcome_status(wf_state_spell(state, wf_ops[op].formula, text), op, WF_I256);
+}
+
+wf_status wf_accumulator_spell(const wf_accumulator *accumulator, wf_op op, uint64_t output,
+                               char text[WF_SPELLING_BYTES]) {
+    const wf_status status = check_kept(accumulator, op);
+    if (status) return status;
+    if (!wf_is_shaped(accumulator)) return spell(&accumulator->state, op, text);
+    wf_state state;
+    wf_state_start(&state, accumulator->shaped.header);
+    wf_shaped_get(&accumulator->shaped, output, &state);
+    return spell(&state, op, text);
+}
+
+static wf_status check_digits(const wf_accumulator *accumulator, wf_op op, const char *text) {
+    const wf_status status = check_kept(accumulator, op);
+    if (status) return status;
+    if (wf_is_shaped(accumulator))
+        return wf_fail(WF_ERROR_ARGUMENT,
+                       "the accumulator has an output shape, and digits are for a single result");
+    if (!wf_is_whole(op, !accumulator->state.header.is_floating))
+        return wf_fail(WF_ERROR_ARGUMENT,
+                       "the %s is floating, and digits are for an integer result", wf_op_name(op));
+    return wf_check_host_result(text);
+}
+
+wf_status wf_accumulator_result_digits(const wf_accumulator *accumulator, wf_op op, char *text,
+                                       uint64_t capacity, const wf_options *options) {
+    wf_options settings;
+    wf_state state;
+    wf_status status = wf_check_accumulator(accumulator, options, &settings);
+    if (!status) status = check_digits(accumulator, op, text);
+    if (!status) status = wf_accumulator_read(accumulator, settings.stream, &state);
+    if (status) return status;
+    char spelled[WF_SPELLING_BYTES];
+    const bool is_empty = wf_is_ordering(wf_ops[op].formula) && !state.count;
+    const char *digits = is_empty && settings.if_empty ? settings.if_empty : spelled;
+    if (digits == spelled) status = spell(&state, op, spelled);
+    if (status) return status;
+    const size_t size = strlen(digits) + 1;
+    if (size > capacity)
+        return wf_fail(WF_ERROR_OVERFLOW,
+                       "overflow: the %s needs %zu bytes, but there is room for %" PRIu64,
+                       wf_op_name(op), size, capacity);
+    memcpy(text, digits, size);
+    return WF_OK;
+}
+
+bool wf_accumulator_sum_equals(const wf_accumulator *accumulator, const wf_number *number) {
+    wf_element element;
+    if (number->kind >= WF_NUMBER_INFINITY || wf_element_of_number(number, 'x', 0, &element))
+        return false;
+    wf_big difference, sum;
+    wf_element_to_big(&element, &difference);
+    wf_big_negate(&difference);
+    if (wf_has_moment(accumulator->state.header.fields, WF_MOMENT_X)) {
+        wf_big_copy(&sum, &accumulator->state.moment[WF_MOMENT_X]);
+        wf_big_add(&difference, &sum);
+    }
+    return difference.count == 0;
+}
+
+/* ---- Words and saved bytes ------------------------------------------------------------------- */
+
+static uint64_t count_outputs(const wf_accumulator *accumulator) {
+    return wf_is_shaped(accumulator) ? accumulator->shaped.shape.outputs : 1;
+}
+
 uint64_t wf_accumulator_word_count(const wf_accumulator *accumulator) {
     if (!accumulator) return 0;
-    const uint64_t outputs = wf_is_shaped(accumulator) ? accumulator->records.shape.outputs : 1;
-    return outputs * wf_state_word_count(&accumulator->state);
+    return count_outputs(accumulator) * wf_word_count(header_of(accumulator)->fields);
+}
+
+static wf_status check_words(const wf_accumulator *accumulator, const int64_t *words,
+                             uint64_t count) {
+    return wf_check_words(header_of(accumulator)->fields, count_outputs(accumulator), words, count);
 }
 
 wf_status wf_accumulator_export(const wf_accumulator *accumulator, int64_t *words, uint64_t count,
                                 const wf_options *options) {
     wf_options settings;
-    wf_state state;
-    const wf_status status = open_state(accumulator, options, &settings, &state);
-    if (!status && wf_is_shaped(accumulator))
-        return wf_shaped_export(&state, &accumulator->records, words, count, settings.threads);
-    if (!status && accumulator->is_decimal)
+    wf_status status = wf_check_accumulator(accumulator, options, &settings);
+    if (!status && header_of(accumulator)->is_decimal)
         return wf_fail(WF_ERROR_ARGUMENT,
                        "a state of decimal numbers has no words to export: save or merge it");
-    return status ? status : wf_state_export(&state, words, count);
+    if (!status) status = check_words(accumulator, words, count);
+    if (status) return status;
+    if (wf_is_shaped(accumulator))
+        return wf_shaped_export(&accumulator->shaped, words, settings.threads);
+    wf_state state;
+    status = wf_accumulator_read(accumulator, settings.stream, &state);
+    if (!status) wf_state_export(&state, words);
+    return status;
 }
 
 wf_status wf_accumulator_import(wf_accumulator *accumulator, const int64_t *words, uint64_t count,
                                 const wf_options *options) {
     wf_options settings;
     wf_status status = wf_check_accumulator(accumulator, options, &settings);
+    if (!status) status = check_words(accumulator, words, count);
     if (status) return status;
     if (wf_is_shaped(accumulator))
-        return wf_shaped_import(&accumulator->state, &accumulator->records, words, count,
-                                settings.threads);
-    wf_state state = accumulator->state;
-    status = wf_state_import(&state, words, count);
+        return wf_shaped_import(&accumulator->shaped, words, settings.threads);
+    wf_state state;
+    wf_state_start(&state, accumulator->state.header);
+    status = wf_state_import(&state, words);
     if (!status) status = wf_accumulator_write(accumulator, settings.stream, &state);
-    if (!status) accumulator->is_decimal = accumulator->has_loaded = false;
+    if (!status) accumulator->has_loaded = false;
     return status;
 }
 
 wf_status wf_accumulator_save(const wf_accumulator *accumulator, void *bytes, uint64_t capacity,
                               uint64_t *size, const wf_options *options) {
     wf_options settings;
-    wf_state state;
-    const wf_status status = open_state(accumulator, options, &settings, &state);
+    wf_status status = wf_check_accumulator(accumulator, options, &settings);
     if (status) return status;
-    if (!accumulator->is_decimal)
-        return wf_state_save(&state, &accumulator->records, bytes, capacity, size);
-    wf_decimal decimal;
-    wf_accumulator_gather(accumulator, &state, &decimal);
-    return wf_decimal_save(&decimal, &state, bytes, capacity, size);
+    if (wf_is_shaped(accumulator))
+        return wf_shaped_save(&accumulator->shaped, bytes, capacity, size);
+    wf_state state;
+    status = wf_accumulator_read(accumulator, settings.stream, &state);
+    return status ? status : wf_state_save(&state, bytes, capacity, size);
+}
+
+wf_status wf_accumulator_load(const void *bytes, uint64_t size, const wf_options *options,
+                              wf_accumulator **accumulator) {
+    wf_options settings;
+    wf_state state;
+    wf_shaped shaped;
+    wf_status status = check_creation(accumulator, options, &settings);
+    if (!status) status = wf_state_load(bytes, size, &state, &shaped);
+    if (!status) status = make(&state, &shaped, settings.device, settings.stream, accumulator);
+    if (!status) (*accumulator)->has_loaded = true;
+    return status;
 }

@@ -1,16 +1,24 @@
+/* Chooses the back end for a blocking call, and runs the call there. */
 #include "api/dispatch.h"
 
+#include <inttypes.h>
+
+#include "core/integers.h"
 #include "core/status.h"
+#include "cpu/cpu.h"
+#include "gpu/gpu.h"
 #include "gpu/workspace.h"
 
-wf_status wf_plan_route(const wf_reach reach[WF_OPERANDS], const wf_options *options,
-                        wf_route *route) {
+/* Finds the operands' homes and the device that does the work: by default, the first GPU that holds
+ * one. The caller's stream is that GPU's too, or else the working one's. */
+static wf_status plan_route(const wf_span span[WF_OPERANDS], const wf_options *options,
+                            wf_route *route) {
     wf_device *pinned_by = NULL;
     *route = (wf_route){.threads = options->threads, .stream = options->stream};
     for (int o = 0; o < WF_OPERANDS; o++) {
-        if (!reach[o].bytes) continue;
+        if (!span[o].bytes) continue;
         wf_location location;
-        const wf_status status = wf_check_location(reach[o], wf_operand_names[o], &location);
+        const wf_status status = wf_check_location(span[o], wf_operand_names[o], &location);
         if (status) return status;
         route->home[o] = location.device;
         if (!route->stream_owner) route->stream_owner = location.device;
@@ -25,13 +33,15 @@ wf_status wf_plan_route(const wf_reach reach[WF_OPERANDS], const wf_options *opt
     return WF_OK;
 }
 
+/* ---- One output ------------------------------------------------------------------------------ */
+
 wf_status wf_dispatch(const wf_input *input, const wf_options *options, wf_aggregate *aggregate) {
     const wf_task *task = &input->task;
     if (!task->count) return WF_OK;
     if (task->count > (uint64_t)(INT64_MAX - aggregate->count))
         return wf_fail(WF_ERROR_OVERFLOW, "overflow: the count of elements reaches 2^63");
     wf_route route;
-    wf_status status = wf_plan_route(input->reach, options, &route);
+    wf_status status = plan_route(input->span, options, &route);
     if (status) return status;
     if (!task->parts && !task->skip_nan && !task->operand[WF_MASK].data) {
         aggregate->count += (int64_t)task->count;
@@ -44,4 +54,201 @@ wf_status wf_dispatch(const wf_input *input, const wf_options *options, wf_aggre
     status = wf_reduce_on_route(task, &route, aggregate);
     wf_workspace_give_back(route.workspace, stream, status);
     return status;
+}
+
+/* ---- Offsets --------------------------------------------------------------------------------- */
+
+/* Names the first offset that is wrong. */
+static wf_status find_bad_offset(wf_operand offsets, const wf_groups *groups) {
+    uint64_t previous = 0;
+    for (uint64_t i = 0; i <= groups->outputs; i++) {
+        const uint64_t offset = wf_offset_at(offsets, i);
+        if (offset > groups->task.count)
+            return wf_fail(WF_ERROR_ARGUMENT,
+                           "offsets[%" PRIu64 "] is %" PRId64 ", but the data has %" PRIu64
+                           " elements",
+                           i, (int64_t)offset, groups->task.count);
+        if (offset < previous)
+            return wf_fail(WF_ERROR_ARGUMENT,
+                           "offsets[%" PRIu64 "] is %" PRIu64 ", which is below the %" PRIu64
+                           " before it",
+                           i, offset, previous);
+        previous = offset;
+    }
+    return WF_OK;
+}
+
+/* Checks the host's offsets and measures the segments. This is the only work that an empty segment
+ * costs, so the loop has no branch or comparison, and compilers vectorise it. */
+static wf_status scan_offsets(wf_group_call *call) {
+    const wf_operand offsets = call->host_offsets;
+    const uint64_t count = call->groups.outputs, last = wf_offset_at(offsets, count);
+    uint64_t starts = 0, lengths = 0, nonempty = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t start = wf_offset_at(offsets, i),
+                       length = wf_offset_at(offsets, i + 1) - start;
+        starts |= start;
+        lengths |= length;
+        nonempty += -length >> 63;
+    }
+    call->nonempty = nonempty;
+    call->length_bound = lengths;
+    /* Between offsets below 2^63, a fall is a length of more than that. */
+    const bool are_valid = !((starts | lengths) >> 63) && last <= call->groups.task.count;
+    return are_valid ? WF_OK : find_bad_offset(offsets, &call->groups);
+}
+
+static wf_status read_offsets(wf_group_call *call, bool host_needs_them) {
+    const wf_span span = call->input->offsets_span;
+    wf_route *route = &call->route;
+    wf_location location;
+    wf_status status = wf_check_location(span, "list of offsets", &location);
+    if (status) return status;
+    call->offsets_home = location.device;
+    if (route->worker && location.device == route->worker && !host_needs_them) return WF_OK;
+    if (!route->stream_owner) route->stream_owner = location.device;
+    /* A copy into pinned memory may still be queued on the caller's stream. */
+    if (location.pinned_by && route->stream)
+        status = wf_stream_synchronize(
+            route->stream_owner ? route->stream_owner : location.pinned_by, route->stream);
+    call->host_offsets = call->groups.offsets;
+    if (!status)
+        status =
+            wf_copies_fetch(&call->copies, span, location.device, NULL, &call->host_offsets.data);
+    return status ? status : scan_offsets(call);
+}
+
+wf_status wf_group_call_drop_empty(wf_group_call *call, const uint64_t **outputs) {
+    enum { BLOCK = 64 }; /* offsets never fall, so one comparison shows that this many are empty */
+    const wf_operand offsets = call->host_offsets;
+    const uint64_t count = call->groups.outputs;
+    void *memory;
+    const wf_status status = wf_copies_allocate(
+        &call->copies, NULL, (2 * call->nonempty + 1) * sizeof(uint64_t), &memory);
+    if (status) return status;
+    uint64_t *output = memory, *start = output + call->nonempty, kept = 0;
+    start[0] = wf_offset_at(offsets, 0);
+    for (uint64_t first = 0; first < count && kept < call->nonempty; first += BLOCK) {
+        const uint64_t end = wf_smaller(first + BLOCK, count);
+        if (wf_offset_at(offsets, end) == start[kept]) continue;
+        for (uint64_t i = first; i < end && kept < call->nonempty; i++) {
+            output[kept] = i;
+            start[kept + 1] = wf_offset_at(offsets, i + 1);
+            kept += start[kept + 1] != start[kept];
+        }
+    }
+    call->groups.outputs = kept;
+    call->groups.offsets = call->host_offsets = (wf_operand){start, WF_U64};
+    call->offsets_home = NULL;
+    *outputs = output;
+    return WF_OK;
+}
+
+/* ---- Many outputs ---------------------------------------------------------------------------- */
+
+static wf_stream *working_stream(const wf_group_call *call) {
+    return wf_route_stream(&call->route, call->route.worker);
+}
+
+wf_status wf_group_call_begin(wf_group_call *call, const wf_grouped_input *input,
+                              const wf_options *options, bool host_needs_offsets) {
+    *call = (wf_group_call){.input = input, .copies.route = &call->route, .groups = input->groups};
+    wf_route *route = &call->route;
+    wf_status status = plan_route(input->span, options, route);
+    if (!status && route->worker)
+        status = wf_workspace_borrow(route->worker, working_stream(call), &route->workspace);
+    if (!status && input->groups.offsets.data) status = read_offsets(call, host_needs_offsets);
+    return status;
+}
+
+wf_status wf_group_call_move(wf_group_call *call) {
+    const wf_route *route = &call->route;
+    wf_operand *offsets = &call->groups.offsets;
+    wf_status status = WF_OK;
+    if (offsets->data && call->offsets_home != route->worker) {
+        *offsets = call->host_offsets;
+        const wf_span span = {offsets->data,
+                              (call->groups.outputs + 1) * wf_type_size(offsets->type), 0};
+        status = wf_copies_fetch(&call->copies, span, NULL, route->worker, &offsets->data);
+    }
+    for (int o = 0; o < WF_OPERANDS && !status; o++)
+        status = wf_copies_fetch(&call->copies, call->input->span[o], route->home[o], route->worker,
+                                 &call->groups.task.operand[o].data);
+    return status;
+}
+
+wf_status wf_group_call_aggregate(wf_group_call *call, wf_aggregate_sink sink) {
+    if (!call->route.worker)
+        return wf_cpu_aggregate_groups(&call->groups, call->route.threads, sink);
+    return wf_gpu_aggregate_groups(call->route.workspace, &call->groups, call->host_offsets,
+                                   working_stream(call), sink);
+}
+
+wf_status wf_group_call_end(wf_group_call *call, wf_status status) {
+    if (call->route.workspace)
+        wf_workspace_give_back(call->route.workspace, working_stream(call), status);
+    wf_copies_free(&call->copies);
+    return status;
+}
+
+static wf_status round_at_worker(wf_group_call *call, const wf_output *outputs, uint32_t count,
+                                 int *outcome) {
+    wf_workspace *workspace = call->route.workspace;
+    if (!workspace)
+        return wf_cpu_round_groups(&call->groups, outputs, count, call->route.threads, outcome);
+    wf_status status =
+        wf_gpu_round_groups(workspace, &call->groups, outputs, count, working_stream(call));
+    if (!status) status = wf_workspace_check(workspace, working_stream(call));
+    if (status == WF_ERROR_EMPTY) *outcome = WF_FINISH_EMPTY;
+    if (status == WF_ERROR_OVERFLOW) *outcome = WF_FINISH_OVERFLOW;
+    return *outcome == WF_FINISHED ? status : WF_OK;
+}
+
+/* Back ends don't say which statistic failed, so this names one that could have. */
+static wf_status explain(int outcome, const wf_statistic *statistics, uint32_t count) {
+    const wf_statistic *culprit = NULL;
+    for (const wf_statistic *each = statistics; each < statistics + count; each++) {
+        if (outcome == WF_FINISH_EMPTY && wf_is_ordering(wf_ops[each->op].formula) &&
+            !each->if_empty)
+            return wf_outcome_status(outcome, each->op, each->result_type);
+        if (outcome != WF_FINISH_OVERFLOW || wf_type_is_floating(each->result_type)) continue;
+        if (culprit)
+            return wf_fail(WF_ERROR_OVERFLOW, "overflow: an integer result does not fit its type");
+        culprit = each;
+    }
+    if (!culprit) culprit = statistics;
+    return wf_outcome_status(outcome, culprit->op, culprit->result_type);
+}
+
+wf_status wf_round_groups(const wf_grouped_input *input, const wf_options *options,
+                          const wf_statistic *statistics, wf_output *outputs, uint32_t count) {
+    if (!input->groups.outputs) return WF_OK;
+    wf_status status = WF_OK;
+    wf_location place[WF_MAX_STATISTICS];
+    uint64_t bytes[WF_MAX_STATISTICS];
+    for (uint32_t i = 0; i < count && !status; i++) {
+        void *results = statistics[i].results;
+        bytes[i] = input->groups.outputs * wf_type_size(statistics[i].result_type);
+        status = wf_check_aligned_result(results, statistics[i].result_type);
+        if (!status)
+            status = wf_check_location((wf_span){results, bytes[i], 0}, "result", &place[i]);
+    }
+    if (status) return status;
+    wf_group_call call;
+    status = wf_group_call_begin(&call, input, options, false);
+    if (!status) status = wf_group_call_move(&call);
+    wf_device *worker = call.route.worker;
+    for (uint32_t i = 0; i < count && !status; i++) {
+        if (!call.route.stream_owner) call.route.stream_owner = place[i].device;
+        if (place[i].device != worker)
+            status = wf_copies_allocate(&call.copies, worker, bytes[i], &outputs[i].results);
+    }
+    int outcome = WF_FINISHED;
+    if (!status) status = round_at_worker(&call, outputs, count, &outcome);
+    for (uint32_t i = 0; i < count && !status && outcome == WF_FINISHED; i++)
+        if (outputs[i].results != statistics[i].results)
+            status = wf_copies_transfer(&call.copies, statistics[i].results, place[i].device,
+                                        outputs[i].results, worker, bytes[i]);
+    status = wf_group_call_end(&call, status);
+    return status ? status : explain(outcome, statistics, count);
 }

@@ -15,14 +15,14 @@ WF_API void wf_private_set_message(const char *format, ...) __attribute__((forma
 /* Checks a caller's options, of any version, and copies them. */
 WF_API wf_status wf_private_read_options(const wf_options *given, wf_options *options);
 
-/* Appends the accumulator's parcel. */
+/* Appends the accumulator's state. */
 WF_API wf_status wf_private_pack(const wf_accumulator *accumulator, wf_stream *stream,
                                  wf_wire *wire);
-/* Replaces its state with that of the next parcel, which has its operations and outputs. */
+/* Replaces its state with the next one, which has its operations and outputs. */
 WF_API wf_status wf_private_unpack(wf_accumulator *accumulator, wf_stream *stream, wf_decoder *in);
 
-/* The two halves of wf_reduce, with checked options. The first appends the parcel of the arrays,
- * and only checks `result`. The second rounds such a parcel. */
+/* The two halves of wf_reduce, with checked options. The first appends the state of the arrays,
+ * and only checks `result`. The second rounds such a state. */
 WF_API wf_status wf_private_pack_arrays(wf_op op, const wf_array *x, const wf_array *y,
                                         const void *result, const wf_options *options,
                                         wf_wire *wire);

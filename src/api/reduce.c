@@ -1,10 +1,27 @@
-/* The public reductions of one array, blocking and asynchronous. */
+/* The public reductions that take one call: of a whole array, along axes and over segments, each of
+ * them blocking or asynchronous. */
+#include <string.h>
+
 #include "api/dispatch.h"
-#include "api/result.h"
 #include "core/status.h"
-#include "core/types.h"
+#include "exact/finish.h"
 #include "gpu/gpu.h"
-#include "state/state.h"
+
+/* ---- One output ------------------------------------------------------------------------------ */
+
+/* As wf_finish, with a short cut for the commonest results: sums of finite terms. */
+static int finish(wf_aggregate *aggregate, wf_result_spec spec, wf_result_bits *bits) {
+    wf_finish_scratch scratch;
+    if (spec.formula.kind != WF_KIND_MOMENT || spec.formula.is_root ||
+        wf_specials_seen(aggregate->sum.special))
+        return wf_finish(aggregate, &spec, &scratch, bits);
+    const wf_wide sum = wf_wide_narrow(wf_moment_degree(spec.formula.moment) == 1
+                                           ? wf_aggregate_sum(aggregate)
+                                           : wf_aggregate_products(aggregate));
+    const bool fits =
+        wf_round_sum(sum.digit, sum.count, sum.exponent, aggregate->sum.special, spec.format, bits);
+    return fits ? WF_FINISHED : WF_FINISH_OVERFLOW;
+}
 
 static wf_status check_call(wf_op op, const wf_array *x, const wf_array *y, wf_type result_type,
                             const wf_options *options, wf_input *input, wf_result_spec *spec) {
@@ -12,7 +29,7 @@ static wf_status check_call(wf_op op, const wf_array *x, const wf_array *y, wf_t
     wf_status status = wf_check_op(op);
     if (!status) status = wf_request_start(&request, WF_KEEP(op), options);
     if (!status) status = wf_request_input(&request, x, y, options->mask, 0, input);
-    return status ? status : wf_check_question(op, result_type, input->is_integer, options, spec);
+    return status ? status : wf_check_spec(op, result_type, input->is_integer, options, spec);
 }
 
 wf_status wf_reduce(wf_op op, const wf_array *x, const wf_array *y, void *result,
@@ -25,7 +42,11 @@ wf_status wf_reduce(wf_op op, const wf_array *x, const wf_array *y, void *result
     if (!status) status = check_call(op, x, y, result_type, &settings, &input, &spec);
     if (!status) status = wf_check_host_result(result);
     if (!status) status = wf_dispatch(&input, &settings, &aggregate);
-    return status ? status : wf_write_result(&aggregate, spec, result_type, result);
+    if (status) return status;
+    wf_result_bits bits;
+    const int outcome = finish(&aggregate, spec, &bits);
+    if (outcome == WF_FINISHED) memcpy(result, &bits, (size_t)spec.format.bytes);
+    return wf_outcome_status(outcome, op, result_type);
 }
 
 wf_status wf_sum(const void *data, uint64_t count, wf_type type, void *result, wf_type result_type,
@@ -49,7 +70,7 @@ wf_status wf_reduce_async(wf_op op, const wf_array *x, const wf_array *y, void *
     wf_result_spec spec;
     wf_status status = wf_check_async_options(options, workspace, &settings);
     if (!status) status = check_call(op, x, y, result_type, &settings, &input, &spec);
-    if (!status) status = wf_check_operands_addressable(input.reach, &settings);
+    if (!status) status = wf_check_operands_addressable(input.span, &settings);
     if (!status) status = wf_check_device_result(result, result_type, 1, &settings);
     if (status) return status;
     return wf_gpu_reduce_async(workspace, input.task.count ? &input.task : NULL, spec, result,
@@ -60,4 +81,131 @@ wf_status wf_sum_async(const void *data, uint64_t count, wf_type type, void *res
                        wf_type result_type, wf_workspace *workspace, const wf_options *options) {
     const wf_array x = wf_vector(data, count, type);
     return wf_reduce_async(WF_SUM, &x, NULL, result, result_type, workspace, options);
+}
+
+/* ---- Many outputs ---------------------------------------------------------------------------- */
+
+static wf_status check_group_call(const wf_statistic *statistics, uint32_t count, const wf_array *x,
+                                  const wf_array *y, wf_grouping grouping,
+                                  const wf_options *options, wf_grouped_input *input,
+                                  wf_output *outputs) {
+    if (!statistics) return wf_fail(WF_ERROR_ARGUMENT, "the list of statistics is NULL");
+    if (!count || count > WF_MAX_STATISTICS)
+        return wf_fail(WF_ERROR_ARGUMENT, "a call takes from 1 to %d statistics, not %u",
+                       WF_MAX_STATISTICS, count);
+    uint32_t operations = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const wf_status status = wf_check_op(statistics[i].op);
+        if (status) return status;
+        operations |= WF_KEEP(statistics[i].op);
+    }
+    if (wf_needs_y(operations) && wf_parts_for(operations) != WF_PART_DOT)
+        return wf_fail(WF_ERROR_ARGUMENT, "dot goes with no other statistic but the count");
+    wf_request request;
+    wf_status status = wf_request_start(&request, operations, options);
+    if (!status) status = wf_request_groups(&request, x, y, grouping, input);
+    for (uint32_t i = 0; i < count && !status; i++) {
+        const wf_options own = {.ddof = options->ddof, .if_empty = statistics[i].if_empty};
+        outputs[i].results = statistics[i].results;
+        status = wf_check_spec(statistics[i].op, statistics[i].result_type, input->is_integer, &own,
+                               &outputs[i].spec);
+    }
+    return status;
+}
+
+/* Queues the call if it has a workspace, and else waits for it. */
+static wf_status reduce_groups(const wf_statistic *statistics, uint32_t count, const wf_array *x,
+                               const wf_array *y, wf_grouping grouping, wf_workspace *workspace,
+                               const wf_options *options) {
+    wf_grouped_input input;
+    wf_output outputs[WF_MAX_STATISTICS];
+    wf_status status =
+        check_group_call(statistics, count, x, y, grouping, options, &input, outputs);
+    if (status || !input.groups.outputs) return status;
+    if (!workspace) return wf_round_groups(&input, options, statistics, outputs, count);
+    status = wf_check_operands_addressable(input.span, options);
+    if (!status && input.groups.offsets.data)
+        status = wf_check_addressable(input.offsets_span, "list of offsets", options);
+    for (uint32_t i = 0; i < count && !status; i++)
+        status = wf_check_device_result(statistics[i].results, statistics[i].result_type,
+                                        input.groups.outputs, options);
+    if (status) return status;
+    return wf_gpu_round_groups(workspace, &input.groups, outputs, count, options->stream);
+}
+
+wf_status wf_reduce_axes(wf_op op, const wf_array *x, const wf_array *y, uint32_t axes,
+                         void *results, wf_type result_type, const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_options(options, &settings);
+    if (status) return status;
+    const wf_statistic only = {op, result_type, results, settings.if_empty};
+    return reduce_groups(&only, 1, x, y, (wf_grouping){.axes = axes}, NULL, &settings);
+}
+
+wf_status wf_reduce_segments(wf_op op, const wf_array *x, const wf_array *y,
+                             const wf_array *offsets, void *results, wf_type result_type,
+                             const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_options(options, &settings);
+    if (status) return status;
+    const wf_statistic only = {op, result_type, results, settings.if_empty};
+    return reduce_groups(&only, 1, x, y, (wf_grouping){true, 0, offsets}, NULL, &settings);
+}
+
+wf_status wf_reduce_axes_many(const wf_statistic *statistics, uint32_t count, const wf_array *x,
+                              const wf_array *y, uint32_t axes, const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_options(options, &settings);
+    if (status) return status;
+    return reduce_groups(statistics, count, x, y, (wf_grouping){.axes = axes}, NULL, &settings);
+}
+
+wf_status wf_reduce_segments_many(const wf_statistic *statistics, uint32_t count, const wf_array *x,
+                                  const wf_array *y, const wf_array *offsets,
+                                  const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_options(options, &settings);
+    if (status) return status;
+    return reduce_groups(statistics, count, x, y, (wf_grouping){true, 0, offsets}, NULL, &settings);
+}
+
+wf_status wf_reduce_axes_async(wf_op op, const wf_array *x, const wf_array *y, uint32_t axes,
+                               void *results, wf_type result_type, wf_workspace *workspace,
+                               const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_async_options(options, workspace, &settings);
+    if (status) return status;
+    const wf_statistic only = {op, result_type, results, settings.if_empty};
+    return reduce_groups(&only, 1, x, y, (wf_grouping){.axes = axes}, workspace, &settings);
+}
+
+wf_status wf_reduce_segments_async(wf_op op, const wf_array *x, const wf_array *y,
+                                   const wf_array *offsets, void *results, wf_type result_type,
+                                   wf_workspace *workspace, const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_async_options(options, workspace, &settings);
+    if (status) return status;
+    const wf_statistic only = {op, result_type, results, settings.if_empty};
+    return reduce_groups(&only, 1, x, y, (wf_grouping){true, 0, offsets}, workspace, &settings);
+}
+
+wf_status wf_reduce_axes_many_async(const wf_statistic *statistics, uint32_t count,
+                                    const wf_array *x, const wf_array *y, uint32_t axes,
+                                    wf_workspace *workspace, const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_async_options(options, workspace, &settings);
+    if (status) return status;
+    return reduce_groups(statistics, count, x, y, (wf_grouping){.axes = axes}, workspace,
+                         &settings);
+}
+
+wf_status wf_reduce_segments_many_async(const wf_statistic *statistics, uint32_t count,
+                                        const wf_array *x, const wf_array *y,
+                                        const wf_array *offsets, wf_workspace *workspace,
+                                        const wf_options *options) {
+    wf_options settings;
+    const wf_status status = wf_check_async_options(options, workspace, &settings);
+    if (status) return status;
+    return reduce_groups(statistics, count, x, y, (wf_grouping){true, 0, offsets}, workspace,
+                         &settings);
 }

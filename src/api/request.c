@@ -1,12 +1,61 @@
+/* Makes the tasks that back ends get from a caller's arrays, with their shapes as simple as can be.
+ */
 #include "api/request.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-#include "api/shape.h"
+#include "core/integers.h"
 #include "core/status.h"
-#include "core/types.h"
 #include "os/machine.h"
-#include "state/state.h"
+
+/* ---- Simplifying a shape --------------------------------------------------------------------- */
+
+/* Whether the loop over `a` should enclose that over `b`: the longer stride goes outside. A stride
+ * of 0 says nothing about locality, so it counts as the longest. */
+static bool is_outside(const wf_dimension *a, const wf_dimension *b) {
+    for (int o = 0; o < WF_OPERANDS; o++)
+        if (wf_magnitude(a->stride[o]) != wf_magnitude(b->stride[o]))
+            return wf_magnitude(a->stride[o]) - 1 > wf_magnitude(b->stride[o]) - 1;
+    return false;
+}
+
+/* Whether a step along `outer` is the step after the last along `inner`, so that they can join. */
+static bool continues(const wf_dimension *outer, const wf_dimension *inner) {
+    for (int o = 0; o < WF_OPERANDS; o++)
+        if ((uint64_t)outer->stride[o] != (uint64_t)inner->stride[o] * inner->extent) return false;
+    return outer->index_stride == inner->index_stride * inner->extent;
+}
+
+void wf_simplify(wf_task *task) {
+    wf_dimension sorted[WF_MAX_RANK];
+    uint32_t count = 0;
+    for (uint32_t d = 0; d < task->rank; d++) {
+        wf_dimension next = task->dimension[d];
+        if (next.extent == 1) continue;
+        /* Where no index depends on it, a dimension may as well be read forwards. */
+        if (next.stride[WF_X] < 0 && !next.index_stride) {
+            wf_advance(task, &next, next.extent - 1);
+            for (int o = 0; o < WF_OPERANDS; o++) next.stride[o] = -next.stride[o];
+        }
+        uint32_t at = count++;
+        for (; at && is_outside(&next, &sorted[at - 1]); at--) sorted[at] = sorted[at - 1];
+        sorted[at] = next;
+    }
+    task->rank = 0;
+    for (uint32_t d = 0; d < count; d++) {
+        if (task->rank && continues(&task->dimension[task->rank - 1], &sorted[d]))
+            sorted[d].extent *= task->dimension[--task->rank].extent;
+        task->dimension[task->rank++] = sorted[d];
+    }
+    if (task->rank) return;
+    /* One element. An index stride of 1 lets it join a list of vectors. */
+    wf_dimension *only = &task->dimension[task->rank++];
+    *only = (wf_dimension){.extent = 1, .index_stride = task->wants_indices};
+    for (int o = 0; o < WF_OPERANDS; o++) only->stride[o] = task->operand[o].data != NULL;
+}
+
+/* ---- One array, or one pair ------------------------------------------------------------------ */
 
 const char *const wf_operand_names[WF_OPERANDS] = {"data", "second array", "mask"};
 
@@ -29,7 +78,7 @@ wf_status wf_request_start(wf_request *request, uint32_t operations, const wf_op
                             .model = {.parts = wf_parts_for(operations),
                                       .skip_nan = options->flags & WF_SKIP_NAN,
                                       .wants_indices = wf_needs_indices(operations)},
-                            .needs_y = operations & WF_KEEP(WF_DOT)};
+                            .needs_y = wf_needs_y(operations)};
     return options->map ? take_map(request) : WF_OK;
 }
 
@@ -55,8 +104,14 @@ static wf_status check_same_shape(const wf_array *x, const wf_array *other, cons
     return WF_OK;
 }
 
+/* For an element type. */
+static bool is_integer_of(wf_type type, uint32_t bytes, uint32_t other_bytes) {
+    const uint32_t size = wf_types[type].bytes;
+    return !wf_type_is_floating(type) && (size == bytes || size == other_bytes);
+}
+
 static wf_status check_mask_type(wf_type type) {
-    if (type == WF_I8 || type == WF_U8 || type == WF_I32 || type == WF_U32) return WF_OK;
+    if (is_integer_of(type, 1, 4)) return WF_OK;
     return wf_fail(WF_ERROR_ARGUMENT, "a mask has bools, or integers of 1 or 4 bytes, not %s",
                    wf_type_name(type));
 }
@@ -65,7 +120,7 @@ static wf_status take_operand(wf_input *input, int which, const wf_array *array,
                               const wf_array *x) {
     wf_task *task = &input->task;
     const char *what = wf_operand_names[which];
-    wf_status status = wf_check_array(array, what, &task->count, &input->reach[which]);
+    wf_status status = wf_check_array(array, what, &task->count, &input->span[which]);
     if (!status) status = check_same_shape(x, array, what);
     if (status) return status;
     task->operand[which] = (wf_operand){array->data, wf_type_stored(array->type)};
@@ -75,9 +130,10 @@ static wf_status take_operand(wf_input *input, int which, const wf_array *array,
         task->dimension[d].stride[which] = array->strides[d];
     }
     if (which == WF_MASK) return check_mask_type(task->operand[which].type);
-    task->is_bool[which] = array->type == WF_BOOL;
+    task->is_bool[which] = wf_types[array->type].kind == WF_TYPE_BOOLEAN;
     input->is_integer &= !wf_type_is_floating(array->type);
-    if (array->type == WF_F64 || !wf_type_is_floating(array->type)) task->map_type = WF_F64;
+    const uint32_t precision = wf_types[array->type].precision;
+    if (!precision || precision > wf_types[WF_F32].precision) task->map_type = WF_F64;
     return WF_OK;
 }
 
@@ -88,8 +144,9 @@ static void round_scalars_to_float(wf_task *task) {
     wf_float_mode_restore(mode);
 }
 
-wf_status wf_request_operands(const wf_request *request, const wf_array *x, const wf_array *y,
-                              const wf_array *mask, wf_input *input) {
+/* Checks the arrays, and gives the task the caller's dimensions. */
+static wf_status take_operands(const wf_request *request, const wf_array *x, const wf_array *y,
+                               const wf_array *mask, wf_input *input) {
     *input = (wf_input){.task = request->model, .is_integer = !request->model.map};
     wf_task *task = &input->task;
     task->map_type = WF_F32;
@@ -103,7 +160,9 @@ wf_status wf_request_operands(const wf_request *request, const wf_array *x, cons
     return status;
 }
 
-wf_status wf_place_input(wf_input *input, const wf_placement *placement) {
+/* Gives those dimensions their indices, from input->end unless there is a placement, and then
+ * simplifies them. */
+static wf_status place_input(wf_input *input, const wf_placement *placement) {
     wf_task *task = &input->task;
     if (!task->count) return WF_OK;
     const uint64_t origin = placement ? placement->origin : input->end;
@@ -128,15 +187,116 @@ wf_status wf_place_input(wf_input *input, const wf_placement *placement) {
 
 wf_status wf_request_input(const wf_request *request, const wf_array *x, const wf_array *y,
                            const wf_array *mask, uint64_t origin, wf_input *input) {
-    const wf_status status = wf_request_operands(request, x, y, mask, input);
+    const wf_status status = take_operands(request, x, y, mask, input);
     input->end = origin;
-    return status ? status : wf_place_input(input, request->options->placement);
+    return status ? status : place_input(input, request->options->placement);
 }
 
-wf_status wf_check_operands_addressable(const wf_reach reach[WF_OPERANDS],
+wf_status wf_check_operands_addressable(const wf_span span[WF_OPERANDS],
                                         const wf_options *options) {
     wf_status status = WF_OK;
     for (int o = 0; o < WF_OPERANDS && !status; o++)
-        if (reach[o].bytes) status = wf_check_addressable(reach[o], wf_operand_names[o], options);
+        if (span[o].bytes) status = wf_check_addressable(span[o], wf_operand_names[o], options);
+    return status;
+}
+
+/* ---- Axes and segments ----------------------------------------------------------------------- */
+
+static wf_status count_outputs(wf_grouped_input *input) {
+    const wf_status status = wf_check_output_shape(&input->shape);
+    input->groups.outputs = input->shape.outputs;
+    return status;
+}
+
+/* `between` has the dimensions that are not reduced. Its indices become the numbers of outputs. */
+static void step_through_outputs(wf_groups *groups, wf_task *between) {
+    uint64_t row_major = 1;
+    for (uint32_t d = between->rank; d--;) {
+        between->dimension[d].index_stride = row_major;
+        row_major *= between->dimension[d].extent;
+    }
+    wf_simplify(between);
+    groups->rank = between->rank;
+    memcpy(groups->dimension, between->dimension, sizeof groups->dimension);
+}
+
+/* Sorts the dimensions into those within a group and those between groups. */
+static wf_status take_axes(wf_input *whole, uint32_t axes, const wf_placement *placement,
+                           wf_grouped_input *input) {
+    const wf_task all = whole->task;
+    if (axes >> all.rank)
+        return wf_fail(WF_ERROR_ARGUMENT, "the data has rank %u, so it has no axis %d", all.rank,
+                       31 - __builtin_clz(axes));
+    wf_task *within = &whole->task, between = all;
+    wf_placement reduced = {.origin = placement ? placement->origin : 0};
+    within->rank = between.rank = 0;
+    for (uint32_t d = 0; d < all.rank; d++) {
+        if (axes & WF_AXIS(d)) {
+            reduced.strides[within->rank] = placement ? placement->strides[d] : 0;
+            within->dimension[within->rank++] = all.dimension[d];
+        } else {
+            input->shape.extent[input->shape.rank++] = all.dimension[d].extent;
+            between.dimension[between.rank++] =
+                all.count ? all.dimension[d] : (wf_dimension){.extent = all.dimension[d].extent};
+        }
+    }
+    const wf_status status = count_outputs(input);
+    if (status || !input->groups.outputs) return status;
+    step_through_outputs(&input->groups, &between);
+    within->count = all.count / input->groups.outputs;
+    return place_input(whole, placement ? &reduced : NULL);
+}
+
+static wf_status check_offsets(const wf_array *offsets, wf_grouped_input *input) {
+    if (!offsets) return wf_fail(WF_ERROR_ARGUMENT, "the list of offsets is NULL");
+    uint64_t count;
+    const wf_status status =
+        wf_check_array(offsets, "list of offsets", &count, &input->offsets_span);
+    if (status) return status;
+    const wf_type type = offsets->type;
+    if (!is_integer_of(type, 4, 8))
+        return wf_fail(WF_ERROR_ARGUMENT, "offsets are integers of 4 or 8 bytes, not %s",
+                       wf_type_name(type));
+    if (offsets->rank != 1 || !count || (count > 1 && offsets->strides[0] != 1))
+        return wf_fail(WF_ERROR_ARGUMENT,
+                       "the offsets of n segments are a vector of n + 1 consecutive integers");
+    input->groups.offsets = (wf_operand){offsets->data, type};
+    input->shape.extent[input->shape.rank++] = count - 1;
+    return count_outputs(input);
+}
+
+static wf_status take_segments(wf_input *whole, const wf_array *offsets,
+                               const wf_placement *placement, wf_grouped_input *input) {
+    const wf_task forwards = whole->task;
+    if (forwards.rank != 1)
+        return wf_fail(WF_ERROR_ARGUMENT, "segments are of a vector, but the data has rank %u",
+                       forwards.rank);
+    wf_status status = check_offsets(offsets, input);
+    if (!status) status = place_input(whole, placement);
+    /* Simplifying may have turned it round. */
+    memcpy(whole->task.operand, forwards.operand, sizeof forwards.operand);
+    memcpy(whole->task.dimension[0].stride, forwards.dimension[0].stride,
+           sizeof forwards.dimension[0].stride);
+    return status;
+}
+
+wf_status wf_request_groups(const wf_request *request, const wf_array *x, const wf_array *y,
+                            wf_grouping grouping, wf_grouped_input *input) {
+    const wf_options *options = request->options;
+    wf_input whole;
+    *input = (wf_grouped_input){0};
+    wf_status status = take_operands(request, x, y, options->mask, &whole);
+    if (status) return status;
+    status = grouping.has_segments
+                 ? take_segments(&whole, grouping.offsets, options->placement, input)
+                 : take_axes(&whole, grouping.axes, options->placement, input);
+    if (!whole.task.count) {
+        whole.task.rank = 1;
+        whole.task.dimension[0] = (wf_dimension){0};
+    }
+    input->groups.task = whole.task;
+    input->is_integer = whole.is_integer;
+    input->end = whole.end;
+    memcpy(input->span, whole.span, sizeof input->span);
     return status;
 }

@@ -34,13 +34,18 @@ typedef struct wf_output {
 
 struct wf_aggregate;
 
-/* Where exact states go, rather than being rounded. `take` is called once for each output, from any
- * number of threads at once. The task's parts of the aggregate are filled in, and may be unsettled;
- * `length` counts the group's elements, used or not. It returns false if it is out of memory. */
+/* Where groups go when their exact states are wanted, rather than rounded results. One of the two
+ * functions is called once for each output, from any number of threads at once. Each returns false
+ * if it is out of memory. */
 typedef struct wf_aggregate_sink {
+    /* The task's parts of the aggregate are filled in, and need not be normalised. `length` counts
+     * the group's elements, used or not. */
     bool (*take)(void *context, uint64_t output, uint64_t length,
                  const struct wf_aggregate *aggregate);
     void *context;
+    /* NULL, or a faster way for a task whose only part is the sum: `count` elements were used, all
+     * of them finite, and their sum is exactly high + low. */
+    bool (*take_sum)(void *context, uint64_t output, uint64_t count, double high, double low);
 } wf_aggregate_sink;
 
 #endif

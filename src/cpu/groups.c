@@ -191,7 +191,7 @@ static uint64_t next_undecided(const wf_cpu_batch *batch, const uint64_t *undeci
 static bool aggregate_batch(const wf_cpu_batch *batch, wf_worker *worker, void *context) {
     const wf_aggregate_sink sink = *(const wf_aggregate_sink *)context;
     const uint32_t keeps = sum_for(&batch->task, false);
-    if (batch->task.parts != WF_PART_SUM || batch->offsets.data ||
+    if (!sink.take_sum || batch->task.parts != WF_PART_SUM || batch->offsets.data ||
         !wf_fast_path_suits(batch, keeps))
         return wf_batch_aggregate(batch, worker->threads, sink);
     const wf_fast_plan plan = wf_fast_plan_for(&batch->task, keeps);
@@ -201,10 +201,8 @@ static bool aggregate_batch(const wf_cpu_batch *batch, wf_worker *worker, void *
     for (uint64_t i = 0; i < batch->across.extent; i++) {
         slots->undecided[i] = sums->error[i] != 0 || !isfinite(sums->high[i] + sums->low[i]);
         if (slots->undecided[i]) continue;
-        wf_aggregate aggregate = {.count = (int64_t)slots->counter.high[i]};
-        wf_add_double(&aggregate.sum, sums->high[i]);
-        wf_add_double(&aggregate.sum, sums->low[i]);
-        if (!sink.take(sink.context, wf_batch_output(batch, i), batch->task.count, &aggregate))
+        if (!sink.take_sum(sink.context, wf_batch_output(batch, i),
+                           (uint64_t)slots->counter.high[i], sums->high[i], sums->low[i]))
             return false;
     }
     wf_cpu_batch part;

@@ -99,33 +99,33 @@ static uint64_t random_layout(wf_random *random, wf_array *view, uint64_t *first
         order[d] = order[place];
         order[place] = d;
     }
-    uint64_t room = !is_plain && one_in(random, 4) ? 2 : 1;
+    uint64_t size = !is_plain && one_in(random, 4) ? 2 : 1;
     *first = 0;
     for (uint32_t i = view->rank; i--;) {
         const uint32_t d = order[i];
         if (!view->shape[d] || (!is_plain && one_in(random, 6))) continue;
         const bool is_reversed = !is_plain && one_in(random, 3);
-        view->strides[d] = is_reversed ? -(int64_t)room : (int64_t)room;
-        if (is_reversed) *first += (view->shape[d] - 1) * room;
-        room = room * view->shape[d] + (!is_plain && one_in(random, 4));
+        view->strides[d] = is_reversed ? -(int64_t)size : (int64_t)size;
+        if (is_reversed) *first += (view->shape[d] - 1) * size;
+        size = size * view->shape[d] + (!is_plain && one_in(random, 4));
     }
-    /* An empty view needs no room, however large its other extents. */
+    /* An empty view needs no memory, however large its other extents. */
     for (uint32_t d = 0; d < view->rank; d++)
-        if (!view->shape[d]) *first = 0, room = 1;
+        if (!view->shape[d]) *first = 0, size = 1;
     const uint64_t skipped = one_in(random, 2) ? 0 : wf_random_below(random, 5);
     *first += skipped;
-    return room + skipped;
+    return size + skipped;
 }
 
 /* Arrays with one `layout_seed` have the same strides. */
 static mirror random_array(wf_random *random, wf_device *device, wf_array view, bool is_mask,
                            uint64_t layout_seed) {
     uint64_t first;
-    const uint64_t room = random_layout(&(wf_random){layout_seed}, &view, &first);
-    void *values = calloc(room, wf_type_size(view.type));
+    const uint64_t size = random_layout(&(wf_random){layout_seed}, &view, &first);
+    void *values = calloc(size, wf_type_size(view.type));
     assert_non_null(values);
-    (is_mask ? fill_mask : fill_data)(random, values, room, view.type);
-    mirror array = mirror_of(device, values, room, view.type);
+    (is_mask ? fill_mask : fill_data)(random, values, size, view.type);
+    mirror array = mirror_of(device, values, size, view.type);
     free(values);
     array.view = view;
     array.view.data = (char *)array.host + first * wf_type_size(view.type);
@@ -246,10 +246,37 @@ void take_slice(slice *group, const problem *whole, uint64_t output) {
             group->placement.strides[rank++] = placement->strides[d];
 }
 
+static const char *element_at(const wf_array *view, uint64_t index) {
+    int64_t offset = 0;
+    for (uint32_t d = view->rank; d--;) {
+        offset += (int64_t)(index % view->shape[d]) * view->strides[d];
+        index /= view->shape[d];
+    }
+    return (const char *)view->data + offset * wf_type_size(view->type);
+}
+
+void truth_of_group(truth *known, const problem *whole, uint64_t output) {
+    slice group;
+    take_slice(&group, whole, output);
+    const wf_array *x = &group.x, *y = group.y, *mask = group.options.mask;
+    uint64_t count = 1;
+    for (uint32_t d = 0; d < x->rank; d++) count *= x->shape[d];
+    truth_init(known);
+    for (uint64_t i = 0; i < count; i++) {
+        if (mask && memcmp(element_at(mask, i), &(uint32_t){0}, wf_type_size(mask->type)) == 0)
+            continue;
+        const wf_options options = {.size = sizeof options,
+                                    .flags = whole->options.flags,
+                                    .placement = &(wf_placement){.origin = i}};
+        const wf_array first = wf_vector(element_at(x, i), 1, x->type);
+        const wf_array second = y ? wf_vector(element_at(y, i), 1, y->type) : first;
+        truth_add(known, &first, y ? &second : NULL, &options);
+    }
+    known->floating = !has_integers(whole);
+}
+
 wf_type random_result_type(wf_random *random, wf_op op, bool is_integer) {
-    const bool is_fractional = op == WF_MEAN || op == WF_VAR || op == WF_STD || op == WF_NORM2;
-    const bool is_counting = op == WF_COUNT || op >= WF_ARGMIN;
-    if (is_fractional || !(is_integer || is_counting) || one_in(random, 4))
+    if (!wf_is_whole(op, is_integer) || one_in(random, 4))
         return wf_random_between(random, one_in(random, 2) ? WF_F32 : WF_F16, WF_F64);
     if (one_in(random, 3)) return wf_random_between(random, WF_I8, WF_U64);
     return one_in(random, 2) ? WF_I64 : wf_random_between(random, WF_I128, WF_I256);

@@ -1,10 +1,10 @@
 /* Random reductions along axes and over segments, and each of their groups as a whole array. */
-#ifndef WF_TESTS_REDUCE_PROBLEMS_H
-#define WF_TESTS_REDUCE_PROBLEMS_H
+#ifndef WF_TESTS_API_PROBLEMS_H
+#define WF_TESTS_API_PROBLEMS_H
 
-#include "api/questions.h"
+#include "api/calls.h"
 #include "core/task.h"
-#include "state/records.h"
+#include "state/shaped.h"
 
 /* What a caller chooses; the rest is random. */
 typedef struct recipe {
@@ -55,6 +55,9 @@ typedef struct slice {
 } slice;
 
 void take_slice(slice *group, const problem *whole, uint64_t output);
+
+/* Starts a truth of the elements of a group that the mask keeps. It heeds no map or placement. */
+void truth_of_group(truth *known, const problem *whole, uint64_t output);
 
 /* Any type that the operation can have, but seldom one that is likely to overflow. */
 wf_type random_result_type(wf_random *random, wf_op op, bool is_integer);

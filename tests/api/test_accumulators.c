@@ -1,7 +1,7 @@
 /* Accumulators that stay on a GPU. */
 #include <math.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 #include "emulator/emu.h"
 
 enum { MOST_ARRAYS = 1100, ROOM = 40000 };

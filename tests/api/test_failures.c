@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 #include "emulator/emu.h"
 #include "runtime/child.h"
 

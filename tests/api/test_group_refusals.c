@@ -1,7 +1,7 @@
 /* Wrong axes, offsets and uses of a shaped accumulator, and the limits of one. */
 #include <stdlib.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 
 static const float values[6] = {1, 2, 3, 4, 5, 6};
 static const wf_array matrix = {values, WF_F32, 2, {2, 3}, {3, 1}};

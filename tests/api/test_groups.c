@@ -8,14 +8,14 @@
 
 enum { GUARD = 32, UNTOUCHED = 0x5a };
 
-typedef struct question {
+typedef struct request {
     wf_op op;
     wf_type type;
     bool on_device;          /* the results are in its memory */
     wf_workspace *workspace; /* for an asynchronous call */
-} question;
+} request;
 
-static wf_status call(const problem *asked, question how, void *results) {
+static wf_status call(const problem *asked, request how, void *results) {
     const wf_array *x = &asked->given[WF_X], *y = given_y(asked), *offsets = &asked->given[OFFSETS];
     const wf_options *options = &asked->options;
     if (!how.workspace)
@@ -31,7 +31,7 @@ static wf_status call(const problem *asked, question how, void *results) {
 }
 
 /* A failure must be one that some group has alone. */
-static bool answers_match(const problem *asked, question how, wf_status status,
+static bool answers_match(const problem *asked, request how, wf_status status,
                           const char *results) {
     for (uint64_t output = 0; output < asked->plan.output.outputs; output++) {
         slice group;
@@ -50,7 +50,7 @@ static bool answers_match(const problem *asked, question how, wf_status status,
 }
 
 /* Returns whether there were results to compare. */
-static bool check(const problem *asked, question how, uint64_t seed) {
+static bool check(const problem *asked, request how, uint64_t seed) {
     wf_device *device = asked->plan.device;
     const uint64_t bytes = asked->plan.output.outputs * wf_type_size(how.type) + 2 * GUARD;
     char *results = malloc(bytes), guard[GUARD];
@@ -80,18 +80,18 @@ static bool check(const problem *asked, question how, uint64_t seed) {
     return !status && asked->plan.output.outputs;
 }
 
-typedef struct series {
+typedef struct trial_set {
     bool has_segments;
     uint64_t elements;
     uint64_t trials, emulated_trials;
     const wf_map *map; /* which uses y and p0 */
-} series;
+} trial_set;
 
-static bool run_trial(wf_device *device, wf_workspace *workspace, series all, uint64_t seed) {
+static bool run_trial(wf_device *device, wf_workspace *workspace, trial_set all, uint64_t seed) {
     wf_random random = {seed};
     recipe plan = random_recipe(&random, device, all.has_segments, all.elements);
-    question how = {.op = one_in(&random, 4) ? WF_SUM
-                                             : wf_random_between(&random, WF_SUM, WF_ARGMAX)};
+    request how = {.op =
+                       one_in(&random, 4) ? WF_SUM : wf_random_between(&random, WF_SUM, WF_ARGMAX)};
     if (all.map && workspace) plan.type = WF_F32; /* a GPU compiles for each type and operation */
     if (all.map && (workspace || how.op == WF_DOT)) how.op = WF_MEAN;
     plan.has_y = all.map || how.op == WF_DOT;
@@ -110,7 +110,7 @@ static bool run_trial(wf_device *device, wf_workspace *workspace, series all, ui
     return compared;
 }
 
-static void run_series(void **state, series all) {
+static void run_trials(void **state, trial_set all) {
     wf_device *device = device_under_test(state);
     wf_workspace *workspace = NULL;
     if (count_ways(device) == WAYS) assert_ok(wf_workspace_create(device, &workspace));
@@ -123,36 +123,36 @@ static void run_series(void **state, series all) {
 }
 
 static void small_views_reduce_along_any_axes(void **state) {
-    run_series(state, (series){false, 24, 1500, 250, NULL});
-    run_series(state, (series){false, 700, 1000, 200, NULL});
+    run_trials(state, (trial_set){false, 24, 1500, 250, NULL});
+    run_trials(state, (trial_set){false, 700, 1000, 200, NULL});
 }
 
 static void large_views_reduce_along_any_axes(void **state) {
-    run_series(state, (series){false, 12000, 100, 30, NULL});
-    run_series(state, (series){false, 300000, 8, 2, NULL});
+    run_trials(state, (trial_set){false, 12000, 100, 30, NULL});
+    run_trials(state, (trial_set){false, 300000, 8, 2, NULL});
 }
 
 static void segments_of_any_lengths_reduce(void **state) {
-    run_series(state, (series){true, 40, 600, 120, NULL});
-    run_series(state, (series){true, 3000, 200, 60, NULL});
-    run_series(state, (series){true, 200000, 6, 2, NULL});
+    run_trials(state, (trial_set){true, 40, 600, 120, NULL});
+    run_trials(state, (trial_set){true, 3000, 200, 60, NULL});
+    run_trials(state, (trial_set){true, 200000, 6, 2, NULL});
 }
 
-static void run_mapped_series(void **state, bool has_segments) {
+static void run_mapped_trials(void **state, bool has_segments) {
     if (count_ways(device_under_test(state)) == WAYS) need_compiler(*state);
     wf_map *map = NULL;
     assert_ok(wf_map_create("where(x < y, x * p0 - y, sqrt(x))", &map));
-    run_series(state, (series){has_segments, 900, 200, 40, map});
+    run_trials(state, (trial_set){has_segments, 900, 200, 40, map});
     wf_map_destroy(map);
 }
 
 static void axes_see_the_mapped_values(void **state) {
-    run_mapped_series(state, false);
+    run_mapped_trials(state, false);
 }
 
 /* The emulator is slow to compile kernels, so it shows maps on one layout only. */
 static void segments_see_the_mapped_values(void **state) {
-    run_mapped_series(state, true);
+    run_mapped_trials(state, true);
 }
 
 int main(void) {

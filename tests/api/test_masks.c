@@ -5,33 +5,6 @@
 
 #include "api/problems.h"
 
-static const char *element_at(const wf_array *view, uint64_t index) {
-    int64_t offset = 0;
-    for (uint32_t d = view->rank; d--;) {
-        offset += (int64_t)(index % view->shape[d]) * view->strides[d];
-        index /= view->shape[d];
-    }
-    return (const char *)view->data + offset * wf_type_size(view->type);
-}
-
-/* Adds the elements that the mask keeps, one at a time, each with its index in the whole. */
-static void add_unmasked(truth *known, const problem *asked) {
-    const wf_array *x = &asked->array[WF_X].view, *y = &asked->array[WF_Y].view;
-    const wf_array *mask = &asked->array[WF_MASK].view;
-    uint64_t count = 1;
-    for (uint32_t d = 0; d < x->rank; d++) count *= x->shape[d];
-    for (uint64_t i = 0; i < count; i++) {
-        if (memcmp(element_at(mask, i), &(uint32_t){0}, wf_type_size(mask->type)) == 0) continue;
-        const wf_options options = {.size = sizeof options,
-                                    .flags = asked->options.flags,
-                                    .placement = &(wf_placement){.origin = i}};
-        const wf_array first = wf_vector(element_at(x, i), 1, x->type);
-        const wf_array second = wf_vector(element_at(y->data ? y : x, i), 1, y->type);
-        truth_add(known, &first, y->data ? &second : NULL, &options);
-    }
-    known->floating = !has_integers(asked);
-}
-
 static wf_status ask(const problem *asked, wf_op op, wf_type type, wf_workspace *workspace,
                      oracle_result *result) {
     const wf_array *x = &asked->given[WF_X];
@@ -55,8 +28,7 @@ static void run_trial(wf_device *device, wf_workspace *workspace, uint64_t seed)
     problem asked;
     make_problem(&asked, &random, plan);
     truth known;
-    truth_init(&known);
-    add_unmasked(&known, &asked);
+    truth_of_group(&known, &asked, 0);
     const uint32_t operations = plan.has_y ? WF_KEEP(WF_DOT) : WF_KEEP_STATS;
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
         if (!(operations & WF_KEEP(op)) || (!plan.has_y && !one_in(&random, 3))) continue;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 
 enum { MOST_PIECES = 7, LONGEST = 1500, MOST_WORDS = 209 };
 

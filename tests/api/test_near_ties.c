@@ -1,6 +1,6 @@
 /* Rows that the quick paths hold without error, and whose results turn on the smallest terms of
  * their error bounds. */
-#include "api/questions.h"
+#include "api/calls.h"
 
 enum { ROWS = 300, LONGEST = 4 };
 

@@ -1,5 +1,5 @@
 /* Merging, subtracting, saving and refusing states of decimal numbers. */
-#include "api/ledger.h"
+#include "api/rationals.h"
 
 enum { MOST = 24 };
 
@@ -67,10 +67,10 @@ static void any_merge_tree_with_binary_states_saves_the_same_bytes(void **state)
         const saved_bytes file = bytes_of(whole);
         wf_accumulator *tree = merge_tree(&random, operations, &data, 0, data.count, is_placed);
         assert_saves(tree, &file);
-        ledger known;
-        ledger_init(&known, data.x, NULL, data.count, false);
-        assert_balances(tree, &known, 1);
-        ledger_clear(&known);
+        rational_truth known;
+        rational_truth_init(&known, data.x, NULL, data.count, false);
+        assert_results_are(tree, &known, 1);
+        rational_truth_clear(&known);
         assert_ok(wf_accumulator_reset(tree, NULL));
         assert_ok(wf_accumulator_merge(tree, whole, NULL));
         assert_saves(tree, &file);
@@ -105,10 +105,10 @@ static void loaded_states_may_leave_more_than_an_array_can_hold(void **state) {
     wf_accumulator *both = reloaded(accumulator_of(WF_KEEP(WF_SUM), x, NULL, 2));
     wf_accumulator *zero = reloaded(accumulator_of(WF_KEEP(WF_SUM), x, NULL, 1));
     assert_ok(wf_accumulator_subtract(both, zero, NULL));
-    ledger known;
-    ledger_init(&known, x + 1, NULL, 1, false);
-    assert_balances(both, &known, 0);
-    ledger_clear(&known);
+    rational_truth known;
+    rational_truth_init(&known, x + 1, NULL, 1, false);
+    assert_results_are(both, &known, 0);
+    rational_truth_clear(&known);
     wf_accumulator_destroy(both);
     wf_accumulator_destroy(zero);
 }
@@ -219,10 +219,10 @@ static void decimals_stay_on_the_host_with_no_shape_or_words(void **state) {
     assert_fails(wf_accumulator_load(file.bytes, file.size, &on_gpu, &other), WF_ERROR_ARGUMENT,
                  "GPU");
     assert_ok(wf_accumulator_merge(text, gpu, NULL));
-    ledger known;
-    ledger_init(&known, x, NULL, 2, false);
-    assert_balances(text, &known, 0);
-    ledger_clear(&known);
+    rational_truth known;
+    rational_truth_init(&known, x, NULL, 2, false);
+    assert_results_are(text, &known, 0);
+    rational_truth_clear(&known);
 
     int64_t words[74];
     assert_fails(wf_accumulator_export(text, words, 74, NULL), WF_ERROR_ARGUMENT, "no words");

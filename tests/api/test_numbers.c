@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "api/ledger.h"
+#include "api/rationals.h"
 
 #define assert_cells(...) assert_spelled((const char *[]){__VA_ARGS__, NULL})
 
@@ -115,11 +115,11 @@ static void random_columns_give_the_true_results(void **state) {
             assert_ok(wf_accumulator_add_numbers(accumulator, x + done, is_dot ? y + done : NULL,
                                                  step, &options));
         }
-        ledger known;
-        ledger_init(&known, x, is_dot ? y : NULL, count, skips);
+        rational_truth known;
+        rational_truth_init(&known, x, is_dot ? y : NULL, count, skips);
         if (trial % 4 == 0) accumulator = reloaded(accumulator);
-        assert_balances(accumulator, &known, wf_random_below(&random, 3));
-        ledger_clear(&known);
+        assert_results_are(accumulator, &known, wf_random_below(&random, 3));
+        rational_truth_clear(&known);
         wf_accumulator_destroy(accumulator);
     }
 }
@@ -165,9 +165,9 @@ static void the_widest_state_is_exact(void **state) {
     for (int floating = 0; floating < 2; floating++) {
         wf_number x = most;
         x.kind = floating ? WF_NUMBER_DECIMAL : WF_NUMBER_INTEGER;
-        ledger known, rest;
-        ledger_init(&known, &x, NULL, 1, false);
-        ledger_init(&rest, least, NULL, 2, false);
+        rational_truth known, rest;
+        rational_truth_init(&known, &x, NULL, 1, false);
+        rational_truth_init(&rest, least, NULL, 2, false);
         wf_accumulator *sums = accumulator_of(KEEP_ADDITIVE | WF_KEEP(WF_MAX), &x, NULL, 1);
         for (int i = 0; i < 62; i++) assert_ok(wf_accumulator_merge(sums, sums, NULL));
         assert_fails(wf_accumulator_merge(sums, sums, NULL), WF_ERROR_OVERFLOW, "2^63");
@@ -181,10 +181,10 @@ static void the_widest_state_is_exact(void **state) {
             mpq_add(known.products, known.products, rest.products);
         }
         sums = reloaded(sums);
-        assert_balances(sums, &known, 1);
+        assert_results_are(sums, &known, 1);
         wf_accumulator_destroy(sums);
-        ledger_clear(&known);
-        ledger_clear(&rest);
+        rational_truth_clear(&known);
+        rational_truth_clear(&rest);
     }
 }
 
@@ -237,10 +237,10 @@ static void a_map_leaves_out_pairs_with_a_missing_number(void **state) {
                  "the map needs");
     assert_ok(wf_accumulator_add_numbers(stats, NULL, NULL, 0, &options));
     assert_ok(wf_accumulator_add_numbers(stats, x, y, COUNT_OF(x), &options));
-    ledger known;
-    ledger_init(&known, sums, NULL, COUNT_OF(sums), false);
-    assert_balances(stats, &known, 0);
-    ledger_clear(&known);
+    rational_truth known;
+    rational_truth_init(&known, sums, NULL, COUNT_OF(sums), false);
+    assert_results_are(stats, &known, 0);
+    rational_truth_clear(&known);
     wf_accumulator_destroy(stats);
     wf_map_destroy(map);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 #include "core/hostile_mode.h"
 
 static void every_operation_on_every_type_gives_every_result_type(void **state) {

@@ -1,5 +1,5 @@
 /* Wrong views, operations and uses of accumulators: each names its cause and changes nothing. */
-#include "api/questions.h"
+#include "api/calls.h"
 
 static const wf_status wrong = WF_ERROR_ARGUMENT;
 static const int32_t values[] = {1, 2, 3, 4, 5, 6};

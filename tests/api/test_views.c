@@ -1,7 +1,7 @@
 /* Views with any strides, and pieces placed in a larger array. */
 #include <math.h>
 
-#include "api/questions.h"
+#include "api/calls.h"
 
 enum { ROOM = 6000 };
 

@@ -1,6 +1,6 @@
 /* The public API's ways of summing an array, behind one signature. */
-#ifndef WF_TESTS_REDUCE_WAYS_H
-#define WF_TESTS_REDUCE_WAYS_H
+#ifndef WF_TESTS_API_WAYS_H
+#define WF_TESTS_API_WAYS_H
 
 #include "support/test.h"
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/ops.h"
+#include "cpu/kernels/kernels.h"
 
 wf_array table_of(const void *data, wf_type type, uint64_t groups, uint64_t length, bool columns) {
     return (wf_array){data,
@@ -146,7 +147,7 @@ static wf_task group_task(const grouped *input, uint64_t group, uint32_t parts) 
 
 typedef struct received {
     wf_aggregate aggregate;
-    uint64_t length;
+    uint64_t length, axes_length;
     uint32_t parts;
     atomic_int times;
 } received;
@@ -160,6 +161,13 @@ static bool receive(void *context, uint64_t output, uint64_t length,
     return true;
 }
 
+static bool receive_sum(void *context, uint64_t output, uint64_t count, double high, double low) {
+    wf_aggregate aggregate = {.count = (int64_t)count};
+    wf_add_double(&aggregate.sum, high);
+    wf_add_double(&aggregate.sum, low);
+    return receive(context, output, ((received *)context)[output].axes_length, &aggregate);
+}
+
 void check_aggregates(const grouped *input, uint32_t parts) {
     const wf_task whole = task_for(input, &input->x, &input->y, input->options.mask, parts);
     wf_groups groups = {whole, count_groups(input), .offsets = offsets_of(input)};
@@ -169,9 +177,12 @@ void check_aggregates(const grouped *input, uint32_t parts) {
         groups.dimension[0].index_stride = 1;
     }
     received *slots = test_calloc(groups.outputs, sizeof *slots);
-    for (uint64_t i = 0; i < groups.outputs; i++) slots[i].parts = parts;
+    for (uint64_t i = 0; i < groups.outputs; i++) {
+        slots[i].parts = parts;
+        slots[i].axes_length = groups.task.count;
+    }
     assert_ok(wf_cpu_aggregate_groups(&groups, input->options.threads,
-                                      (wf_aggregate_sink){receive, slots}));
+                                      (wf_aggregate_sink){receive, slots, receive_sum}));
     for (uint64_t i = 0; i < groups.outputs; i++) {
         const wf_task task = group_task(input, i, parts);
         const wf_aggregate expected = cpu_aggregate(&task, 1);

@@ -28,10 +28,10 @@ static wf_aggregate aggregate_of(oracle_element x, oracle_element y, bool is_dot
 }
 
 wf_state state_of(uint32_t operations, const void *data, uint64_t count, wf_type type) {
-    wf_state state;
-    assert_ok(wf_state_start(&state, operations));
-    state.floating = wf_type_is_floating(type);
-    state.positions = count;
+    wf_state_header header;
+    assert_ok(wf_header_for(operations, &header));
+    header.is_floating = wf_type_is_floating(type);
+    wf_aggregate all = {0};
     const bool is_dot = operations & WF_KEEP(WF_DOT);
     const uint64_t size = wf_type_size(type);
     for (uint64_t i = 0; i < count; i++) {
@@ -40,14 +40,22 @@ wf_state state_of(uint32_t operations, const void *data, uint64_t count, wf_type
             aggregate_of(oracle_decode(bytes + i * size, type),
                          oracle_decode(bytes + (is_dot ? count - 1 - i : i) * size, type), is_dot);
         one.extreme[WF_LEAST].index = one.extreme[WF_GREATEST].index = i;
-        wf_aggregate_merge(&state.aggregate, &one, wf_parts_for(operations));
+        wf_aggregate_merge(&all, &one, wf_parts_for(operations));
     }
+    wf_state state = {.header = header, .positions = count};
+    wf_state_add_aggregate(&state, &all);
     return state;
+}
+
+wf_aggregate aggregate_in(const wf_state *state) {
+    wf_aggregate aggregate;
+    wf_state_to_aggregate(state, &aggregate);
+    return aggregate;
 }
 
 saved save(const wf_state *state) {
     saved file = {0};
-    assert_ok(wf_state_save(state, &(wf_records){0}, file.bytes, sizeof file.bytes, &file.size));
+    assert_ok(wf_state_save(state, file.bytes, sizeof file.bytes, &file.size));
     return file;
 }
 
@@ -60,6 +68,9 @@ void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op
     static const wf_status statuses[] = {[WF_FINISHED] = WF_OK,
                                          [WF_FINISH_OVERFLOW] = WF_ERROR_OVERFLOW,
                                          [WF_FINISH_EMPTY] = WF_ERROR_EMPTY};
+    wf_state state = {0};
+    assert_ok(wf_header_for(WF_KEEP(op), &state.header));
+    wf_state_add_aggregate(&state, aggregate);
     for (wf_type type = WF_I8; type <= WF_I256; type++) {
         if (!truth_allows(known, op, type)) continue;
         wf_aggregate copy = *aggregate;
@@ -69,12 +80,16 @@ void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op
         const wf_result_spec spec = wf_spec_for(op, type, ddof);
         const int end = wf_finish(&copy, &spec, &room, &bits);
         assert_answer(statuses[end], &bits, type, known, op, ddof);
+        wf_result_bits of_state = {{0}};
+        assert_answer(wf_state_result(&state, &spec, type, &of_state), &of_state, type, known, op,
+                      ddof);
     }
 }
 
 void assert_state_is(const wf_state *state, const truth *known) {
-    assert_int_equal(state->floating != 0, known->floating);
+    assert_int_equal(state->header.is_floating, known->floating);
+    const wf_aggregate aggregate = aggregate_in(state);
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
-        if (state->operations & WF_KEEP(op))
-            assert_finishes(&state->aggregate, known, op, known->count % 3);
+        if (state->header.operations & WF_KEEP(op))
+            assert_finishes(&aggregate, known, op, known->count % 3);
 }

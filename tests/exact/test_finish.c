@@ -177,11 +177,12 @@ static void assert_array_finishes(const void *data, uint64_t count, wf_type type
     truth_init(&known);
     truth_add_vector(&known, data, count, type);
     const wf_state all = state_of(WF_KEEP_STATS, data, count, type);
-    assert_aggregate(&all.aggregate, wf_parts_for(WF_KEEP_STATS), &known);
+    const wf_aggregate aggregate = aggregate_in(&all);
+    assert_aggregate(&aggregate, wf_parts_for(WF_KEEP_STATS), &known);
     assert_state_is(&all, &known);
     const uint64_t ddofs[] = {0, count - 1, count, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(ddofs); i++)
-        assert_finishes(&all.aggregate, &known, WF_STD, ddofs[i]);
+        assert_finishes(&aggregate, &known, WF_STD, ddofs[i]);
     truth_clear(&known);
 }
 

@@ -63,13 +63,13 @@ static void assert_list(const mirror *data, uint32_t operations, const wf_array 
     }
     wf_accumulator *accumulator;
     wf_workspace *workspace;
-    wf_state got;
+    wf_aggregate got;
     assert_ok(wf_accumulator_create(operations, &options, &accumulator));
     assert_ok(wf_workspace_create(data->device, &workspace));
     assert_ok(wf_accumulator_add_async(accumulator, views[0], y ? views[1] : NULL, (uint64_t)arrays,
                                        workspace, &options));
-    assert_ok(wf_accumulator_read(accumulator, NULL, &got));
-    if (!aggregate_matches(&got.aggregate, wf_parts_for(operations), &known))
+    download(data->device, &got, accumulator->resident, sizeof got);
+    if (!aggregate_matches(&got, wf_parts_for(operations), &known))
         fail_msg("operations 0x%x of %d %s arrays, the first of %llu elements", operations, arrays,
                  wf_type_name(data->type), (unsigned long long)x->shape[0]);
     wf_workspace_destroy(workspace);

@@ -48,20 +48,18 @@ static saved example_under_test(void **state) {
 static wf_status load(wf_state *state, const saved *file) {
     void *bytes = malloc(file->size + !file->size);
     assert_non_null(bytes);
-    wf_records records = {0};
-    wf_packed_decimal *decimal = NULL;
-    const wf_status status = wf_state_load(state, &records, &decimal,
-                                           memcpy(bytes, file->bytes, file->size), file->size);
-    wf_records_free(&records);
-    free(decimal);
+    wf_shaped outputs = {0};
+    const wf_status status =
+        wf_state_load(memcpy(bytes, file->bytes, file->size), file->size, state, &outputs);
+    wf_shaped_free(&outputs);
     free(bytes);
     return status;
 }
 
 static void assert_refused(const saved *file, const char *cause) {
-    wf_state untouched = {.operations = 77};
+    wf_state untouched = {.header.operations = 77};
     assert_fails(load(&untouched, file), WF_ERROR_FORMAT, cause);
-    assert_int_equal(untouched.operations, 77);
+    assert_int_equal(untouched.header.operations, 77);
 }
 
 /* Makes the size and the checksum right again. */
@@ -93,7 +91,7 @@ static void any_set_of_operations_loads_as_it_was_saved(void **state) {
         const saved file = save(&original);
         wf_state loaded;
         assert_ok(load(&loaded, &file));
-        assert_int_equal(loaded.operations, operations);
+        assert_int_equal(loaded.header.operations, operations);
         truth known;
         truth_init(&known);
         truth_add_vector(&known, data, count, type);
@@ -106,39 +104,38 @@ static void the_longest_state_fits(void **state) {
     (void)state;
     wf_state longest =
         state_of(WF_KEEP_STATS, (double[]){DBL_MAX, NAN, INFINITY, -INFINITY}, 4, WF_F64);
-    for (int i = 0; i < 60; i++) assert_ok(wf_state_merge(&longest, &longest));
+    for (int i = 0; i < 60; i++) assert_ok(wf_state_combine(&longest, &longest, WF_COMBINE_MERGE));
     const wf_state least = state_of(WF_KEEP_STATS, (double[]){0x1p-1074}, 1, WF_F64);
-    assert_ok(wf_state_merge(&longest, &least));
+    assert_ok(wf_state_combine(&longest, &least, WF_COMBINE_MERGE));
     const saved file = save(&longest);
     assert_in_range(file.size, 850, 940);
     wf_state loaded;
     assert_ok(load(&loaded, &file));
-    assert_memory_equal(&loaded.aggregate, &longest.aggregate, sizeof loaded.aggregate);
+    const wf_aggregate before = aggregate_in(&longest), after = aggregate_in(&loaded);
+    assert_memory_equal(&after, &before, sizeof after);
 }
 
 static void what_is_not_kept_leaves_no_trace(void **state) {
     (void)state;
     const wf_state plain = state_of(WF_KEEP(WF_MIN), (float[]){1, 2}, 2, WF_F32);
     wf_state other = state_of(WF_KEEP(WF_MIN), (double[]){9, 1}, 2, WF_F64);
-    other.floating = 5;
-    other.is_placed = true;
+    other.header.is_floating = true;
+    other.header.is_placed = true;
     other.positions = 99;
     assert_same_state(&plain, &other);
 }
 
-static void saving_gives_the_size_and_needs_the_room(void **state) {
+static void saving_gives_the_size_and_needs_that_capacity(void **state) {
     (void)state;
     const wf_state empty = state_of(WF_KEEP(WF_COUNT), NULL, 0, WF_I8);
-    const wf_records unshaped = {0};
     uint64_t size = 0;
     uint8_t bytes[RECORD + 5] = {0};
-    assert_ok(wf_state_save(&empty, &unshaped, NULL, 0, &size));
+    assert_ok(wf_state_save(&empty, NULL, 0, &size));
     assert_int_equal(size, sizeof bytes);
-    assert_fails(wf_state_save(&empty, &unshaped, bytes, size - 1, &size), WF_ERROR_ARGUMENT,
-                 "35 bytes");
+    assert_fails(wf_state_save(&empty, bytes, size - 1, &size), WF_ERROR_ARGUMENT, "35 bytes");
     assert_int_equal(bytes[0], 0);
-    assert_fails(wf_state_save(&empty, &unshaped, bytes, size, NULL), WF_ERROR_ARGUMENT, "NULL");
-    assert_ok(wf_state_save(&empty, &unshaped, bytes, size, &size));
+    assert_fails(wf_state_save(&empty, bytes, size, NULL), WF_ERROR_ARGUMENT, "NULL");
+    assert_ok(wf_state_save(&empty, bytes, size, &size));
 }
 
 static void every_truncation_and_extension_is_refused_by_name(void **state) {
@@ -308,7 +305,7 @@ int main(void) {
         cmocka_unit_test(any_set_of_operations_loads_as_it_was_saved),
         cmocka_unit_test(the_longest_state_fits),
         cmocka_unit_test(what_is_not_kept_leaves_no_trace),
-        cmocka_unit_test(saving_gives_the_size_and_needs_the_room),
+        cmocka_unit_test(saving_gives_the_size_and_needs_that_capacity),
         WITH_EACH_EXAMPLE(every_truncation_and_extension_is_refused_by_name),
         WITH_EACH_EXAMPLE(every_flipped_bit_is_refused),
         cmocka_unit_test(what_a_later_release_may_write_is_called_newer),

@@ -5,11 +5,11 @@
 
 static void only_sets_of_operations_start_a_state(void **state) {
     (void)state;
-    wf_state started;
-    const uint32_t wrong[] = {0, 1, WF_KEEP(WF_ARGMAX + 1), WF_KEEP(WF_DOT) | WF_KEEP(WF_SUM)};
+    wf_state_header started;
+    const uint32_t wrong[] = {0, 1, WF_KEEP(WF_OP_END), WF_KEEP(WF_DOT) | WF_KEEP(WF_SUM)};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
-        assert_fails(wf_state_start(&started, wrong[i]), WF_ERROR_ARGUMENT, "operation");
-    assert_ok(wf_state_start(&started, WF_KEEP(WF_DOT)));
+        assert_fails(wf_header_for(wrong[i], &started), WF_ERROR_ARGUMENT, "operation");
+    assert_ok(wf_header_for(WF_KEEP(WF_DOT), &started));
     assert_int_equal(started.operations, WF_KEEP(WF_DOT) | WF_KEEP(WF_COUNT));
 }
 
@@ -24,16 +24,16 @@ static void a_merge_at_any_split_is_the_whole(void **state) {
                 const wf_state right =
                     state_of(WF_KEEP_STATS, values + split, count - split, WF_F32);
                 const wf_state whole = state_of(WF_KEEP(op), values, count, WF_F32);
-                assert_ok(wf_state_merge(&left, &right));
+                assert_ok(wf_state_combine(&left, &right, WF_COMBINE_MERGE));
                 assert_same_state(&left, &whole);
             }
 }
 
 static wf_state placed_at(uint64_t index, int8_t value) {
     wf_state piece = state_of(WF_KEEP_STATS, &value, 1, WF_I8);
-    piece.is_placed = true;
+    piece.header.is_placed = true;
     piece.positions = index + 1;
-    piece.aggregate.extreme[WF_LEAST].index = piece.aggregate.extreme[WF_GREATEST].index = index;
+    piece.extreme[WF_LEAST].index = piece.extreme[WF_GREATEST].index = index;
     return piece;
 }
 
@@ -43,12 +43,13 @@ static void placed_states_keep_their_indices_and_the_furthest_end(void **state) 
     for (size_t first = 0; first < COUNT_OF(pieces); first++) {
         wf_state all = state_of(WF_KEEP_STATS, NULL, 0, WF_I8);
         for (size_t i = 0; i < COUNT_OF(pieces); i++)
-            assert_ok(wf_state_merge(&all, &pieces[(first + i) % COUNT_OF(pieces)]));
-        assert_true(all.is_placed);
-        assert_int_equal(all.aggregate.extreme[WF_GREATEST].index, 40);
+            assert_ok(
+                wf_state_combine(&all, &pieces[(first + i) % COUNT_OF(pieces)], WF_COMBINE_MERGE));
+        assert_true(all.header.is_placed);
+        assert_int_equal(all.extreme[WF_GREATEST].index, 40);
         const wf_state next = state_of(WF_KEEP_STATS, (int8_t[]){2, 0}, 2, WF_I8);
-        assert_ok(wf_state_merge(&all, &next));
-        assert_int_equal(all.aggregate.extreme[WF_LEAST].index, 92);
+        assert_ok(wf_state_combine(&all, &next, WF_COMBINE_MERGE));
+        assert_int_equal(all.extreme[WF_LEAST].index, 92);
         assert_int_equal(all.positions, 93);
     }
 }
@@ -56,17 +57,19 @@ static void placed_states_keep_their_indices_and_the_furthest_end(void **state) 
 static void a_merge_that_overflows_or_lacks_an_operation_changes_nothing(void **state) {
     (void)state;
     wf_state doubled = state_of(WF_KEEP_STATS, (double[]){-0x1.fffffffffffffp1023}, 1, WF_F64);
-    for (int i = 0; i < 62; i++) assert_ok(wf_state_merge(&doubled, &doubled));
-    assert_int_equal(doubled.aggregate.count, INT64_C(1) << 62);
+    for (int i = 0; i < 62; i++) assert_ok(wf_state_combine(&doubled, &doubled, WF_COMBINE_MERGE));
+    assert_int_equal(doubled.count, INT64_C(1) << 62);
     const wf_state before = doubled, sums = state_of(WF_KEEP(WF_SUM), NULL, 0, WF_F32);
-    assert_fails(wf_state_merge(&doubled, &doubled), WF_ERROR_OVERFLOW, "count");
-    assert_fails(wf_state_merge(&doubled, &sums), WF_ERROR_ARGUMENT, "does not keep");
+    assert_fails(wf_state_combine(&doubled, &doubled, WF_COMBINE_MERGE), WF_ERROR_OVERFLOW,
+                 "count");
+    assert_fails(wf_state_combine(&doubled, &sums, WF_COMBINE_MERGE), WF_ERROR_ARGUMENT,
+                 "does not keep");
     assert_same_state(&doubled, &before);
 
     wf_state far = placed_at(UINT64_MAX - 1, 1);
     const wf_state one = state_of(WF_KEEP_STATS, (int8_t[]){2}, 1, WF_I8);
-    assert_fails(wf_state_merge(&far, &one), WF_ERROR_OVERFLOW, "positions");
-    assert_int_equal(far.aggregate.count, 1);
+    assert_fails(wf_state_combine(&far, &one, WF_COMBINE_MERGE), WF_ERROR_OVERFLOW, "positions");
+    assert_int_equal(far.count, 1);
 }
 
 static void subtracting_undoes_adding_but_stays_floating(void **state) {
@@ -75,11 +78,11 @@ static void subtracting_undoes_adding_but_stays_floating(void **state) {
     const wf_state floats =
         state_of(WF_KEEP_STATS, (double[]){NAN, 1e308, -INFINITY, 0x1p-1074}, 4, WF_F64);
     wf_state both = integers, expected = integers;
-    assert_ok(wf_state_merge(&both, &floats));
-    assert_ok(wf_state_subtract(&both, &floats));
-    expected.floating = 1;
+    assert_ok(wf_state_combine(&both, &floats, WF_COMBINE_MERGE));
+    assert_ok(wf_state_combine(&both, &floats, WF_COMBINE_SUBTRACT));
+    expected.header.is_floating = true;
     assert_same_state(&both, &expected);
-    assert_ok(wf_state_subtract(&both, &both));
+    assert_ok(wf_state_combine(&both, &both, WF_COMBINE_SUBTRACT));
     expected = state_of(KEEP_ADDITIVE, NULL, 0, WF_F64);
     assert_same_state(&both, &expected);
 }
@@ -97,11 +100,13 @@ static void subtracting_what_cannot_have_been_added_is_refused(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         wf_state rest = before;
         const wf_state other = state_of(KEEP_ADDITIVE, cases[i].values, cases[i].count, WF_F64);
-        assert_fails(wf_state_subtract(&rest, &other), WF_ERROR_ARGUMENT, cases[i].words);
+        assert_fails(wf_state_combine(&rest, &other, WF_COMBINE_SUBTRACT), WF_ERROR_ARGUMENT,
+                     cases[i].words);
         assert_same_state(&rest, &before);
     }
     wf_state extremes = state_of(WF_KEEP(WF_ARGMAX), NULL, 0, WF_I8);
-    assert_fails(wf_state_subtract(&extremes, &extremes), WF_ERROR_ARGUMENT, "maximum");
+    assert_fails(wf_state_combine(&extremes, &extremes, WF_COMBINE_SUBTRACT), WF_ERROR_ARGUMENT,
+                 "maximum");
 }
 
 int main(void) {

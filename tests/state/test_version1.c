@@ -2,7 +2,7 @@
  * never change or regenerate them. */
 #include <math.h>
 
-#include "api/ledger.h"
+#include "api/rationals.h"
 #include "exact/states.h"
 
 extern const uint8_t version1_floats[], version1_integers[], version1_specials[], version1_dot[],
@@ -19,11 +19,11 @@ static void assert_holds(const uint8_t *bytes, uint64_t size, uint32_t operation
     truth_init(&known);
     truth_add(&known, &x, y, NULL);
     wf_state loaded;
-    wf_packed_decimal *decimal = NULL;
-    assert_ok(wf_state_load(&loaded, &(wf_records){0}, &decimal, bytes, size));
-    assert_null(decimal);
-    assert_int_equal(loaded.operations, operations | WF_KEEP(WF_COUNT));
-    assert_aggregate(&loaded.aggregate, wf_parts_for(operations), &known);
+    assert_ok(wf_state_load(bytes, size, &loaded, &(wf_shaped){0}));
+    assert_false(loaded.header.is_decimal);
+    assert_int_equal(loaded.header.operations, operations | WF_KEEP(WF_COUNT));
+    const wf_aggregate aggregate = aggregate_in(&loaded);
+    assert_aggregate(&aggregate, wf_parts_for(operations), &known);
     assert_state_is(&loaded, &known);
     truth_clear(&known);
 
@@ -86,10 +86,10 @@ static void a_decimal_version_1_file_still_loads_and_is_still_written(void **sta
     const wf_number cells[] = {spelled("19.99"), spelled(""), spelled("-25.00"), spelled("0.1")};
     wf_accumulator *loaded = NULL, *fresh = accumulator_of(WF_KEEP_STATS, cells, NULL, 4);
     assert_ok(wf_accumulator_load(version1_decimals, version1_decimals_size, NULL, &loaded));
-    ledger known;
-    ledger_init(&known, cells, NULL, 4, false);
-    assert_balances(loaded, &known, 1);
-    ledger_clear(&known);
+    rational_truth known;
+    rational_truth_init(&known, cells, NULL, 4, false);
+    assert_results_are(loaded, &known, 1);
+    rational_truth_clear(&known);
     wf_accumulator_destroy(loaded);
     assert_is_file(fresh, version1_decimals, version1_decimals_size);
 }

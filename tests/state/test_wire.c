@@ -1,10 +1,10 @@
-/* Merging wire gives what merging accumulators does. */
+/* Merging states in the wire format gives what merging accumulators does. */
 #include <string.h>
 
-#include "api/ledger.h"
 #include "api/private.h"
+#include "api/rationals.h"
 
-enum { LIST = 3, MOST = 12, ROOM = 3 * LIST * WF_MAX_DECIMAL_RECORD_BYTES, UNTOUCHED = 0xa5 };
+enum { LIST = 3, MOST = 12, CAPACITY = 3 * LIST * WF_MAX_DECIMAL_RECORD_BYTES, UNTOUCHED = 0xa5 };
 
 static const uint32_t kept[] = {WF_KEEP(WF_SUM), WF_KEEP(WF_COUNT),  KEEP_ADDITIVE,
                                 WF_KEEP_STATS,   WF_KEEP(WF_ARGMAX), WF_KEEP(WF_MIN)};
@@ -27,8 +27,8 @@ static wf_accumulator *random_accumulator(wf_random *random, uint32_t operations
     return made;
 }
 
-static wf_wire packed(wf_accumulator *const *list, uint8_t *room, uint64_t capacity) {
-    wf_wire wire = {.bytes = memset(room, UNTOUCHED, ROOM), .capacity = capacity};
+static wf_wire packed(wf_accumulator *const *list, uint8_t *buffer, uint64_t capacity) {
+    wf_wire wire = {.bytes = memset(buffer, UNTOUCHED, CAPACITY), .capacity = capacity};
     for (int i = 0; i < LIST; i++) assert_ok(wf_private_pack(list[i], NULL, &wire));
     return wire;
 }
@@ -38,14 +38,14 @@ static wf_decoder whole(wf_wire wire) {
 }
 
 static wf_wire merged(wf_decoder lower, wf_accumulator *const *higher, uint64_t capacity) {
-    static uint8_t room[ROOM + 1];
-    wf_wire wire = packed(higher, room + 1, capacity); /* not aligned */
+    static uint8_t buffer[CAPACITY + 1];
+    wf_wire wire = packed(higher, buffer + 1, capacity); /* not aligned */
     if (wire.needed <= capacity) assert_ok(wf_private_merge(lower, &wire));
-    if (capacity < ROOM) assert_int_equal(wire.bytes[capacity], UNTOUCHED);
+    if (capacity < CAPACITY) assert_int_equal(wire.bytes[capacity], UNTOUCHED);
     return wire;
 }
 
-static void lists_merge_in_just_the_room_that_they_ask_for(void **state) {
+static void lists_merge_in_just_the_capacity_that_they_ask_for(void **state) {
     (void)state;
     wf_random random = {1};
     for (int round = 0; round < 600; round++) {
@@ -55,9 +55,9 @@ static void lists_merge_in_just_the_room_that_they_ask_for(void **state) {
             lower[i] = random_accumulator(&random, operations);
             higher[i] = random_accumulator(&random, operations);
         }
-        static uint8_t room[ROOM];
-        const wf_decoder first = whole(packed(lower, room, ROOM));
-        const uint64_t needed = merged(first, higher, ROOM).needed;
+        static uint8_t buffer[CAPACITY];
+        const wf_decoder first = whole(packed(lower, buffer, CAPACITY));
+        const uint64_t needed = merged(first, higher, CAPACITY).needed;
         assert_true(merged(first, higher, needed - 1).needed > needed - 1);
         const wf_wire both = merged(first, higher, needed);
         assert_int_equal(both.needed, needed);
@@ -76,7 +76,7 @@ static void lists_merge_in_just_the_room_that_they_ask_for(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lists_merge_in_just_the_room_that_they_ask_for),
+        cmocka_unit_test(lists_merge_in_just_the_capacity_that_they_ask_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

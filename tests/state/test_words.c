@@ -12,13 +12,13 @@ static void a_state_has_only_the_words_that_it_needs(void **state) {
         [WF_SUM] = 74,  [WF_COUNT] = 2,   [WF_MEAN] = 74,   [WF_VAR] = 209,
         [WF_STD] = 209, [WF_SUMSQ] = 140, [WF_NORM2] = 140, [WF_DOT] = 140};
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
-        wf_state empty = state_of(WF_KEEP(op), NULL, 0, WF_I8);
-        int64_t words[MOST_WORDS + 1] = {0};
+        const uint32_t fields = wf_fields_for(WF_KEEP(op));
+        const int64_t words[1] = {0};
         const char *cause = counts[op] ? "words, not" : "maximum";
-        assert_int_equal(wf_state_word_count(&empty), counts[op]);
-        assert_fails(wf_state_export(&empty, words, counts[op] + 1), WF_ERROR_ARGUMENT, cause);
-        assert_fails(wf_state_import(&empty, words, 0), WF_ERROR_ARGUMENT, cause);
-        assert_fails(wf_state_export(&empty, NULL, counts[op]), WF_ERROR_ARGUMENT, NULL);
+        assert_int_equal(wf_word_count(fields), counts[op]);
+        assert_fails(wf_check_words(fields, 1, words, counts[op] + 1), WF_ERROR_ARGUMENT, cause);
+        assert_fails(wf_check_words(fields, 1, words, 0), WF_ERROR_ARGUMENT, cause);
+        assert_fails(wf_check_words(fields, 1, NULL, counts[op]), WF_ERROR_ARGUMENT, NULL);
     }
 }
 
@@ -26,17 +26,17 @@ static void adding_words_merges_states_of_any_types(void **state) {
     (void)state;
     for (wf_op op = WF_SUM; op <= WF_DOT; op++) {
         wf_state merged = state_of(WF_KEEP(op), NULL, 0, WF_I8), imported = merged;
-        const uint32_t count = wf_state_word_count(&merged);
+        const uint32_t count = wf_word_count(merged.header.fields);
         int64_t sums[MOST_WORDS] = {0}, words[MOST_WORDS];
         for (wf_type type = WF_I8; type <= WF_F64; type++) {
             uint64_t data[20];
             wf_sample_fill(data, COUNT_OF(data), type, WF_SAMPLE_ANY, op);
             if (type == WF_F64 && op != WF_DOT) wf_sample_store(data, 3, type, -INFINITY);
             const wf_state piece = state_of(WF_KEEP(op), data, COUNT_OF(data), type);
-            assert_ok(wf_state_export(&piece, words, count));
+            wf_state_export(&piece, words);
             for (uint32_t i = 0; i < count; i++) sums[i] += words[i];
-            assert_ok(wf_state_merge(&merged, &piece));
-            assert_ok(wf_state_import(&imported, sums, count));
+            assert_ok(wf_state_combine(&merged, &piece, WF_COMBINE_MERGE));
+            assert_ok(wf_state_import(&imported, sums));
             assert_same_state(&imported, &merged);
         }
     }
@@ -47,17 +47,18 @@ static void the_words_of_2_to_the_31_states_less_one_add_up(void **state) {
     const double values[] = {-0x1p-1074, -DBL_MAX}; /* nearly every digit of the sum is all ones */
     wf_state many = state_of(KEEP_ADDITIVE, values, 2, WF_F64);
     int64_t words[MOST_WORDS];
-    assert_ok(wf_state_export(&many, words, MOST_WORDS));
+    wf_state_export(&many, words);
     for (int i = 0; i < MOST_WORDS; i++)
         assert_false(__builtin_mul_overflow(words[i], INT32_MAX, &words[i]));
-    assert_ok(wf_state_import(&many, words, MOST_WORDS));
+    assert_ok(wf_state_import(&many, words));
     truth known;
     truth_init(&known);
     truth_add_vector(&known, values, 2, WF_F64);
     known.count *= INT32_MAX;
     mpfr_mul_ui(known.sum.finite, known.sum.finite, INT32_MAX, MPFR_RNDN);
     mpfr_mul_ui(known.products.finite, known.products.finite, INT32_MAX, MPFR_RNDN);
-    assert_aggregate(&many.aggregate, WF_PART_SUM | WF_PART_SQUARES, &known);
+    const wf_aggregate aggregate = aggregate_in(&many);
+    assert_aggregate(&aggregate, WF_PART_SUM | WF_PART_SQUARES, &known);
     assert_state_is(&many, &known);
     truth_clear(&known);
 }
@@ -84,12 +85,18 @@ static void impossible_words_are_refused_and_change_nothing(void **state) {
                  {MOST_WORDS - 1, INT64_MIN, "out of range"}};
     const wf_state before = state_of(KEEP_ADDITIVE, (int8_t[]){2, 3}, 2, WF_I8);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        wf_state after = before;
+        wf_accumulator *after = NULL;
         int64_t words[MOST_WORDS];
-        assert_ok(wf_state_export(&before, words, MOST_WORDS));
+        saved file = save(&before), again = {0};
+        assert_ok(wf_accumulator_load(file.bytes, file.size, NULL, &after));
+        wf_state_export(&before, words);
         words[cases[i].at] = cases[i].word;
-        assert_fails(wf_state_import(&after, words, MOST_WORDS), WF_ERROR_ARGUMENT, cases[i].cause);
-        assert_same_state(&after, &before);
+        assert_fails(wf_accumulator_import(after, words, MOST_WORDS, NULL), WF_ERROR_ARGUMENT,
+                     cases[i].cause);
+        assert_ok(wf_accumulator_save(after, again.bytes, sizeof again.bytes, &again.size, NULL));
+        assert_int_equal(again.size, file.size);
+        assert_memory_equal(again.bytes, file.bytes, file.size);
+        wf_accumulator_destroy(after);
     }
 }
 

@@ -208,25 +208,25 @@ def _keep(state: Accumulator, **_: object) -> Accumulator:
 
 
 def _merge(states: Accumulator | list[Any], **_: object) -> Accumulator:
-    """Merges nested lists in order. A task must not change its inputs, so the first is copied."""
-    first, *others = flatten([states])
-    total: Accumulator = first.copy()
-    for other in others:
-        total.merge(other)
+    """Merges nested lists in order, into a new one: a task must not change its inputs."""
+    parts = list(flatten([states]))
+    total = Accumulator(parts[0].operations, parts[0].shape)
+    for part in parts:
+        total.merge(part)
     return total
 
 
 def _round(plan: Plan, operation: str, dtype: np.dtype[Any], state: Accumulator) -> Array:
     if plan.initial is not None:
         initial = np.broadcast_to(np.array(plan.initial), state.shape)
-        state = state.copy().add(initial, (), skip_nan=plan.skip_nan)
+        state = _merge(state).add(initial, (), skip_nan=plan.skip_nan)
     gaps = np.asarray(False)
     if plan.fills_gaps or (plan.operation == "stats" and operation in _results.EXTREMES):
         gaps = np.asarray(state.result("count") == 0)
     if gaps.any():
         if plan.fills_gaps:
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=1)
-        state = state.copy().add(fillers(state.shape, dtype.kind != "f"), (), where=gaps)
+        state = _merge(state).add(fillers(state.shape, dtype.kind != "f"), (), where=gaps)
     if dtype.kind == "b":  # An accumulator takes bools for integers.
         values = state.result(operation) != 0
     else:

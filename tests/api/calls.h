@@ -1,6 +1,6 @@
 /* Asking for any operation in each of the public API's ways, and checking the answers. */
-#ifndef WF_TESTS_REDUCE_QUESTIONS_H
-#define WF_TESTS_REDUCE_QUESTIONS_H
+#ifndef WF_TESTS_API_CALLS_H
+#define WF_TESTS_API_CALLS_H
 
 #include "api/ways.h"
 

@@ -1,4 +1,4 @@
-#include "api/ledger.h"
+#include "api/rationals.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,7 +43,7 @@ static bool beats(const wf_number *number, const wf_number *kept, int which) {
     return which == WF_LEAST ? order < 0 : order > 0;
 }
 
-static void enter(ledger *known, const wf_number *x, const wf_number *y) {
+static void enter(rational_truth *known, const wf_number *x, const wf_number *y) {
     const wf_number *factor = y ? y : x;
     known->count++;
     for (int which = WF_LEAST; which <= WF_GREATEST && !y; which++) {
@@ -67,9 +67,9 @@ static void enter(ledger *known, const wf_number *x, const wf_number *y) {
     mpq_clears(a, b, NULL);
 }
 
-void ledger_init(ledger *known, const wf_number *x, const wf_number *y, uint64_t count,
-                 bool skip_nan) {
-    *known = (ledger){0};
+void rational_truth_init(rational_truth *known, const wf_number *x, const wf_number *y,
+                         uint64_t count, bool skip_nan) {
+    *known = (rational_truth){0};
     mpq_inits(known->sum, known->products, NULL);
     for (uint64_t i = 0; i < count; i++, known->positions++) {
         const int first = x[i].kind, second = y ? y[i].kind : first;
@@ -79,7 +79,7 @@ void ledger_init(ledger *known, const wf_number *x, const wf_number *y, uint64_t
     }
 }
 
-void ledger_clear(ledger *known) {
+void rational_truth_clear(rational_truth *known) {
     mpq_clears(known->sum, known->products, NULL);
 }
 
@@ -118,7 +118,7 @@ static double init_extreme(mpq_t value, const wf_number *extreme) {
 }
 
 /* Likewise. */
-static double init_answer(mpq_t value, const ledger *known, wf_op op, uint64_t ddof) {
+static double init_answer(mpq_t value, const rational_truth *known, wf_op op, uint64_t ddof) {
     if (op == WF_MIN || op == WF_MAX) return init_extreme(value, &known->extreme[op - WF_MIN]);
     mpq_init(value);
     if (op == WF_COUNT || op >= WF_ARGMIN) {
@@ -147,8 +147,8 @@ static void assert_digits(const wf_accumulator *accumulator, wf_op op, const mpq
     assert_string_equal(digits, mpq_get_str(expected, 10, value));
 }
 
-static void assert_operation(const wf_accumulator *accumulator, const ledger *known, wf_op op,
-                             const wf_options *options) {
+static void assert_operation(const wf_accumulator *accumulator, const rational_truth *known,
+                             wf_op op, const wf_options *options) {
     const bool takes_root = op == WF_STD || op == WF_NORM2;
     const bool is_whole = op == WF_COUNT || op >= WF_ARGMIN ||
                           (!known->floating && !takes_root && op != WF_MEAN && op != WF_VAR);
@@ -174,7 +174,8 @@ static void assert_operation(const wf_accumulator *accumulator, const ledger *kn
     mpq_clear(value);
 }
 
-void assert_balances(const wf_accumulator *accumulator, const ledger *known, uint64_t ddof) {
+void assert_results_are(const wf_accumulator *accumulator, const rational_truth *known,
+                        uint64_t ddof) {
     const wf_options options = {.size = sizeof options, .ddof = ddof};
     assert_int_equal(wf_accumulator_is_integer(accumulator), !known->floating);
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
@@ -183,14 +184,14 @@ void assert_balances(const wf_accumulator *accumulator, const ledger *known, uin
 }
 
 void assert_numbers(uint32_t operations, const wf_number *x, const wf_number *y, uint64_t count) {
-    ledger known;
-    ledger_init(&known, x, y, count, false);
+    rational_truth known;
+    rational_truth_init(&known, x, y, count, false);
     wf_accumulator *accumulator = accumulator_of(operations, x, y, count);
-    assert_balances(accumulator, &known, 0);
+    assert_results_are(accumulator, &known, 0);
     accumulator = reloaded(accumulator);
-    assert_balances(accumulator, &known, 1);
+    assert_results_are(accumulator, &known, 1);
     wf_accumulator_destroy(accumulator);
-    ledger_clear(&known);
+    rational_truth_clear(&known);
 }
 
 double nearest_double(const wf_number *number) {

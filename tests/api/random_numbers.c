@@ -1,9 +1,9 @@
-/* The parts of ledger.h that make numbers and accumulators. */
+/* The parts of rationals.h that make numbers and accumulators. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/ledger.h"
+#include "api/rationals.h"
 
 static void set_magnitude(wf_number *number, wf_u128 magnitude) {
     number->low = (uint64_t)magnitude;

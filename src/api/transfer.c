@@ -1,22 +1,24 @@
-#include "api/moving.h"
-
+/* Moves data to the device that works on it. A reduction with one output goes in chunks, through
+ * buffers of a fixed size; one with many outputs copies each array whole. */
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/shape.h"
+#include "api/dispatch.h"
 #include "core/integers.h"
 #include "core/status.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 #include "gpu/workspace.h"
-#include "os/pool.h"
 
-typedef struct mover {
+/* ---- In chunks ------------------------------------------------------------------------------- */
+
+typedef struct chunker {
     const wf_route *route;
     wf_aggregate *aggregate;
     bool moves[WF_OPERANDS];
-    uint64_t room;        /* the bytes of each moving operand's share of the buffers */
+    uint64_t share;       /* the bytes of the buffers that each moving operand has */
     char *host, *staging; /* for what leaves a GPU, and for what goes to one */
-} mover;
+} chunker;
 
 static wf_status run(const wf_task *task, const wf_route *route, wf_aggregate *aggregate) {
     if (!route->worker) return wf_cpu_reduce(task, route->threads, aggregate);
@@ -28,7 +30,7 @@ static uint64_t span_along(const wf_task *task, int operand, uint32_t d) {
            wf_type_size(task->operand[operand].type);
 }
 
-/* The bytes that an operand reaches over, and how many of them are below its first element. */
+/* The bytes that an operand spans, and how many of them are below its first element. */
 static uint64_t span_of(const wf_task *task, int operand, uint64_t *below) {
     uint64_t bytes = wf_type_size(task->operand[operand].type);
     *below = 0;
@@ -39,8 +41,8 @@ static uint64_t span_of(const wf_task *task, int operand, uint64_t *below) {
     return bytes;
 }
 
-/* Copies all that an operand reaches over, so that its strides stay as they are. */
-static wf_status move_operand(const mover *how, wf_task *task, int operand, uint64_t offset) {
+/* Copies all that an operand spans, so that its strides stay as they are. */
+static wf_status move_operand(const chunker *how, wf_task *task, int operand, uint64_t offset) {
     const wf_route *route = how->route;
     wf_device *home = route->home[operand];
     uint64_t below;
@@ -61,23 +63,23 @@ static wf_status move_operand(const mover *how, wf_task *task, int operand, uint
     return status;
 }
 
-static wf_status move_and_run(const mover *how, wf_task task) {
+static wf_status move_and_run(const chunker *how, wf_task task) {
     wf_status status = wf_interrupt_status();
     uint64_t offset = 0;
     for (int o = 0; o < WF_OPERANDS && !status; o++) {
         if (!how->moves[o]) continue;
         status = move_operand(how, &task, o, offset);
-        offset += how->room;
+        offset += how->share;
     }
     wf_simplify(&task);
     return status ? status : run(&task, how->route, how->aggregate);
 }
 
 /* The dimension that is most to blame for an operand not fitting; the rank if all fit. */
-static uint32_t dimension_to_split(const mover *how, const wf_task *task) {
+static uint32_t dimension_to_split(const chunker *how, const wf_task *task) {
     for (int o = 0; o < WF_OPERANDS; o++) {
         uint64_t below;
-        if (!how->moves[o] || span_of(task, o, &below) <= how->room) continue;
+        if (!how->moves[o] || span_of(task, o, &below) <= how->share) continue;
         uint32_t widest = 0;
         for (uint32_t d = 1; d < task->rank; d++)
             if (span_along(task, o, d) > span_along(task, o, widest)) widest = d;
@@ -86,9 +88,9 @@ static uint32_t dimension_to_split(const mover *how, const wf_task *task) {
     return task->rank;
 }
 
-/* Each level halves a count that is below 2^63, which bounds the depth. */
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static wf_status split(const mover *how, const wf_task *task) {
+/* Halves the task until each piece fits the buffers. Each level halves a count that is below 2^63,
+ * which bounds the depth. */
+static wf_status split(const chunker *how, const wf_task *task) {
     const uint32_t d = dimension_to_split(how, task);
     if (d == task->rank) return move_and_run(how, *task);
     const uint64_t extent = task->dimension[d].extent, across = task->count / extent;
@@ -104,7 +106,7 @@ static wf_status split(const mover *how, const wf_task *task) {
 }
 
 wf_status wf_reduce_on_route(const wf_task *task, const wf_route *route, wf_aggregate *aggregate) {
-    mover how = {.route = route, .aggregate = aggregate};
+    chunker how = {.route = route, .aggregate = aggregate};
     uint32_t moving = 0;
     bool downloads = false;
     for (int o = 0; o < WF_OPERANDS; o++) {
@@ -113,7 +115,7 @@ wf_status wf_reduce_on_route(const wf_task *task, const wf_route *route, wf_aggr
         downloads |= how.moves[o] && route->home[o];
     }
     if (!moving) return run(task, route, aggregate);
-    how.room = (uint64_t)WF_STAGING_BYTES / moving / WF_BODY_ALIGNMENT * WF_BODY_ALIGNMENT;
+    how.share = (uint64_t)WF_STAGING_BYTES / moving / WF_BODY_ALIGNMENT * WF_BODY_ALIGNMENT;
     wf_status status = route->worker ? wf_workspace_staging(route->workspace, &how.staging) : WF_OK;
     if (status) return status;
     how.host = downloads ? malloc(WF_STAGING_BYTES) : NULL;
@@ -122,4 +124,54 @@ wf_status wf_reduce_on_route(const wf_task *task, const wf_route *route, wf_aggr
     status = split(&how, task);
     free(how.host);
     return status;
+}
+
+/* ---- Whole copies ---------------------------------------------------------------------------- */
+
+wf_status wf_copies_allocate(wf_copies *copies, wf_device *device, uint64_t bytes, void **memory) {
+    const wf_status status = device ? wf_alloc(device, bytes, memory) : WF_OK;
+    if (status) return status;
+    if (!device) *memory = malloc(bytes);
+    if (!*memory)
+        return wf_fail(WF_ERROR_MEMORY, "out of host memory for a copy of %" PRIu64 " bytes",
+                       bytes);
+    copies->device[copies->count] = device;
+    copies->memory[copies->count++] = *memory;
+    return WF_OK;
+}
+
+wf_status wf_copies_transfer(wf_copies *copies, void *to, wf_device *to_device, const void *from,
+                             wf_device *from_device, uint64_t bytes) {
+    wf_status status = WF_OK;
+    if (from_device) {
+        void *host = to;
+        if (to_device) status = wf_copies_allocate(copies, NULL, bytes, &host);
+        if (!status)
+            status = wf_copy(from_device, WF_FROM_DEVICE, host, from, bytes,
+                             wf_route_stream(copies->route, from_device));
+        from = host;
+    }
+    if (status || !to_device) return status;
+    return wf_copy(to_device, WF_TO_DEVICE, to, from, bytes,
+                   wf_route_stream(copies->route, to_device));
+}
+
+wf_status wf_copies_fetch(wf_copies *copies, wf_span span, wf_device *home, wf_device *device,
+                          const void **data) {
+    if (home == device || !span.bytes) return WF_OK;
+    void *memory;
+    const wf_status status = wf_copies_allocate(copies, device, span.bytes, &memory);
+    if (status) return status;
+    *data = (const char *)memory + ((const char *)*data - span.start);
+    return wf_copies_transfer(copies, memory, device, span.start, home, span.bytes);
+}
+
+void wf_copies_free(wf_copies *copies) {
+    wf_hold_message();
+    for (uint32_t i = 0; i < copies->count; i++)
+        if (copies->device[i])
+            wf_free(copies->device[i], copies->memory[i]);
+        else
+            free(copies->memory[i]);
+    wf_release_message();
 }

@@ -1,25 +1,27 @@
 /* The true results of numbers, in GMP's rationals. It shares no arithmetic with src/exact. */
-#ifndef WF_TESTS_REDUCE_LEDGER_H
-#define WF_TESTS_REDUCE_LEDGER_H
+#ifndef WF_TESTS_API_RATIONALS_H
+#define WF_TESTS_API_RATIONALS_H
 
 #include "state/saved.h"
 #include "support/test.h"
 
-typedef struct ledger {
+typedef struct rational_truth {
     uint64_t count, positions;
     bool floating, has_special[WF_SPECIAL_KINDS];
     mpq_t sum, products;
     wf_number extreme[2];
     uint64_t index[2];
-} ledger;
+} rational_truth;
 
-/* The ledger of these numbers, which ledger_clear frees. `y` is for WF_DOT, and otherwise NULL. */
-void ledger_init(ledger *known, const wf_number *x, const wf_number *y, uint64_t count,
-                 bool skip_nan);
-void ledger_clear(ledger *known);
+/* The true results of these numbers, which rational_truth_clear frees. `y` is for WF_DOT, and
+ * otherwise NULL. */
+void rational_truth_init(rational_truth *known, const wf_number *x, const wf_number *y,
+                         uint64_t count, bool skip_nan);
+void rational_truth_clear(rational_truth *known);
 
 /* Every operation that it keeps is right, in every result type and as digits. */
-void assert_balances(const wf_accumulator *accumulator, const ledger *known, uint64_t ddof);
+void assert_results_are(const wf_accumulator *accumulator, const rational_truth *known,
+                        uint64_t ddof);
 /* The same for a new accumulator of these numbers, before and after saving and loading it. */
 void assert_numbers(uint32_t operations, const wf_number *x, const wf_number *y, uint64_t count);
 

@@ -1,4 +1,4 @@
-#include "api/questions.h"
+#include "api/calls.h"
 
 #include <stdlib.h>
 #include <string.h>
