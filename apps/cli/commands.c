@@ -33,6 +33,7 @@ static const char *const examples[WF_OP_END] = {
 static const char about_joined_files[] =
     "Values are exact, and rounded once. Several files are joined end to end, or\n"
     "with --axis or --mask along axis 0.\n";
+static const char about_indices[] = "Indices count from 0, in row-major order.\n";
 static const char about_pairs[] =
     "Values are exact, and rounded once.\n"
     "A and B have one shape, and any types and layouts. Given twice, --column chooses\n"
@@ -56,8 +57,9 @@ const command *command_of_operation(wf_op op) {
     const bool takes_pair = wf_needs_y(WF_KEEP(op));
     const bool takes_ddof = row->formula.kind == WF_KIND_CENTRAL_MOMENT;
     snprintf(made->summary, sizeof made->summary, "print %s", row->summary);
-    snprintf(made->description, sizeof made->description, "Prints %s.\n%s" ABOUT_FILES "%s",
-             row->summary, takes_pair ? about_pairs : about_joined_files, about_output);
+    snprintf(made->description, sizeof made->description, "Prints %s.\n%s%s" ABOUT_FILES "%s",
+             row->summary, row->formula.kind == WF_KIND_INDEX ? about_indices : "",
+             takes_pair ? about_pairs : about_joined_files, about_output);
     snprintf(made->example, sizeof made->example, "  warpfold %s %s\n", row->name,
              takes_pair ? "a.npy b.npy" : "big.npy");
     made->entry = (command){.name = row->name,

@@ -308,7 +308,8 @@ static wf_ladder_pass shape_pass(const wf_ladder_session *session, uint32_t numb
     case WF_RUNG_COALESCED: blocks = 1; break;
     case WF_RUNG_EXACT_CPU: threads = session->cpu_threads; break;
     case WF_RUNG_EXACT_GPU: threads = 0; break;
-    default: blocks = session->options.blocks;
+    case WF_RUNG_BLOCKS:
+    case WF_RUNG_SHARED: blocks = session->options.blocks; break;
     }
     return (wf_ladder_pass){.number = number, .threads = threads, .blocks = blocks};
 }

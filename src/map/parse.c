@@ -59,8 +59,7 @@ static bool spells(const map_token *token, const char *word) {
 }
 
 /* Rounds a literal to both types. The C library rounds correctly, but in the caller's mode, which
- * on x86-64 it reads from the x87 unit. os/machine.h doesn't set that one, so this uses fenv.h.
- */
+ * on x86-64 it reads from the x87 unit. os/machine.h leaves that alone, so this uses fenv.h. */
 static bool round_literal(const char *digits, wf_map_value *value) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) return false;
@@ -156,8 +155,7 @@ static char printable(char letter) {
 }
 
 /* Fails with a message that gives the column and quotes the text before it, in one line of
- * printable ASCII. Any byte outside ASCII is an error, so up to the first error, bytes are columns.
- */
+ * printable ASCII. Any byte outside ASCII is an error, so before the first, bytes are columns. */
 __attribute__((format(printf, 3, 4))) static wf_status
 syntax_error(const char *text, const char *place, const char *format, ...) {
     char cause[WF_MESSAGE_BYTES / 2];
@@ -282,8 +280,7 @@ static void apply(parser *p, wf_map_op op) {
     p->tree.node[p->tree.count++] = node;
 }
 
-/* Applies the stacked operators, back to the innermost bracket or to one that binds less tightly.
- */
+/* Applies the stacked operators, back to the innermost bracket or to one of lower precedence. */
 static void apply_operators(parser *p, int least_precedence) {
     for (const pending_op *last; (last = innermost(p)); p->operator_count--) {
         if (last->bracket || syntax[last->op].precedence < least_precedence) return;

@@ -1,8 +1,5 @@
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-add_executable(spell_values spell_values.c)
-target_link_libraries(spell_values PRIVATE warpfold_io m)
-
 add_library(decoy_driver MODULE decoy_driver.c)
 set_target_properties(decoy_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
@@ -16,7 +13,6 @@ function(cli_test name target)
   set_tests_properties(cli_${name} PROPERTIES LABELS cli)
 endfunction()
 
-cli_test(spelling spell_values)
 foreach(name usage run sum operations operands masks axes output states input streaming devices ladder bench)
   cli_test(${name} warpfold_cli)
 endforeach()

@@ -13,5 +13,14 @@ foreach(name sources npz safetensors)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS io)
 endforeach()
+
 warpfold_test(json test_json.c LIBRARIES warpfold_io)
+add_executable(print_digits print_digits.c)
+target_link_libraries(print_digits PRIVATE warpfold_io m)
+add_test(NAME io_text
+  COMMAND ${Python3_EXECUTABLE} -BS -m tests.io.test_text
+          ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:print_digits>
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(io_text PROPERTIES LABELS io)
+
 add_subdirectory(csv)

@@ -41,6 +41,12 @@ SPECIALISED uint64_t load_bits(const void *data, uint64_t i, size_t bytes) {
     return bytes == 4 ? ((const uint32_t *)data)[i] : ((const uint64_t *)data)[i];
 }
 
+SPECIALISED int64_t load_signed(const void *data, uint64_t i, size_t bytes) {
+    if (bytes == 1) return ((const int8_t *)data)[i];
+    if (bytes == 2) return ((const int16_t *)data)[i];
+    return bytes == 4 ? ((const int32_t *)data)[i] : ((const int64_t *)data)[i];
+}
+
 /* Loads a finite element of a floating type no wider than f32. */
 SPECIALISED float load_float(const void *data, uint64_t i, wf_type_row type) {
     if (type.bytes == sizeof(float)) return ((const float *)data)[i];
@@ -67,12 +73,10 @@ SPECIALISED total sum_floats(const void *data, uint64_t count, wf_type_row type)
 
 SPECIALISED total sum_integers(const void *data, uint64_t count, wf_type_row type) {
     const bool is_signed = type.kind == WF_TYPE_SIGNED;
-    const uint32_t unused = 64 - 8 * type.bytes;
     uint64_t sum = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        const uint64_t bits = load_bits(data, i, type.bytes);
-        sum += is_signed ? (uint64_t)((int64_t)(bits << unused) >> unused) : bits;
-    }
+    for (uint64_t i = 0; i < count; i++)
+        sum +=
+            is_signed ? (uint64_t)load_signed(data, i, type.bytes) : load_bits(data, i, type.bytes);
     const uint64_t sign = is_signed && sum >> 63 ? UINT64_MAX : 0;
     return (total){WF_I256, {sum, sign, sign, sign}};
 }
@@ -139,8 +143,7 @@ static int compare_doubles(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Runs once to warm up, and then for the median time. Fails if any two runs differ in their result.
- */
+/* Runs once to warm up, and then for the median time. Fails if any two results differ. */
 static outcome repeat(run_once *run, const trial *setup, timing *measured) {
     double times[MAX_RUNS];
     *measured = (timing){.result.type = setup->result_type};

@@ -89,8 +89,8 @@ static void widen_scale(bar_scale *scale, double figure) {
     if (figure > scale->most) scale->most = figure;
 }
 
-/* Goes by the environment, since the program sets no locale, so that numbers never depend on one.
- */
+/* Whether the terminal takes UTF-8. This reads the environment because the program sets no locale,
+ * so that numbers never depend on one. */
 static bool shows_unicode(void) {
     static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {

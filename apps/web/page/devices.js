@@ -5,7 +5,7 @@ import { formatBytes, formatCount } from "./format.js";
 const KINDS = { cpu: "CPU", cuda: "GPU", emulator: "Emulator" };
 
 // The server gives 0 or an empty string for what it doesn't know.
-function facts(device) {
+function properties(device) {
   const known = (value, format) => Number(value) > 0 && format(value);
   const capability = (major) => `${major}.${device.compute_minor}`;
   return [
@@ -18,13 +18,13 @@ function facts(device) {
 }
 
 function card(device) {
-  const fact = ([name, value]) =>
+  const entry = ([name, value]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, value));
   return classed("li", device.usable ? "panel card" : "panel card unusable",
     classed("p", "eyebrow", KINDS[device.kind], element("code", {}, device.id),
       classed("span", "state", device.usable ? "Ready" : "Unavailable")),
     element("h3", {}, device.name),
-    device.usable ? element("dl", {}, ...facts(device).map(fact)) :
+    device.usable ? element("dl", {}, ...properties(device).map(entry)) :
       classed("p", "quiet", device.problem));
 }
 

@@ -4,7 +4,7 @@ import { formatSeconds } from "./format.js";
 export const themed = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-// A logarithmic axis of whole decades, with room below the least time so that its bar shows.
+// A logarithmic axis of whole decades, with space below the least time so that its bar shows.
 export function timeAxis(times) {
   const logs = times.filter((time) => time > 0).map(Math.log10);
   const low = logs.length ? Math.floor(Math.min(...logs) - 0.1) : -6;

@@ -190,8 +190,7 @@ wf_cell wf_trim(wf_cell cell) {
     return (wf_cell){start, (size_t)(end - start), cell.is_quoted};
 }
 
-/* Whether the text is `word`, which is in lower case, in any letter case and whatever the locale.
- */
+/* Whether the text is the lower-case `word`, in any letter case and whatever the locale. */
 static bool spells(const char *at, const char *end, const char *word) {
     if ((size_t)(end - at) != strlen(word)) return false;
     for (; at < end; at++, word++)

@@ -123,8 +123,7 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_er
 
 /* Reads the whole table on all threads, and adds each column to its accumulator; an index may
  * repeat. Of `options`, which may be NULL, the flags, the map and its scalars count. Neither the
- * counts nor the error depend on the threads. Call this once, and never together with wf_csv_read.
- */
+ * counts nor the error depend on the threads. Call this once, and never with wf_csv_read. */
 bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
                    uint64_t *rows, wf_error *error);
 

@@ -52,8 +52,8 @@ bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t coun
     return true;
 }
 
-static bool fail(parser *parser, wf_fault_kind kind, wf_cell cell, uint64_t line) {
-    *parser->batch.fault = (wf_fault){.kind = kind};
+static bool fail(parser *parser, wf_parse_fault_kind kind, wf_cell cell, uint64_t line) {
+    *parser->batch.fault = (wf_parse_fault){.kind = kind};
     wf_keep_example(&parser->batch.fault->cell, cell, line);
     return false;
 }
@@ -115,7 +115,7 @@ static __attribute__((noinline)) bool check_comment(parser *parser, const char *
     skipped->row_hash = hash_place(skipped->row_hash, rows);
     return table->options.comments == WF_SYMBOL_SPECIAL || row.has_label ||
            (table->traits[0] & (WF_NUMBER_COLUMN | WF_DATE_COLUMN)) ||
-           fail(parser, WF_FAULT_COMMENTED_ROW, row.first, parser->cursor.line - 1);
+           fail(parser, WF_PARSE_COMMENTED_ROW, row.first, parser->cursor.line - 1);
 }
 
 /* Fails if a quoted cell with line breaks, which starts on `line`, could be whole rows between two
@@ -130,7 +130,7 @@ static __attribute__((noinline)) bool check_quoted_lines(parser *parser, wf_cell
     for (const char *at = wf_find_last_line(parser->row_start, cell.text); at <= end;
          at = wf_pass_line_end(wf_find_line_end(at))) {
         const line_as_row row = read_as_row(table, &unquoted, at, cell.text, end);
-        if (row.is_whole && row.has_number) return fail(parser, WF_FAULT_QUOTED_ROW, no_cell, line);
+        if (row.is_whole && row.has_number) return fail(parser, WF_PARSE_QUOTED_ROW, no_cell, line);
     }
     return true;
 }
@@ -189,7 +189,7 @@ static __attribute__((noinline)) bool take_any_cell(parser *parser, uint32_t ind
     const uint64_t line = parser->cursor.line;
     wf_cell cell;
     if (!wf_take_cell(&table->syntax, &parser->cursor, &cell))
-        return fail(parser, WF_FAULT_QUOTE, no_cell, line);
+        return fail(parser, WF_PARSE_QUOTE, no_cell, line);
     if (parser->cursor.line != line && !check_quoted_lines(parser, cell, line)) return false;
     /* A table that is drawn with bars has an empty cell before its first. */
     const bool is_leading = index == (*parser->row_start == '|');
@@ -226,7 +226,7 @@ static inline bool read_deferred_cell(parser *parser, const deferred_cell *each,
         if (kind == WF_CELL_NUMBER || kind == WF_CELL_MISSING) continue;
         /* Skipping words must not drop a number that only lacks a flag. */
         if (table->options.skip_words ? kind == WF_CELL_WORD : !columns[c].required) continue;
-        (void)fail(parser, WF_FAULT_WORD, each->cell, each->line);
+        (void)fail(parser, WF_PARSE_WORD, each->cell, each->line);
         parser->batch.fault->column = each->index;
         parser->batch.fault->word_kind = kind;
         return false;
@@ -276,12 +276,12 @@ static __attribute__((noinline)) line_kind finish_row(parser *parser, uint32_t w
     for (uint32_t index = width; index < table->names.count; index++)
         defer_if_requested(parser, no_cell, index, line);
 
-    wf_fault_kind fault = parser->has_extra_cells ? WF_FAULT_MANY_CELLS
-                          : lacks_cells           ? WF_FAULT_FEW_CELLS
-                                                  : WF_FAULT_NONE;
+    wf_parse_fault_kind fault = parser->has_extra_cells ? WF_PARSE_MANY_CELLS
+                                : lacks_cells           ? WF_PARSE_FEW_CELLS
+                                                        : WF_PARSE_OK;
     if (table->may_split_characters && width != table->usual_width &&
         wf_has_split_character(&table->syntax, parser->row_start, end))
-        fault = WF_FAULT_SPLIT_CHARACTER;
+        fault = WF_PARSE_SPLIT_CHARACTER;
     line_kind kind = ROW_LINE;
     if (parser->label.text && (!fault || table->options.totals == WF_TOTALS_SKIP) &&
         set_total_aside(parser, row))
@@ -390,7 +390,7 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
 size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_batch *batch) {
     parser parser = {.table = table, .cursor = *cursor, .batch = *batch};
     parser.deferred = malloc(((size_t)table->routes.count + 1) * sizeof *parser.deferred);
-    if (!parser.deferred) return fail(&parser, WF_FAULT_MEMORY, no_cell, cursor->line);
+    if (!parser.deferred) return fail(&parser, WF_PARSE_MEMORY, no_cell, cursor->line);
     const size_t rows = table->syntax.separator == WF_BLANKS || table->notation.missing_number_count
                             ? parse_rows(&parser, true)
                             : parse_rows(&parser, false);

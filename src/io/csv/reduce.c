@@ -24,8 +24,8 @@ typedef struct part {
     wf_accumulator **sums; /* as the table's, but of all the chunks that this part has had */
     uint64_t rows, lines;
     wf_csv_skipped skipped;
-    wf_fault fault; /* its line, like every line in a part, counts from the chunk's start */
-    bool failed;    /* for another cause than the text */
+    wf_parse_fault fault; /* its line, like every line in a part, counts from the chunk's start */
+    bool failed;          /* for another cause than the text */
     wf_error error;
     bool is_done;
 } part;
@@ -106,7 +106,7 @@ static bool reduce_chunk(const job *job, const wf_text_chunk *chunk, wf_number *
                           .skipped = &part->skipped,
                           .fault = &part->fault};
     part->fault =
-        (wf_fault){chunk->is_too_long ? WF_FAULT_LONG_ROW : WF_FAULT_NONE, .cell.line = 1};
+        (wf_parse_fault){chunk->is_too_long ? WF_PARSE_LONG_ROW : WF_PARSE_OK, .cell.line = 1};
     part->skipped = (wf_csv_skipped){0};
     while (cursor.at < cursor.end && !part->fault.kind) {
         const size_t rows = wf_parse_rows(job->table, &cursor, &batch);

@@ -74,8 +74,7 @@ bool wf_skip_ignored_line(const wf_syntax *syntax, wf_text_cursor *cursor) {
     return true;
 }
 
-/* Finds the next quote, or NULL. Most cells are short, and for those a loop is faster than memchr.
- */
+/* Finds the next quote, or NULL. Most cells are short, and for those a loop beats memchr. */
 static const char *find_quote(const char *at, const char *end) {
     for (int i = 0; i < 16 && at < end; i++, at++)
         if (*at == '"') return at;
@@ -169,8 +168,7 @@ static bool read_source(wf_text_stream *stream, char *to, size_t bytes, size_t *
 }
 
 bool wf_is_encoding(const char *name) {
-    /* To iconv, no name means the locale's encoding, and a slash starts a way to drop characters.
-     */
+    /* To iconv, no name means the locale's encoding, and a slash can make it drop characters. */
     iconv_t converter = *name && !strchr(name, '/') ? iconv_open("UTF-8", name) : (iconv_t)-1;
     return converter != (iconv_t)-1 && iconv_close(converter) == 0;
 }

@@ -11,8 +11,7 @@ enum { READ_CHUNK_BYTES = 1 << 18, TOP_ROWS = 8 };
 
 /* ---- Opening --------------------------------------------------------------------------------- */
 
-/* Refuses a file whose sample has no rows: guesses made from it would be wrong for any that follow.
- */
+/* Refuses a file whose sample has no rows: guesses made from it would be baseless. */
 static bool check_has_rows(const wf_sample *sample, const wf_text_chunk *chunk, wf_error *error) {
     if (sample->row_count || chunk->is_last) return true;
     wf_text_cursor cursor = sample->text;
@@ -64,13 +63,12 @@ static bool check_header_bytes(const wf_csv *table, const wf_sample *sample,
     if (!table->may_split_characters || !names || table->usual_width == sample->width ||
         !wf_has_split_character(&table->syntax, names, wf_find_line_end(names)))
         return true;
-    wf_explain_fault(table, &(wf_fault){WF_FAULT_SPLIT_CHARACTER, .cell.line = layout->names.line},
-                     error);
+    wf_explain_fault(
+        table, &(wf_parse_fault){WF_PARSE_SPLIT_CHARACTER, .cell.line = layout->names.line}, error);
     return false;
 }
 
-/* Finds an early row of words, which a message may suggest is the true header. 0 if there is none.
- */
+/* Finds an early row of words, which a message may suggest is the true header. 0 if none. */
 static uint64_t find_header_like_line(const wf_sample *sample, const wf_layout *layout) {
     const uint32_t end = layout->first_row + (layout->has_header ? 1 : TOP_ROWS);
     for (uint32_t r = layout->first_row; r < end && r + 1 < sample->row_count; r++) {
@@ -106,8 +104,7 @@ static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layo
     return check_header_bytes(table, sample, layout, error);
 }
 
-/* Finds the dialect and the layout from a sample, and leaves the stream at the first row of data.
- */
+/* Finds the dialect and the layout from a sample, and leaves the stream where the data starts. */
 static bool sniff(wf_csv *table, wf_sample *sample, wf_error *error) {
     const wf_csv_options *options = &table->options;
     sample->syntax = (wf_syntax){.ignores_quotes = options->quotes == WF_SYMBOL_PLAIN,
@@ -234,7 +231,7 @@ bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_numbe
     const size_t size = table->options.chunk_bytes ? table->options.chunk_bytes : READ_CHUNK_BYTES;
     wf_text_chunk *chunk = &table->chunk;
     wf_text_cursor *cursor = &table->cursor;
-    wf_fault fault = {0};
+    wf_parse_fault fault = {0};
     for (*rows = 0; *rows < capacity && !fault.kind;) {
         if (cursor->at && cursor->at < cursor->end) {
             const wf_row_batch batch = {.cells = cells + *rows,
@@ -246,7 +243,7 @@ bool wf_csv_read(wf_csv *table, wf_csv_column *columns, uint32_t count, wf_numbe
                                         .fault = &fault};
             if (!take_rows(table, &batch, rows, error)) return false;
         } else if (chunk->is_too_long) {
-            fault = (wf_fault){WF_FAULT_LONG_ROW, .cell.line = cursor->line};
+            fault = (wf_parse_fault){WF_PARSE_LONG_ROW, .cell.line = cursor->line};
         } else if (chunk->is_last) {
             return wf_check_finished(table, columns, error);
         } else {

@@ -32,8 +32,7 @@ typedef struct wf_sample {
     wf_text_cursor text; /* whole lines */
     wf_syntax syntax;
     wf_notation notation;
-    wf_sample_row
-        rows[WF_SAMPLE_ROWS]; /* without ignored lines, or ruled lines above the numbers */
+    wf_sample_row rows[WF_SAMPLE_ROWS]; /* without comments, blank lines and leading rules */
     uint32_t row_count;
     uint32_t first_numeric;            /* the first row with a number, or row_count */
     uint32_t width;                    /* the commonest among rows with numbers */
@@ -136,26 +135,26 @@ void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums);
 
 /* ---- Parsing --------------------------------------------------------------------------------- */
 
-typedef enum wf_fault_kind {
-    WF_FAULT_NONE,
-    WF_FAULT_WORD,
-    WF_FAULT_QUOTE,
-    WF_FAULT_QUOTED_ROW,
-    WF_FAULT_COMMENTED_ROW,
-    WF_FAULT_SPLIT_CHARACTER,
-    WF_FAULT_MANY_CELLS,
-    WF_FAULT_FEW_CELLS,
-    WF_FAULT_LONG_ROW,
-    WF_FAULT_MEMORY,
-} wf_fault_kind;
+typedef enum wf_parse_fault_kind {
+    WF_PARSE_OK,
+    WF_PARSE_WORD,
+    WF_PARSE_QUOTE,
+    WF_PARSE_QUOTED_ROW,
+    WF_PARSE_COMMENTED_ROW,
+    WF_PARSE_SPLIT_CHARACTER,
+    WF_PARSE_MANY_CELLS,
+    WF_PARSE_FEW_CELLS,
+    WF_PARSE_LONG_ROW,
+    WF_PARSE_MEMORY,
+} wf_parse_fault_kind;
 
 /* A parse error. It becomes a message only later, when its line in the file is known. */
-typedef struct wf_fault {
-    wf_fault_kind kind;
+typedef struct wf_parse_fault {
+    wf_parse_fault_kind kind;
     wf_csv_example cell; /* its text may be empty */
     uint32_t column;     /* of a word */
     wf_cell_kind word_kind;
-} wf_fault;
+} wf_parse_fault;
 
 /* Sets the table's routes, on the first call. */
 bool wf_route_columns(wf_csv *table, const wf_csv_column *columns, uint32_t count, wf_error *error);
@@ -173,7 +172,7 @@ typedef struct wf_row_batch {
     uint64_t rows_before; /* in the table, or else in the chunk */
     wf_csv_column *columns;
     wf_csv_skipped *skipped;
-    wf_fault *fault;
+    wf_parse_fault *fault;
 } wf_row_batch;
 
 /* Parses up to batch->most rows, and adds their cells to the columns' counts. Returns how many, or
@@ -202,6 +201,6 @@ void wf_join_skipped(wf_csv_skipped *skipped, const wf_csv_skipped *more, uint64
 bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_error *error);
 
 /* Turns a fault into a message. */
-void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_error *error);
+void wf_explain_fault(const wf_csv *table, const wf_parse_fault *fault, wf_error *error);
 
 #endif

@@ -303,56 +303,56 @@ bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_err
 
 /* ---- Messages for faults --------------------------------------------------------------------- */
 
-static void explain_row(const wf_csv *table, const wf_fault *fault, char *cause) {
+static void explain_row(const wf_csv *table, const wf_parse_fault *fault, char *cause) {
     const uint32_t width = wf_csv_column_count(table);
     const char *flags = fault->cell.text[0] ? "--totals skip, --separator or --skip-lines"
                                             : "--separator or --skip-lines";
     switch (fault->kind) {
-    case WF_FAULT_QUOTE:
+    case WF_PARSE_QUOTE:
         (void)stpcpy(cause, "a quote opens a cell and is not closed at its end; if quotes are "
                             "ordinary characters in this file, use --quote none");
         break;
-    case WF_FAULT_QUOTED_ROW:
+    case WF_PARSE_QUOTED_ROW:
         (void)stpcpy(cause, "a quote opens a cell that swallows whole rows; say whether it is one "
                             "cell with --quote '\"', or rows with --quote none");
         break;
-    case WF_FAULT_COMMENTED_ROW:
+    case WF_PARSE_COMMENTED_ROW:
         (void)sprintf(cause,
                       "the row \"%s\" could be data or a comment; say which with --comment none or "
                       "--comment '#'",
                       fault->cell.text);
         break;
-    case WF_FAULT_SPLIT_CHARACTER:
+    case WF_PARSE_SPLIT_CHARACTER:
         (void)stpcpy(cause, "this is not UTF-8, and a separator here could be half of a character; "
                             "name the encoding, such as CP932 or CP1252, with --encoding");
         break;
-    case WF_FAULT_MANY_CELLS:
+    case WF_PARSE_MANY_CELLS:
         (void)sprintf(cause,
                       "this row has more cells than the table's %" PRIu32 "; quote any cell that "
                       "holds the separator, or correct the guess with %s",
                       width, flags);
         break;
-    case WF_FAULT_FEW_CELLS:
+    case WF_PARSE_FEW_CELLS:
         (void)sprintf(cause,
                       "this row has fewer cells than the table's %" PRIu32
                       ", and blanks don't show "
                       "which are missing; write NA for them, or correct the guess with %s",
                       width, flags);
         break;
-    case WF_FAULT_LONG_ROW:
+    case WF_PARSE_LONG_ROW:
         (void)sprintf(cause,
                       "this row is longer than the limit of %d MiB, or has a quote that is not "
                       "closed, which --quote none would ignore",
                       WF_CSV_MAX_ROW_BYTES >> 20);
         break;
-    case WF_FAULT_MEMORY: (void)stpcpy(cause, "out of memory"); break;
-    case WF_FAULT_NONE:
-    case WF_FAULT_WORD: *cause = 0; break; /* these aren't about a row */
+    case WF_PARSE_MEMORY: (void)stpcpy(cause, "out of memory"); break;
+    case WF_PARSE_OK:
+    case WF_PARSE_WORD: *cause = 0; break; /* these aren't about a row */
     }
 }
 
-void wf_explain_fault(const wf_csv *table, const wf_fault *fault, wf_error *error) {
-    if (fault->kind == WF_FAULT_WORD) {
+void wf_explain_fault(const wf_csv *table, const wf_parse_fault *fault, wf_error *error) {
+    if (fault->kind == WF_PARSE_WORD) {
         (void)refuse_word(table, fault->column, &fault->cell, fault->word_kind, error);
         return;
     }

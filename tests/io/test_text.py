@@ -1,10 +1,10 @@
-"""Results are spelt as Python spells them."""
+"""Numbers are spelt as Python spells them."""
 
 import math
 import random
 import struct
 
-from .harness import Case, main
+from tests.cli.harness import Case, main
 
 F16, BF16, F32, F64, I256 = "9", "10", "11", "12", "14"
 
