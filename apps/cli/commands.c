@@ -84,8 +84,8 @@ const command *const *all_commands(void) {
     return list;
 }
 
-outcome open_chosen_device(const settings *chosen, wf_device **device, wf_device_info *info) {
-    wf_status status = wf_device_open(chosen->device ? chosen->device : "cpu", device);
+outcome open_device(const char *id, wf_device **device, wf_device_info *info) {
+    wf_status status = wf_device_open(id, device);
     if (status == WF_ERROR_ARGUMENT) return complain(WRONG_USAGE, "%s", wf_last_error());
     if (status != WF_OK) return check(status);
     *info = (wf_device_info){.size = sizeof *info};

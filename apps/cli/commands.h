@@ -37,8 +37,7 @@ outcome run_query(const settings *chosen, bool (*run)(const wf_query *, wf_repor
 /* Runs the command of any operation. */
 outcome run_operation(const settings *chosen);
 
-/* Opens and describes the device that --device names. `auto` is the CPU, which is where a file's
- * data lives. */
-outcome open_chosen_device(const settings *chosen, wf_device **device, wf_device_info *info);
+/* Opens and describes a device. A name that can't be one is wrong usage. */
+outcome open_device(const char *id, wf_device **device, wf_device_info *info);
 
 #endif

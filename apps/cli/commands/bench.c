@@ -282,7 +282,7 @@ static uint64_t data_bytes(const workload *job) {
 
 static outcome add_device(report *table, const char *id) {
     row *added = &table->rows[table->row_count++];
-    return open_chosen_device(&(settings){.device = id}, &added->device, &added->info);
+    return open_device(id, &added->device, &added->info);
 }
 
 static outcome add_usable_gpus(report *table, uint32_t listed) {

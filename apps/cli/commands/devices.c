@@ -127,7 +127,7 @@ static outcome run_devices(const settings *chosen) {
     for (uint32_t i = 0; !status && i < count; i++) {
         wf_device *named;
         devices[i].size = sizeof *devices;
-        status = chosen->device ? open_chosen_device(chosen, &named, &devices[i])
+        status = chosen->device ? open_device(chosen->device, &named, &devices[i])
                                 : check(wf_device_describe(i, &devices[i]));
     }
     if (!status) (chosen->json ? print_json : print_list)(devices, count);

@@ -358,12 +358,12 @@ static int32_t warn_of_long_wait(void *user, const wf_ladder_progress *progress)
 }
 
 static outcome open_ladder_device(const settings *chosen, ladder_report *report) {
-    settings named = {.device = chosen->device ? chosen->device : "cuda"};
-    if (!chosen->device && wf_device_open(named.device, &report->options.device) != WF_OK) {
+    const char *id = chosen->device ? chosen->device : "cuda";
+    if (!chosen->device && wf_device_open(id, &report->options.device) != WF_OK) {
         print_message("using the emulator: %s", wf_last_error());
-        named.device = "emu";
+        id = "emu";
     }
-    return open_chosen_device(&named, &report->options.device, &report->device);
+    return open_device(id, &report->options.device, &report->device);
 }
 
 static void print_report(const ladder_report *report, bool json) {

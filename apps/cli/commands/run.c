@@ -53,7 +53,7 @@ static wf_status build(job *run) {
 
 static outcome build_for_named_device(job *run) {
     wf_device *device;
-    const outcome status = open_chosen_device(run->chosen, &device, &run->device);
+    const outcome status = open_device(run->chosen->device, &device, &run->device);
     if (status) return status;
     if (run->device.kind == WF_DEVICE_CPU)
         return complain(WRONG_USAGE,
