@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Command = list[str]
-CHOICE = re.compile(r"-D(WF_COMPILE_|ELEMENT|OPERANDS|STRIDED|FAMILY|LAYOUT|FLOATING|FACTOR)")
+CHOICE = re.compile(r"-D(WF_COMPILE_|(WF_)?ELEMENT|OPERANDS|STRIDED|FAMILY|LAYOUT|FLOATING|FACTOR)")
 # Options that clang refuses rather than ignores.
 GCC_ONLY = {"-fno-allow-store-data-races"}
 
 
-def real_source(compiled: Path) -> Path:
-    """A generated file that does nothing but include a template stands for that template."""
-    wrapper = re.fullmatch(r'#include "(.*\.c)"\s*', compiled.read_text())
-    return (Path("src", wrapper[1]) if wrapper else compiled).resolve()
+def real_sources(compiled: Path) -> list[Path]:
+    """A generated file that does nothing but include templates stands for each of them."""
+    text, include = compiled.read_text(), r'#include "(.*\.c)"\s*'
+    if not re.fullmatch(f"(?:{include})+", text):
+        return [compiled.resolve()]
+    return [Path("src", template).resolve() for template in re.findall(include, text)]
 
 
 def template_of(source: Path) -> Path:
@@ -37,8 +39,9 @@ def read_compilations(builds: list[Path]) -> dict[Path, list[Command]]:
     covered: dict[Path, set[str]] = {}
     compilations: dict[Path, list[Command]] = {}
     for build in builds:
-        for entry in json.loads((build / "compile_commands.json").read_text()):
-            source = real_source(Path(entry["file"]))
+        entries = json.loads((build / "compile_commands.json").read_text())
+        uses = [(each, entry) for entry in entries for each in real_sources(Path(entry["file"]))]
+        for source, entry in uses:
             words = shlex.split(entry["command"])
             flags = [word for word in words[1 : words.index("-o")] if word not in GCC_ONLY]
             choices = {"compiled", *filter(CHOICE.match, flags)}

@@ -42,13 +42,18 @@ foreach(type IN LISTS types)
   list(TRANSFORM templates REPLACE ".+" "#include \"cpu/kernels/\\0_tmpl.c\"\n")
   list(JOIN templates "" text)
   warpfold_type_definitions(${type} definitions)
+  # The integers' loops are so short that one which straddles two cache lines is a fifth slower.
+  set(alignment "")
+  if(type IN_LIST WARPFOLD_INTEGER_TYPES)
+    set(alignment -falign-loops=64)
+  endif()
   foreach(tier IN LISTS WARPFOLD_CPU_TIERS)
     string(TOUPPER ${tier} TIER)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/kernels_${type}_${tier}.c)
     file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
     target_sources(warpfold_objects PRIVATE ${source})
     set_source_files_properties(${source} TARGET_DIRECTORY warpfold_objects PROPERTIES
-      COMPILE_OPTIONS "${WARPFOLD_CPU_FLAGS_${tier}}"
+      COMPILE_OPTIONS "${WARPFOLD_CPU_FLAGS_${tier}};${alignment}"
       COMPILE_DEFINITIONS
         "${definitions};WF_COMPILE_${TIER};WF_TIER=WF_TIER_${TIER};WF_TIER_NAME=${tier}")
   endforeach()

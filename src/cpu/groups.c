@@ -299,10 +299,17 @@ static bool round_exactly(rounding *job, uint64_t wanted, wf_cpu_batch *batch, u
 
 /* Copies a result for each group from `bits`, which advances by `step` words. `bytes` is a
  * constant, or else above 8, for an integer whose sign is extended. */
-static inline __attribute__((always_inline)) void
-store_sized(const wf_cpu_batch *batch, const uint64_t *bits, size_t step, char *to, size_t bytes) {
+static inline __attribute__((always_inline)) void store_sized(const wf_cpu_batch *batch,
+                                                              const uint64_t *restrict bits,
+                                                              size_t step, char *restrict to,
+                                                              size_t bytes) {
     const uint64_t count = batch->across.extent, stride = batch->across.index_stride * bytes;
     to += batch->output * bytes;
+    /* The usual case has a loop of its own, which compilers vectorise. */
+    if (bytes <= 8 && step == 1 && stride == bytes) {
+        for (uint64_t i = 0; i < count; i++) memcpy(to + i * bytes, &bits[i], bytes);
+        return;
+    }
     for (uint64_t i = 0; i < count; i++, bits += step, to += stride) {
         if (bytes > 8) memset(to, *bits >> 63 ? 0xff : 0, bytes);
         memcpy(to, bits, wf_smaller(bytes, 8));
@@ -343,8 +350,9 @@ static uint64_t round_unread(const rounding *job, const wf_cpu_batch *batch) {
     return left;
 }
 
-/* Decides output `number` for the empty groups, which all have one result, if they have any. */
-static void decide_empty_groups(const wf_result_spec *spec, uint32_t number, wf_slots *slots,
+/* Decides the output that has this flag for the empty groups, which all have one result, if they
+ * have any. */
+static void decide_empty_groups(const wf_result_spec *spec, uint64_t flag, wf_slots *slots,
                                 size_t count) {
     wf_result_bits bits;
     if (finish_unread(spec, 0, &bits) != WF_FINISHED || !fits_word(&bits, spec->format)) return;
@@ -352,7 +360,7 @@ static void decide_empty_groups(const wf_result_spec *spec, uint32_t number, wf_
         /* No branch, since empty groups may come at random. */
         const uint64_t is_empty = -(uint64_t)(slots->counter.high[i] == 0);
         slots->bits[i] = (slots->bits[i] & ~is_empty) | (bits.word[0] & is_empty);
-        slots->undecided[i] &= ~(is_empty & (uint64_t)1 << number);
+        slots->undecided[i] &= ~(is_empty & flag);
     }
 }
 
@@ -362,16 +370,16 @@ static bool round_by_fast_path(rounding *job, const wf_cpu_batch *batch, wf_work
     if (!slots) return false;
     const bool may_be_empty = batch->offsets.data || wf_may_leave_out(&batch->task);
     const size_t count = batch->across.extent;
-    bool is_decided = true;
+    slots->any_undecided = 0;
     for (uint32_t i = 0; i < job->count; i++) {
         const wf_result_spec *spec = &job->outputs[i].spec;
-        if (!wf_cpu_kernels_for(batch->tier, WF_F64)->finish(&plan, spec, i, slots, count)) {
-            is_decided = false;
-            if (may_be_empty) decide_empty_groups(spec, i, slots, count);
-        }
+        const uint64_t flag = (uint64_t)1 << i;
+        wf_cpu_kernels_for(batch->tier, WF_F64)->finish(&plan, spec, flag, slots, count);
+        if (may_be_empty && (slots->any_undecided & flag))
+            decide_empty_groups(spec, flag, slots, count);
         store_results(batch, slots->bits, 1, &job->outputs[i]);
     }
-    if (is_decided) return true;
+    if (!slots->any_undecided) return true;
     /* Neighbouring columns share cache lines, so a few between undecided ones cost little more. */
     const uint64_t gap = batch->is_columns ? 3 : 0;
     wf_cpu_batch part;

@@ -143,21 +143,30 @@ static inline wf_dd evaluate_ordering(const wf_fast_plan *plan, wf_formula formu
     return wf_dd_only_if(is_known & (index >> 52 == 0), wf_dd_exactly(exact));
 }
 
-static inline wf_dd evaluate(const wf_fast_plan *plan, wf_formula formula, double ddof,
-                             const wf_slots *slots, size_t slot) {
-    const vector_f64 count = vector_widen(slots->counter.high + slot);
+/* Sets `value` to a formula's result for each slot. Each kind has a loop of its own. */
+static void evaluate(const wf_fast_plan *plan, wf_formula formula, double ddof, wf_slots *slots,
+                     size_t count) {
+    const double *counts = slots->counter.high;
     switch (formula.kind) {
-    case WF_KIND_COUNT: break;
+    case WF_KIND_COUNT:
+        for (size_t slot = 0; slot < count; slot += F64_LANES)
+            store_bounded(wf_dd_exactly(vector_widen(counts + slot)), &slots->value, slot);
+        break;
     case WF_KIND_EXTREME:
-    case WF_KIND_INDEX: return evaluate_ordering(plan, formula, slots, slot);
+    case WF_KIND_INDEX:
+        for (size_t slot = 0; slot < count; slot += F64_LANES)
+            store_bounded(evaluate_ordering(plan, formula, slots, slot), &slots->value, slot);
+        break;
     case WF_KIND_MOMENT:
     case WF_KIND_MEAN:
     case WF_KIND_CENTRAL_MOMENT:
-        return wf_dd_evaluate(formula, count, ddof,
-                              load_bounded(&slots->bounded[WF_OF_ELEMENTS], slot),
-                              load_bounded(&slots->bounded[WF_OF_PRODUCTS], slot));
+        for (size_t slot = 0; slot < count; slot += F64_LANES)
+            store_bounded(wf_dd_evaluate(formula, vector_widen(counts + slot), ddof,
+                                         load_bounded(&slots->bounded[WF_OF_ELEMENTS], slot),
+                                         load_bounded(&slots->bounded[WF_OF_PRODUCTS], slot)),
+                          &slots->value, slot);
+        break;
     }
-    return wf_dd_exactly(count);
 }
 
 /* Converts a sum of two whole numbers that is below 2^62. Most tiers have no vector instruction for
@@ -182,25 +191,53 @@ static inline vector_i64 to_integer(wf_dd value, wf_format format, vector_u64 *b
     return is_known & (whole <= most) & (whole >= (format.is_signed ? -most - 1 : 0));
 }
 
-bool KERNEL(finish)(const wf_fast_plan *plan, const wf_result_spec *spec, uint32_t number,
-                    wf_slots *slots, size_t count) {
-    const wf_formula formula = spec->formula;
-    const wf_format format = spec->format;
-    const double ddof = (double)spec->ddof;
-    const uint64_t flag = (uint64_t)1 << number;
-    vector_i64 any_undecided = {0};
+/* Out of line, as it is seldom needed. */
+__attribute__((noinline)) static void mark_undecided(wf_slots *slots, size_t slot, size_t count,
+                                                     vector_i64 is_undecided, uint64_t flag) {
+    is_undecided &= vector_lane_numbers() < (int64_t)(count - slot);
+    if (!vector_any(is_undecided)) return;
+    if (!slots->any_undecided) memset(slots->undecided, 0, (count + F64_LANES) * sizeof(uint64_t));
+    slots->any_undecided |= flag;
+    vector_store(slots->undecided + slot,
+                 vector_load(slots->undecided + slot) | ((vector_u64)is_undecided & flag));
+}
+
+/* Applies the rounding test. This is inlined once for each class of format. */
+SPECIALISED void round_values(const wf_bounded_sums *values, wf_format format, bool is_extreme,
+                              uint64_t flag, wf_slots *slots, size_t count) {
     for (size_t slot = 0; slot < count; slot += F64_LANES) {
-        const wf_dd value = evaluate(plan, formula, ddof, slots, slot);
+        const wf_dd value = load_bounded(values, slot);
         vector_u64 bits;
         const vector_i64 is_decided =
             format.precision ? wf_dd_round(value, format, &bits) : to_integer(value, format, &bits);
         /* Only an extreme can be -0. */
-        if (format.precision && formula.kind == WF_KIND_EXTREME)
+        if (format.precision && is_extreme)
             bits |= (vector_u64)value.high >> 63 << (8 * format.bytes - 1);
         vector_store(slots->bits + slot, bits);
-        const vector_u64 earlier = vector_load(slots->undecided + slot) & (flag - 1);
-        vector_store(slots->undecided + slot, earlier | ((vector_u64)~is_decided & flag));
-        any_undecided |= ~is_decided & (vector_lane_numbers() < (int64_t)(count - slot));
+        if (__builtin_expect(vector_any(~is_decided), false))
+            mark_undecided(slots, slot, count, ~is_decided, flag);
     }
-    return !vector_any(any_undecided);
+}
+
+/* Evaluating and rounding are separate loops: in one, the chain of dependent operations would be so
+ * long that the processor could overlap few slots. */
+void KERNEL(finish)(const wf_fast_plan *plan, const wf_result_spec *spec, uint64_t flag,
+                    wf_slots *slots, size_t count) {
+    const wf_formula formula = spec->formula;
+    const wf_format format = spec->format;
+    const wf_bounded_sums *values = &slots->value;
+    if (formula.kind == WF_KIND_MOMENT && !formula.is_root)
+        values =
+            &slots
+                 ->bounded[wf_moment_degree(formula.moment) == 1 ? WF_OF_ELEMENTS : WF_OF_PRODUCTS];
+    else
+        evaluate(plan, formula, (double)spec->ddof, slots, count);
+    const bool is_extreme = formula.kind == WF_KIND_EXTREME;
+    if (format.precision == 53)
+        round_values(values, (wf_format){8, 53, true}, is_extreme, flag, slots, count);
+    else if (format.precision)
+        round_values(values, format, is_extreme, flag, slots, count);
+    else
+        round_values(values, (wf_format){format.bytes, 0, format.is_signed}, false, flag, slots,
+                     count);
 }

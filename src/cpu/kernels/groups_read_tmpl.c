@@ -344,8 +344,13 @@ static void search_long_row(uint32_t keeps, const native *x, size_t length, wf_c
 
 void KERNEL(search_rows)(uint32_t keeps, wf_values values, const wf_row *rows, size_t count,
                          wf_candidates best[2], size_t slot) {
-    enum { LONG_ROW = 128 };
-    const size_t limit = values.used ? SIZE_MAX : LONG_ROW;
+    /* Where the two searches take as long, as measured with AVX2. Finding a position costs the
+     * kernels for tiles a second pass, which ends in a mispredicted branch. */
+    enum { LONG_ROW = 8 * sizeof(native) * F64_LANES, LONGEST_SHORT_ROW = 1024 };
+    const size_t with_positions = wf_smaller(4 * (size_t)LONG_ROW, LONGEST_SHORT_ROW + 1);
+    const size_t limit = values.used                 ? SIZE_MAX
+                         : keeps & WF_FAST_POSITIONS ? with_positions
+                                                     : LONG_ROW;
     bool has_long_rows = false;
     for (int which = WF_LEAST; which <= WF_GREATEST; which++)
         if (keeps & WF_FAST_LEAST << which)

@@ -122,11 +122,14 @@ enum { WF_OF_ELEMENTS, WF_OF_PRODUCTS };
 typedef struct wf_slots {
     wf_partials partial[2]; /* their magnitudes are those of x and of y */
     wf_bounded_sums bounded[2];
-    wf_candidates best[2];               /* WF_LEAST and WF_GREATEST */
-    wf_partials counter;                 /* its high part counts the elements used */
-    double terms[WF_PADDED_SLOTS];       /* in the partial sums, at most */
-    uint64_t bits[WF_PADDED_SLOTS];      /* of the statistic that was last finished */
-    uint64_t undecided[WF_PADDED_SLOTS]; /* a bit for each statistic that needs the exact path */
+    wf_candidates best[2];          /* WF_LEAST and WF_GREATEST */
+    wf_partials counter;            /* its high part counts the elements used */
+    double terms[WF_PADDED_SLOTS];  /* in the partial sums, at most */
+    wf_bounded_sums value;          /* of the statistic being finished */
+    uint64_t bits[WF_PADDED_SLOTS]; /* of that value, rounded */
+    /* A flag for each statistic that needs the exact path, and the union of those. While that is 0,
+     * the array means nothing. */
+    uint64_t undecided[WF_PADDED_SLOTS], any_undecided;
 } wf_slots;
 
 /* What an operand's type says of its values, once they are doubles. */
@@ -185,9 +188,8 @@ typedef void wf_flush_kernel(const wf_fast_plan *plan, wf_slots *slots, size_t c
 typedef void wf_merge_kernel(uint32_t keeps, wf_slots *into, const wf_slots *from, size_t first,
                              size_t count, int64_t shift);
 /* Sets `bits` to a statistic of each flushed slot; for an integer format, as an int64_t that fits
- * it. Where the result isn't sure to be right, sets bit `number` of `undecided`. Statistics come in
- * the order of their numbers, from 0. Returns true if all were decided. */
-typedef bool wf_finish_kernel(const wf_fast_plan *plan, const wf_result_spec *spec, uint32_t number,
+ * it. Where the result isn't sure to be right, adds `flag` to `undecided`. */
+typedef void wf_finish_kernel(const wf_fast_plan *plan, const wf_result_spec *spec, uint64_t flag,
                               wf_slots *slots, size_t count);
 
 /* ---- The table ------------------------------------------------------------------------------- */
