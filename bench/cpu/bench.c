@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <time.h>
 
 #include "core/types.h"
 #include "cpu/chunks.h"
 #include "os/machine.h"
+#include "os/memory.h"
 #include "os/pool.h"
+#include "os/threads.h"
 #include "peer.h"
 #include "reference.h"
 #include "runtime/runtime.h"
@@ -48,12 +48,6 @@ static _Noreturn void stop(const char *what, const char *why) {
     exit(1);
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static void run_ours(trial *run) {
     double result;
     if (wf_sum(run->data, run->bytes / wf_type_size(run->type), run->type, &result, WF_F64,
@@ -79,9 +73,9 @@ static void run_peer(trial *run) {
 
 static double seconds_a_call(void (*call)(trial *), trial *run) {
     const size_t calls = (32 << 20) / (run->bytes + 4096) + 1;
-    const double start = now();
+    const double start = wf_clock_seconds();
     for (size_t i = 0; i < calls; i++) call(run);
-    return (now() - start) / (double)calls;
+    return (wf_clock_seconds() - start) / (double)calls;
 }
 
 static int compare(const void *a, const void *b) {
@@ -128,7 +122,8 @@ static void print_throughput(trial run) {
     for (int kind = 0; kind < WF_SAMPLE_KINDS; kind++)
         printf(" %s |", wf_sample_kind_name((wf_sample_kind)kind));
     printf(" 1%% NaN |\n|---|---|---|---|---|---|---|\n");
-    for (run.type = WF_F64; run.type >= WF_I8; run.type--) {
+    for (run.type = WF_TYPE_END - 1; run.type; run.type--) {
+        if (!wf_type_is_element(run.type)) continue;
         printf("| %s |", wf_type_name(run.type));
         for (int kind = 0; kind <= WITH_NANS; kind++) {
             /* The integer kernels run the same instructions whatever the data. */
@@ -150,7 +145,8 @@ static void print_latency(trial run) {
            "sum's:\n\n| Elements |");
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) printf(" %zu |", counts[i]);
     printf("\n|---|---|---|---|---|\n");
-    for (run.type = WF_F64; run.type >= WF_F32; run.type--) {
+    for (int is_double = 1; is_double >= 0; is_double--) {
+        run.type = is_double ? WF_F64 : WF_F32;
         printf("| %s |", wf_type_name(run.type));
         for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
             run.bytes = counts[i] * wf_type_size(run.type);
@@ -186,9 +182,9 @@ int main(int argc, char **argv) {
     if (wf_tier_current(&tier) != WF_OK || wf_device_describe(0, &cpu) != WF_OK)
         stop("the CPU", wf_last_error());
     run.peer = peer_for(tier);
-    run.data = mmap(NULL, run.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (run.data == MAP_FAILED) stop("the data", "out of memory");
-    madvise(run.data, run.bytes, MADV_HUGEPAGE); /* as NumPy does */
+    run.data = wf_pages_allocate(run.bytes);
+    if (!run.data) stop("the data", "out of memory");
+    wf_pages_prefer_huge(run.data, run.bytes); /* as NumPy does */
 
     printf("%s, %s, %u thread(s); medians of %d.\n\n", cpu.name, wf_tier_name(tier),
            run.options.threads, ROUNDS);

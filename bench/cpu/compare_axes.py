@@ -84,7 +84,7 @@ def measure_table(library: Library, operation: str, table: Floats, axis: int) ->
 
 
 def measure_redone(library: Library, table: Floats, axis: int) -> str:
-    """Two huge elements that cancel leave every group's sum uncertain."""
+    """Two huge elements that cancel leave every group's sum undecided."""
     groups = table if axis else table.T
     kept = groups[:, :2].copy()
     groups[:, :2] = 1e35, -1e35

@@ -25,16 +25,15 @@ static void add_floating(wf_superaccumulator *total, uint64_t bits, int width, i
 }
 
 static wf_superaccumulator slow_total(const char *data, uint64_t count, wf_type type) {
-    static const int fraction_bits[] = {[WF_F16] = 10, [WF_BF16] = 7, [WF_F32] = 23, [WF_F64] = 52};
     const uint32_t size = wf_type_size(type);
     wf_superaccumulator total = {0};
     for (uint64_t i = 0; i < count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, data + i * size, size);
         if (wf_type_is_floating(type))
-            add_floating(&total, bits, 8 * (int)size, fraction_bits[type]);
+            add_floating(&total, bits, 8 * (int)size, (int)wf_types[type].precision - 1);
         else
-            add_integer(&total, bits, 8 * (int)size, type <= WF_I64);
+            add_integer(&total, bits, 8 * (int)size, wf_types[type].kind == WF_TYPE_SIGNED);
     }
     return total;
 }

@@ -23,20 +23,20 @@ typedef struct schedule {
     const wf_groups *groups;
     batch_reducer *reduce;
     void *context;
-    wf_cpu_batch strip;        /* the groups along the last dimension, or all the segments */
-    uint64_t width, per_strip; /* groups in a batch, and batches in a strip */
-    uint64_t long_segment;     /* from this length on, a segment is shared among the threads */
+    wf_cpu_batch sequence;        /* the groups along the last dimension, or all the segments */
+    uint64_t width, per_sequence; /* groups in a batch, and batches in a sequence */
+    uint64_t long_segment;        /* from this length on, a segment is shared among the threads */
     uint32_t threads, threads_per_batch;
     wf_chunks batches;
     atomic_bool failed;
 } schedule;
 
-/* Reduces a strip's groups from `first` up to `end`, as one batch. */
-static void reduce_part(schedule *job, const wf_cpu_batch *strip, uint64_t first, uint64_t end,
+/* Reduces a sequence's groups from `first` up to `end`, as one batch. */
+static void reduce_part(schedule *job, const wf_cpu_batch *sequence, uint64_t first, uint64_t end,
                         wf_worker *worker) {
     if (first == end || job->failed || wf_interrupted()) return;
     wf_cpu_batch batch;
-    wf_batch_part(strip, first, end - first, &batch);
+    wf_batch_part(sequence, first, end - first, &batch);
     if (!job->reduce(&batch, worker, job->context)) job->failed = true;
 }
 
@@ -50,23 +50,23 @@ static uint64_t find_long_segment(const schedule *job, uint64_t first, uint64_t 
     return found < middle ? found : find_long_segment(job, middle, end);
 }
 
-/* Batches are numbered along each strip in turn. Long segments are left for later. */
+/* Batches are numbered along each sequence in turn. Long segments are left for later. */
 static void reduce_batch(schedule *job, uint64_t number, wf_worker *worker) {
     const wf_groups *groups = job->groups;
-    wf_cpu_batch strip = job->strip;
-    uint64_t first = number % job->per_strip * job->width, outer = number / job->per_strip;
-    const uint64_t end = wf_smaller(first + job->width, strip.across.extent);
+    wf_cpu_batch sequence = job->sequence;
+    uint64_t first = number % job->per_sequence * job->width, outer = number / job->per_sequence;
+    const uint64_t end = wf_smaller(first + job->width, sequence.across.extent);
     for (uint32_t d = groups->rank - 1; outer && d-- > 0;) {
         const wf_dimension *dimension = &groups->dimension[d];
         const uint64_t steps = outer % dimension->extent;
-        if (strip.task.count) wf_advance(&strip.task, dimension, steps);
-        strip.output += steps * dimension->index_stride;
+        if (sequence.task.count) wf_advance(&sequence.task, dimension, steps);
+        sequence.output += steps * dimension->index_stride;
         outer /= dimension->extent;
     }
-    strip.task.origin = groups->task.origin;
+    sequence.task.origin = groups->task.origin;
     while (first < end) {
-        const uint64_t stop = strip.offsets.data ? find_long_segment(job, first, end) : end;
-        reduce_part(job, &strip, first, stop, worker);
+        const uint64_t stop = sequence.offsets.data ? find_long_segment(job, first, end) : end;
+        reduce_part(job, &sequence, first, stop, worker);
         first = stop + 1;
     }
 }
@@ -86,7 +86,7 @@ static void reduce_long_segments(void *context, uint32_t thread) {
     const uint64_t end = job->groups->outputs;
     wf_worker worker = {.threads = job->threads};
     for (uint64_t at = 0; (at = find_long_segment(job, at, end)) < end; at++)
-        reduce_part(job, &job->strip, at, at + 1, &worker);
+        reduce_part(job, &job->sequence, at, at + 1, &worker);
     free(worker.scratch);
 }
 
@@ -104,25 +104,26 @@ static void plan(schedule *job) {
     const wf_task *task = &groups->task;
     const uint64_t bytes = wf_type_size(task->operand[WF_X].type);
     const bool has_segments = groups->offsets.data != NULL;
-    wf_cpu_batch *strip = &job->strip;
-    strip->across = has_segments ? (wf_dimension){.extent = groups->outputs, .index_stride = 1}
-                                 : groups->dimension[groups->rank - 1];
-    strip->is_columns = !has_segments && are_columns(task, &strip->across);
+    wf_cpu_batch *sequence = &job->sequence;
+    sequence->across = has_segments ? (wf_dimension){.extent = groups->outputs, .index_stride = 1}
+                                    : groups->dimension[groups->rank - 1];
+    sequence->is_columns = !has_segments && are_columns(task, &sequence->across);
     job->long_segment = 2 * WF_BYTES_PER_THREAD / bytes;
     /* An output costs about as much as a cache line of input. The limit keeps products in range. */
     const uint64_t length = has_segments ? task->count / groups->outputs : task->count;
     const uint64_t group_bytes = wf_smaller(length, UINT32_MAX) * bytes + 64;
-    job->width = wf_smaller(wf_fast_batch_size(strip, job->threads), strip->across.extent);
-    if (!strip->is_columns)
+    job->width = wf_smaller(wf_fast_batch_size(sequence, job->threads), sequence->across.extent);
+    if (!sequence->is_columns)
         job->width = wf_smaller(job->width, WF_CHUNK_UNIT_BYTES / group_bytes + 1);
-    job->per_strip = (strip->across.extent - 1) / job->width + 1;
-    uint64_t batches = job->per_strip;
+    job->per_sequence = (sequence->across.extent - 1) / job->width + 1;
+    uint64_t batches = job->per_sequence;
     for (uint32_t d = 0; d + 1 < groups->rank; d++) batches *= groups->dimension[d].extent;
     wf_chunks_plan(&job->batches, batches, job->width * group_bytes, job->threads);
     job->threads_per_batch = 1;
     if (has_segments || batches >= (uint64_t)BATCHES_PER_THREAD * job->threads) return;
     wf_chunks elements;
-    wf_chunks_plan(&elements, length, bytes * (strip->is_columns ? job->width : 1), job->threads);
+    wf_chunks_plan(&elements, length, bytes * (sequence->is_columns ? job->width : 1),
+                   job->threads);
     if (elements.threads < job->batches.threads) return;
     job->threads_per_batch = elements.threads;
     job->batches.threads = 1;
@@ -142,9 +143,9 @@ static wf_status reduce_groups(const wf_groups *groups, uint32_t threads, batch_
     schedule job = {.groups = groups,
                     .reduce = reduce,
                     .context = context,
-                    .strip = {.task = groups->task, .offsets = groups->offsets},
+                    .sequence = {.task = groups->task, .offsets = groups->offsets},
                     .threads = threads ? threads : default_threads(groups)};
-    const wf_status status = wf_tier_current(&job.strip.tier);
+    const wf_status status = wf_tier_current(&job.sequence.tier);
     if (status != WF_OK) return status;
     plan(&job);
     wf_pool_run(job.batches.threads, reduce_batches, &job);

@@ -67,8 +67,8 @@ typedef struct wf_tile {
 void wf_tiling_plan(wf_tiling *tiling, const wf_task *task, wf_tier tier);
 
 /* Makes a tile of 1 to `most` elements from `position` on, which lasts until the scratch is used
- * again. The scratch may be NULL if the tiling needs none. Needs the default floating-point mode.
- */
+ * again. The scratch may be NULL if the tiling needs none. The thread must be in the default
+ * floating-point mode. */
 void wf_tile_make(wf_tile *tile, const wf_tiling *tiling, uint64_t position, size_t most,
                   wf_tile_scratch *scratch);
 

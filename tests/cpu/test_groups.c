@@ -32,7 +32,7 @@ static void rows_and_columns_of_every_type(void **state) {
     use_tier(state);
     static const uint64_t shapes[][2] = {{1, 5},  {9, 0},   {19, 1},   {21, 3}, {17, 16},
                                          {9, 37}, {4, 300}, {3, 1100}, {37, 70}};
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (size_t i = 0; i < COUNT_OF(shapes); i++)
             for (int columns = 0; columns < 2; columns++) {
                 fill(type, (type + i + columns) % WF_SAMPLE_KINDS, 4000);
@@ -56,7 +56,8 @@ static void more_groups_than_a_batch_holds(void **state) {
 static void more_long_columns_than_a_wide_batch_holds(void **state) {
     use_tier(state);
     enum { COLUMNS = WF_WIDE_BATCH + 19, ROWS = 2048, STEP = 101 };
-    for (wf_type type = WF_F32; type <= WF_F64; type++) {
+    for (int is_double = 0; is_double < 2; is_double++) {
+        const wf_type type = is_double ? WF_F64 : WF_F32;
         fill(type, WF_SAMPLE_NORMAL, ROWS * STEP + COLUMNS);
         grouped input = table(type, COLUMNS, ROWS, true);
         input.x.strides[1] = STEP;
@@ -113,7 +114,7 @@ static void empty_and_uneven_segments(void **state) {
     use_tier(state);
     enum { SEGMENTS = 40, COUNT = 6000 };
     wf_sample_fill(flags, COUNT, WF_U8, WF_SAMPLE_HALF_ZEROS, 6);
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (uint64_t shortest = 0; shortest < 2; shortest++) {
             const wf_type offset_type = type % 2 ? WF_I32 : WF_U64;
             uint64_t offsets[SEGMENTS + 1];
@@ -223,7 +224,7 @@ static void nothing_outside_the_groups_is_read(void **state) {
     use_tier(state);
     const size_t bytes = 64 << 10;
     char *start = map_guarded(bytes), *end = start + bytes;
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         wf_sample_fill(start, bytes / wf_type_size(type), type, WF_SAMPLE_NORMAL, 7);
         for (uint64_t groups = 2; groups < 20; groups += 3)
             for (uint64_t length = 1; length < 400; length = 2 * length + 1)

@@ -58,7 +58,7 @@ static bool in_stretches(size_t i) {
 
 static void masks_of_either_width_and_any_stride(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         wf_sample_fill(x, LONGEST, type, WF_SAMPLE_WIDE, 1);
         wf_sample_fill(y, LONGEST, type, WF_SAMPLE_NORMAL, 2);
         for (int variant = 0; variant < 4; variant++) {
@@ -76,7 +76,7 @@ static void masks_of_either_width_and_any_stride(void **state) {
 static void special_values_count_only_where_they_are_kept(void **state) {
     use_tier(state);
     static const double specials[] = {NAN, INFINITY, -INFINITY, -0.0};
-    for (wf_type type = WF_F16; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = next_floating_type(type));)
         for (size_t i = 0; i < COUNT_OF(specials); i++)
             for (size_t place = 1; place < 4; place++) {
                 wf_sample_fill(x, 100, type, WF_SAMPLE_LOGNORMAL, 3);

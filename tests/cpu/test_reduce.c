@@ -20,7 +20,7 @@ static void check_both(const void *first, const void *second, uint64_t count, wf
 
 static void every_short_length_at_changing_alignments(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         const size_t size = wf_type_size(type);
         wf_sample_fill(x, 512, type, WF_SAMPLE_WIDE, 1);
         wf_sample_fill(y, 512, type, WF_SAMPLE_NORMAL, 2);
@@ -32,7 +32,7 @@ static void every_short_length_at_changing_alignments(void **state) {
 
 static void every_kind_of_data_around_a_tile_edge(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (int kind = 0; kind < WF_SAMPLE_KINDS; kind++) {
             const size_t size = wf_type_size(type), tile = WF_TILE_BYTES / size;
             wf_sample_fill(x, tile + 2, type, (wf_sample_kind)kind, 3);
@@ -46,7 +46,7 @@ static void nothing_outside_the_buffers_is_read(void **state) {
     use_tier(state);
     const size_t bytes = 64 << 10;
     char *start = map_guarded(bytes), *end = start + bytes;
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         const size_t size = wf_type_size(type);
         wf_sample_fill(start, bytes / size, type, WF_SAMPLE_ANY, 5);
         for (size_t count = 1; count <= 1100 / size; count += 1 + count / 8) {
@@ -65,7 +65,7 @@ static void fill_bits(void *data, size_t count, wf_type type, uint64_t bits) {
 
 static void the_largest_integers_never_wrap(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_U64; type++) {
+    for (wf_type type = 0; (type = next_integer_type(type));) {
         const size_t size = wf_type_size(type), count = WF_TILE_BYTES / size + 1;
         const uint64_t sign = (uint64_t)1 << (8 * size - 1), ends[] = {UINT64_MAX, sign, sign - 1};
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -91,8 +91,8 @@ static void plant_edges(void *data, wf_type type, size_t repeats, size_t count) 
 
 static void the_dot_product_of_any_two_types_is_exact(void **state) {
     use_tier(state);
-    for (wf_type first = WF_I8; first <= WF_F64; first++)
-        for (wf_type second = WF_I8; second <= WF_F64; second++) {
+    for (wf_type first = 0; (first = wf_next_element_type(first));)
+        for (wf_type second = 0; (second = wf_next_element_type(second));) {
             const size_t count = first == WF_I32 || second == WF_U8 ? 4200 : 200;
             wf_sample_fill(x, count, first, WF_SAMPLE_ANY, 6);
             wf_sample_fill(y, count, second, WF_SAMPLE_ANY, 7);
@@ -125,7 +125,7 @@ static void long_integers_stay_exact_around_the_reach_of_doubles(void **state) {
 }
 
 /* Carries and borrows run through every digit as the sign changes. */
-static void scalars_add_to_a_aggregate_that_stays_settled(void **state) {
+static void scalars_add_to_an_aggregate_that_stays_normalised(void **state) {
     use_tier(state);
     enum { COUNT = 400 };
     wf_sample_fill(x, COUNT, WF_F64, WF_SAMPLE_ANY, 8);
@@ -220,7 +220,8 @@ enum { STACK_BYTES = 256 << 10 };
 enum { STACK_BYTES = 96 << 10 };
 #endif
 
-/* Strided doubles of any exponent, with special values, need the room, the copies and the bins. */
+/* Strided doubles of any exponent, with special values, need the scratch, the copies and the bins.
+ */
 static void the_hardest_data_needs_little_stack(void **state) {
     use_tier(state);
     wf_sample_fill(x, 6000, WF_F64, WF_SAMPLE_ANY, 14);
@@ -249,7 +250,7 @@ int main(void) {
         ON_EVERY_TIER(the_largest_integers_never_wrap),
         ON_EVERY_TIER(the_dot_product_of_any_two_types_is_exact),
         ON_EVERY_TIER(long_integers_stay_exact_around_the_reach_of_doubles),
-        ON_EVERY_TIER(scalars_add_to_a_aggregate_that_stays_settled),
+        ON_EVERY_TIER(scalars_add_to_an_aggregate_that_stays_normalised),
         ON_EVERY_TIER(threads_change_nothing),
         ON_EVERY_TIER(a_map_is_applied_before_the_statistics),
         ON_EVERY_TIER(the_hardest_data_needs_little_stack),

@@ -3,6 +3,7 @@
 #define WF_TESTS_CPU_TIERS_H
 
 #include "os/machine.h"
+#include "support/tables.h"
 #include "support/test.h"
 
 /* Entries for a cmocka test list. Such a test begins with use_tier(state). */

@@ -8,6 +8,7 @@
 
 enum { GROUPS = 61, LONGEST = 768 };
 
+static const wf_type floats[] = {WF_F16, WF_BF16, WF_F32, WF_F64};
 static uint64_t x[GROUPS * LONGEST], y[GROUPS * LONGEST];
 
 static grouped table(wf_type type, uint64_t groups, uint64_t length, bool columns) {
@@ -61,8 +62,8 @@ static void ties_and_near_ties_of_sums_and_means(void **state) {
     use_tier(state);
     static const uint64_t lengths[] = {3, 6, 16, 96, LONGEST};
     wf_random random = {1};
-    for (wf_type type = WF_F16; type <= WF_F64; type++)
-        for (wf_type result_type = WF_F16; result_type <= WF_F64; result_type++)
+    for (wf_type type = 0; (type = next_floating_type(type));)
+        for (wf_type result_type = 0; (result_type = next_floating_type(result_type));)
             for (size_t i = 0; i < 4 * COUNT_OF(lengths); i++) {
                 const uint64_t length = lengths[i / 4];
                 const grouped input = table(type, length > 99 ? 9 : GROUPS, length, i & 1);
@@ -81,7 +82,7 @@ static void ties_and_near_ties_of_squares_and_roots(void **state) {
     use_tier(state);
     wf_random random = {2};
     for (int round = 0; round < 96; round++) {
-        const wf_type type = round & 1 ? WF_F32 : WF_F64, result_type = WF_F16 + round / 2 % 4;
+        const wf_type type = round & 1 ? WF_F32 : WF_F64, result_type = floats[round / 2 % 4];
         const int precision = wf_format_of(result_type).precision;
         grouped input = table(type, GROUPS, round & 8 ? 4 : 8, round & 16);
         input.options.ddof = round / 32;
@@ -99,7 +100,8 @@ static void ties_and_near_ties_of_squares_and_roots(void **state) {
                                 : i == 4 ? m + nudge
                                          : m);
         }
-        for (wf_op op = WF_VAR; op <= WF_NORM2; op++) check_results(&input, op, result_type);
+        for (wf_op op = 1; op < WF_OP_END; op++)
+            if (wf_parts_for(WF_KEEP(op)) & WF_PART_SQUARES) check_results(&input, op, result_type);
     }
 }
 
@@ -146,7 +148,7 @@ static void zeros_special_values_and_the_ends_of_the_range(void **state) {
         0x1p-149, DBL_TRUE_MIN, -0x1p-540, 0x1p511,  65504,     -0x1p-24, 0.1,      -1};
     wf_random random = {3};
     for (int round = 0; round < 48; round++) {
-        const wf_type type = WF_F16 + round % 4;
+        const wf_type type = floats[round % 4];
         grouped input = table(type, GROUPS, 1 + round / 8 * 2, round & 4);
         input.options.flags = round % 3 ? 0 : WF_SKIP_NAN;
         for (uint64_t group = 0; group < GROUPS; group++) {
@@ -175,7 +177,7 @@ static void integers_near_the_limits_of_doubles_and_of_results(void **state) {
         x[place(&input, 1, 1)] = sign * power;
         x[place(&input, 1, 3)] = i & 2 ? sign * (power + 1) : 0;
         x[place(&input, 1, 4)] = i % 5 ? 0 : UINT64_MAX;
-        for (wf_type result_type = WF_I8; result_type <= WF_I256; result_type++)
+        for (wf_type result_type = 0; (result_type = next_result_type(result_type));)
             for (size_t k = 0; k < COUNT_OF(ops); k++) check_results(&input, ops[k], result_type);
         check_results(&input, WF_ARGMAX, WF_U8);
         check_results(&input, WF_ARGMIN, WF_U8);
@@ -227,7 +229,8 @@ static void the_callers_mode_changes_nothing_and_is_kept(void **state) {
         const grouped input = table(type, GROUPS, 6, round & 2);
         for (uint64_t group = 0; group < GROUPS; group++)
             plant_tie(&random, &input, group, type, 1);
-        for (wf_op op = WF_SUM; op <= WF_NORM2; op++) {
+        for (wf_op op = 1; op < WF_OP_END; op++) {
+            if (wf_needs_y(WF_KEEP(op))) continue;
             uint64_t got[GROUPS] = {0}, expected[GROUPS] = {0};
             assert_ok(wf_reduce_axes(op, &input.x, NULL, WF_AXIS(1), expected, type, NULL));
             const raw_mode usual = get_raw_mode(), hostile = set_hostile_mode(round / 4);

@@ -57,8 +57,8 @@ static void every_width_of_span_at_both_ends_of_the_range(void **state) {
     use_tier(state);
     for (const format *shape = formats; shape < FORMATS_END; shape++)
         for (int width = 0; width <= shape->last_field && width < 320; width++) {
-            const int room = shape->last_field - width,
-                      lows[] = {0, room / 2, room > 3 ? room - 3 : 0, room};
+            const int spare = shape->last_field - width,
+                      lows[] = {0, spare / 2, spare > 3 ? spare - 3 : 0, spare};
             for (size_t i = 0; i < COUNT_OF(lows); i++) {
                 scatter(shape, 0, 64, lows[i], lows[i] + width);
                 put(shape, 7, draw() & 1, lows[i], draw() | 1);

@@ -38,7 +38,7 @@ static void check_every_position(wf_type type, double background, double winner,
 
 static void the_first_extreme_wins_in_every_position(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         check_every_position(type, 5, -INFINITY, WF_LEAST);
         check_every_position(type, -5, INFINITY, WF_GREATEST);
         check_every_position(type, 5, 4, WF_LEAST);
@@ -47,7 +47,7 @@ static void the_first_extreme_wins_in_every_position(void **state) {
 
 static void negative_zero_is_below_zero(void **state) {
     use_tier(state);
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         check_every_position(type, 0, -0.0, WF_LEAST);
         check_every_position(type, -0.0, 0, WF_GREATEST);
     }
@@ -55,7 +55,7 @@ static void negative_zero_is_below_zero(void **state) {
 
 static void the_first_nan_is_both_extremes(void **state) {
     use_tier(state);
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         check_every_position(type, -INFINITY, NAN, WF_LEAST);
         check_every_position(type, INFINITY, -NAN, WF_GREATEST);
     }
@@ -63,7 +63,7 @@ static void the_first_nan_is_both_extremes(void **state) {
 
 static void one_number_is_found_among_nans_at_every_length(void **state) {
     use_tier(state);
-    for (wf_type type = WF_F16; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = next_floating_type(type));)
         for (size_t count = 1; count <= 600 / wf_type_size(type); count++) {
             fill(count, type, NAN);
             wf_sample_store(x, draw(count), type, count % 2 ? -3 : INFINITY);
@@ -73,7 +73,7 @@ static void one_number_is_found_among_nans_at_every_length(void **state) {
 
 static void sorted_data_has_a_new_extreme_in_every_tile(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (int direction = -1; direction <= 1; direction += 2) {
             const size_t count = 3 * WF_TILE_BYTES / wf_type_size(type) - 1;
             for (size_t i = 0; i < count; i++)

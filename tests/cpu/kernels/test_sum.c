@@ -16,7 +16,7 @@ static _Alignas(LINE_BYTES) char buffer[BUFFER_BYTES];
 
 static void every_short_length_at_every_alignment(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         const size_t size = wf_type_size(type);
         wf_sample_fill(buffer, 512, type, WF_SAMPLE_WIDE, 1);
         for (size_t offset = 0; offset < LINE_BYTES; offset += size) {
@@ -57,7 +57,7 @@ static void check_tile_edges(wf_type type, wf_sample_kind kind) {
 
 static void every_kind_of_data_around_every_tile_edge(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (int kind = 0; kind < WF_SAMPLE_KINDS; kind++)
             check_tile_edges(type, (wf_sample_kind)kind);
 }
@@ -66,7 +66,7 @@ static void nothing_outside_the_buffer_is_read(void **state) {
     use_tier(state);
     const size_t bytes = 64 << 10;
     char *start = map_guarded(bytes), *end = start + bytes;
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         const size_t size = wf_type_size(type);
         wf_sample_fill(start, bytes / size, type, WF_SAMPLE_ANY, 3);
         for (size_t count = 0; count <= 140; count++) {
@@ -98,7 +98,7 @@ static void check_repeating(size_t period, size_t bytes, wf_type type, uint32_t 
 
 static void the_largest_integers_never_wrap(void **state) {
     use_tier(state);
-    for (wf_type type = WF_I8; type <= WF_U64; type++) {
+    for (wf_type type = 0; (type = next_integer_type(type));) {
         const size_t size = wf_type_size(type), bytes = WF_LARGEST_CHUNK_BYTES + size;
         const uint64_t sign = (uint64_t)1 << (8 * size - 1),
                        extremes[] = {UINT64_MAX, sign, sign - 1};
@@ -137,7 +137,7 @@ static void sums_add_to_what_the_total_holds(void **state) {
     wf_superaccumulator total = {0};
     oracle sum;
     oracle_init(&sum);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         const size_t period = 512 * wf_type_size(type),
                      times = type % 2 ? 1 : 2 * WF_BYTES_PER_THREAD / period;
         wf_sample_fill(buffer, 512, type, WF_SAMPLE_ANY, 5);
