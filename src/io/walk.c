@@ -78,7 +78,7 @@ typedef struct slot {
     void *buffers[WF_MAX_INPUTS];
     void *scratch; /* a tile in its file's layout */
     bool failed;
-    wf_input_error error;
+    wf_input_error *error; /* of the failure; NULL if there was no memory for it */
 } slot;
 
 typedef struct tiling {
@@ -100,7 +100,7 @@ static bool provide(const tiling *tiles, void **buffer, size_t element_bytes, wf
 
 /* Loads a box of one file: all of the tile, or its rows from element `offset` on. */
 static bool load_box(const tiling *tiles, slot *into, uint32_t input, wf_reader *reader,
-                     const wf_box *box, uint64_t offset) {
+                     const wf_box *box, uint64_t offset, wf_error *error) {
     const wf_array_info *info = wf_reader_info(reader);
     wf_block *block = &into->block;
     const bool mixed_layouts = wf_is_column_major(info) != block->column_major;
@@ -113,7 +113,6 @@ static bool load_box(const tiling *tiles, slot *into, uint32_t input, wf_reader 
         return true;
     }
 
-    wf_error *error = &into->error.cause;
     if (!provide(tiles, &into->buffers[input], tiles->plan.widest[input], error)) return false;
     block->data[input] = into->buffers[input];
     char *to = (char *)into->buffers[input] + offset * wf_type_size(info->type);
@@ -125,14 +124,15 @@ static bool load_box(const tiling *tiles, slot *into, uint32_t input, wf_reader 
     return true;
 }
 
-static bool load_input(const tiling *tiles, slot *into, uint32_t input) {
+static bool load_input(const tiling *tiles, slot *into, uint32_t input, wf_input_error *error) {
     const wf_box *tile = &into->block.box;
     wf_mapping_close(into->windows[input]);
     into->windows[input] = NULL;
     into->block.type[input] = wf_part_info(into->first, input)->type;
-    into->error.input = input;
+    error->part = 0;
+    error->input = input;
     if (tiles->join.mask_spans && input + 1 == tiles->join.input_count)
-        return load_box(tiles, into, input, into->first->readers[input], tile, 0);
+        return load_box(tiles, into, input, into->first->readers[input], tile, 0, &error->cause);
 
     uint64_t offset = 0;
     for (const wf_part *part = into->first; part <= into->last; part++) {
@@ -141,8 +141,9 @@ static bool load_input(const tiling *tiles, slot *into, uint32_t input) {
         wf_box box = *tile;
         box.start[0] = start - part->start;
         box.extent[0] = wf_smaller(tile->start[0] + tile->extent[0], part->end) - start;
-        into->error.part = (uint32_t)(part - tiles->join.parts);
-        if (!load_box(tiles, into, input, part->readers[input], &box, offset)) return false;
+        error->part = (uint32_t)(part - tiles->join.parts);
+        if (!load_box(tiles, into, input, part->readers[input], &box, offset, &error->cause))
+            return false;
         offset += wf_box_count(&box);
     }
     return true;
@@ -164,8 +165,10 @@ static bool load_tile(void *context, uint32_t number, uint64_t index) {
                         .shape = tiles->join.whole.shape,
                         .column_major = column_major,
                         .input_count = tiles->join.input_count};
+    wf_input_error error;
     for (uint32_t i = 0; i < block->input_count && !into->failed; i++)
-        into->failed = !load_input(tiles, into, i);
+        into->failed = !load_input(tiles, into, i, &error);
+    if (into->failed && (into->error = malloc(sizeof error))) *into->error = error;
     return !into->failed && index + 1 < tiles->plan.count;
 }
 
@@ -187,6 +190,7 @@ static void close_tiles(tiling *tiles) {
             release(tiles, each->buffers[i]);
         }
         release(tiles, each->scratch);
+        free(each->error);
     }
     wf_tile_plan_free(&tiles->plan);
     free(tiles);
@@ -239,7 +243,10 @@ static bool next_tile(tiling *tiles, wf_block *block, wf_input_error *error) {
     tiles->taken++;
     tiles->current = &tiles->slots[wf_prefetch_next(tiles->prefetch)];
     *block = tiles->current->block;
-    if (tiles->current->failed) *error = tiles->current->error;
+    if (tiles->current->error)
+        *error = *tiles->current->error;
+    else if (tiles->current->failed)
+        (void)refuse_for_memory(error);
     return !tiles->current->failed;
 }
 

@@ -41,7 +41,8 @@ bool wf_reopen(const wf_job *job, wf_data_file *file) {
     return wf_open(job, file, path);
 }
 
-/* Saved states have always kept all of WF_KEEP_STATS, and only states of the same set merge. */
+/* Stats keeps more than it shows: a saved state has all of WF_KEEP_STATS, and merges only with
+ * states of the same operations. */
 uint32_t wf_kept_operations(const wf_query *query) {
     if (query->operation) return WF_KEEP(query->operation);
     uint32_t operations = WF_KEEP_STATS;

@@ -29,7 +29,7 @@ set(readers array csv_format data_file error formats npy npz reader safetensors 
 list(TRANSFORM readers REPLACE ".+" "io/\\0.c")
 parsers(file_parsers ${readers})
 parsers(map_parsers map/*.c core/buffer.c)
-parsers(state_parsers exact/*.c api/accumulator.c api/combining.c api/decimal.c)
+parsers(state_parsers exact/*.c state/*.c api/accumulator.c api/add.c)
 parsers(state_file_parsers io/state_file.c)
 parsers(text_parsers io/csv/*.c io/error.c)
 add_library(support STATIC support.c)

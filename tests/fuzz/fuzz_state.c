@@ -36,12 +36,12 @@ static wf_accumulator *load(saved file) {
     return loaded;
 }
 
-/* `room` has an f64 for each output. */
-static void ask_everything(const wf_accumulator *accumulator, void *room) {
+/* `scratch` has an f64 for each output. */
+static void ask_everything(const wf_accumulator *accumulator, void *scratch) {
     const wf_options options = {.size = sizeof options, .threads = 1, .ddof = 1};
     for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
         if (!(wf_accumulator_operations(accumulator) & WF_KEEP(op))) continue;
-        const wf_status status = wf_accumulator_result(accumulator, op, room, WF_F64, &options);
+        const wf_status status = wf_accumulator_result(accumulator, op, scratch, WF_F64, &options);
         require(!status || (status == WF_ERROR_EMPTY && op >= WF_MIN), "a result can be rounded");
         char digits[WF_DIGITS_BYTES];
         const wf_status spelled =
@@ -53,11 +53,11 @@ static void ask_everything(const wf_accumulator *accumulator, void *room) {
     }
 }
 
-static void merge_with_itself(wf_accumulator *accumulator, saved file, void *room) {
+static void merge_with_itself(wf_accumulator *accumulator, saved file, void *scratch) {
     wf_accumulator *twin = load(file);
     const wf_status status = wf_accumulator_append(accumulator, twin, NULL);
     require(!status || status == WF_ERROR_OVERFLOW, "a state joins itself");
-    if (!status) ask_everything(accumulator, room);
+    if (!status) ask_everything(accumulator, scratch);
     const bool is_additive = wf_accumulator_operations(twin) < WF_KEEP(WF_MIN);
     if (status || is_additive) {
         require(status || !wf_accumulator_subtract(accumulator, twin, NULL), "it subtracts");
@@ -67,14 +67,14 @@ static void merge_with_itself(wf_accumulator *accumulator, saved file, void *roo
 }
 
 /* These take a state to the limits of its scale and its range. */
-static void add_far_numbers(wf_accumulator *accumulator, void *room) {
+static void add_far_numbers(wf_accumulator *accumulator, void *scratch) {
     const wf_number x[] = {
         {1, 0, -WF_NUMBER_MAX_EXPONENT, WF_NUMBER_DECIMAL, 1},
         {UINT64_MAX, UINT64_MAX >> 2, WF_NUMBER_MAX_EXPONENT, WF_NUMBER_INTEGER, 0},
         {1, 0, -1074, WF_NUMBER_BINARY, 0}};
     const bool is_dot = wf_accumulator_operations(accumulator) & WF_KEEP(WF_DOT);
     if (wf_accumulator_add_numbers(accumulator, x, is_dot ? x : NULL, 3, NULL)) return;
-    ask_everything(accumulator, room);
+    ask_everything(accumulator, scratch);
     const saved file = save(accumulator);
     wf_accumulator *again = load(file);
     require(again, "what was saved loads");
@@ -93,11 +93,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     wf_accumulator *loaded = load(file);
     if (loaded) {
-        void *room = calloc(size + 1, sizeof(double)); /* every output has a byte */
-        ask_everything(loaded, room);
-        merge_with_itself(loaded, file, room);
-        add_far_numbers(loaded, room);
-        free(room);
+        void *scratch = calloc(size + 1, sizeof(double)); /* every output has a byte */
+        ask_everything(loaded, scratch);
+        merge_with_itself(loaded, file, scratch);
+        add_far_numbers(loaded, scratch);
+        free(scratch);
     }
     wf_accumulator_destroy(loaded);
     free(file.bytes);

@@ -4,8 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io/format.h"
-#include "query/query.h"
+#include "query/engine.h"
 #include "support/framework.h"
 
 #define FILES(...)                                                                                 \
@@ -214,6 +213,33 @@ static void only_the_statistic_that_overflows_is_widened(void **state) {
     assert_int_equal(report.columns[0]->results.types[WF_MIN], WF_I64);
 }
 
+/* ---- Formats --------------------------------------------------------------------------------- */
+
+static void a_format_of_tables_needs_no_fast_path(void **state) {
+    (void)state;
+    write_text("a.csv", "x,y\n1,0.1\n2,\n3,0.2\n");
+    const wf_query query = {.operation = WF_SUM};
+    const wf_job job = {.query = &query, .error = &error, .work.size = sizeof job.work};
+    wf_data_file file;
+    assert_true(wf_open(&job, &file, "a.csv"));
+    wf_file_format plain = *file.format;
+    plain.reduce_rows = NULL;
+    plain.check_pairing = NULL;
+    file.format = &plain;
+
+    wf_report_column column = {0};
+    assert_int_equal(wf_accumulator_create(WF_KEEP(WF_SUM), NULL, &column.state.accumulator),
+                     WF_OK);
+    assert_true(
+        wf_reduce_rows(&job, &(wf_selection){.into = &column, .operands = {{&file, 1}}}, 1));
+    double sum;
+    assert_int_equal(wf_accumulator_result(column.state.accumulator, WF_SUM, &sum, WF_F64, NULL),
+                     WF_OK);
+    assert_true(sum == 0.3 && column.missing == 1 && column.is_wanted);
+    wf_drop_state(&column.state);
+    wf_data_file_close(&file);
+}
+
 /* ---- Files that it writes -------------------------------------------------------------------- */
 
 static void saved_states_merge_as_their_files_join(void **state) {
@@ -251,6 +277,7 @@ int main(void) {
         cmocka_unit_test(an_empty_slice_has_no_extremes_and_leaves_the_others_alone),
         cmocka_unit_test(a_column_of_decimals_may_be_empty_too),
         cmocka_unit_test(only_the_statistic_that_overflows_is_widened),
+        cmocka_unit_test(a_format_of_tables_needs_no_fast_path),
         cmocka_unit_test(saved_states_merge_as_their_files_join),
         cmocka_unit_test(results_are_written_in_a_type_that_numpy_has),
     };
