@@ -17,6 +17,23 @@ function(warpfold_carry_libraries target)
   set_target_properties(${target} PROPERTIES BUILD_RPATH $ORIGIN/${to_libraries})
 endfunction()
 
+# In a build without the emulator, a case that only opens it is skipped. A program that includes its
+# headers is not built, and neither are the folders whose scripts lean on `--device emu`.
+set(left_out_folders "")
+if(NOT WARPFOLD_EMULATOR)
+  set(left_out_folders emulator cli abi web threads desktop examples mpi fortran install docs)
+endif()
+
+function(warpfold_disable_if_emulated name)
+  foreach(source IN LISTS ARGN)
+    file(STRINGS ${source} includes REGEX "^#include \"emulator/")
+    if(includes)
+      set_target_properties(test_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+      set_tests_properties(${name} PROPERTIES DISABLED ON)
+    endif()
+  endforeach()
+endfunction()
+
 # warpfold_test(NAME SOURCE... [LIBRARIES ...]): a cmocka program that sees the library's insides.
 function(warpfold_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
@@ -24,14 +41,22 @@ function(warpfold_test name)
   target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} warpfold_test_support)
   warpfold_carry_libraries(test_${name})
   add_test(NAME ${name} COMMAND test_${name})
+  if(NOT WARPFOLD_EMULATOR)
+    warpfold_disable_if_emulated(${name} ${arg_UNPARSED_ARGUMENTS})
+  endif()
 endfunction()
 
 # Each test is labelled with its folder, for `ctest -L`.
 foreach(folder support samples os core exact state map runtime runtime/jit emulator cpu gpu api ladder
     io query cli abi web threads desktop examples mpi fortran mutants bench configure install docs)
-  add_subdirectory(${folder})
-  set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})
+  if(NOT folder IN_LIST left_out_folders)
+    add_subdirectory(${folder})
+    set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})
+  endif()
 endforeach()
+if(NOT WARPFOLD_EMULATOR)
+  return()
+endif()
 if(TARGET warpfold_desktop)
   add_subdirectory(desktop/window)
 endif()

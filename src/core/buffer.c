@@ -1,3 +1,4 @@
+/* Growing buffers of bytes, and lists of strings. */
 #include "core/buffer.h"
 
 #include <stdarg.h>

@@ -26,11 +26,11 @@ bool wf_buffer_read_file(wf_buffer *buffer, const char *path);
 bool wf_buffer_read_all(wf_buffer *buffer, wf_descriptor descriptor);
 /* Keeps only the first `size` bytes. */
 void wf_buffer_cut(wf_buffer *buffer, size_t size);
-/* Never NULL. */
+/* Its bytes as a string, which is never NULL. */
 const char *wf_buffer_text(const wf_buffer *buffer);
 /* WF_ERROR_MEMORY if it has failed. */
 wf_status wf_buffer_status(const wf_buffer *buffer);
-/* Leaves it as new. */
+/* Frees its bytes, and leaves it empty and usable. */
 void wf_buffer_free(wf_buffer *buffer);
 
 typedef struct wf_strings {

@@ -1,3 +1,4 @@
+/* SHA-256, for the keys and checksums of the cache of compiled code. */
 #include "core/sha256.h"
 
 #include <string.h>
@@ -54,13 +55,13 @@ static void compress(wf_sha256 *hash) {
 
 void wf_sha256_add(wf_sha256 *hash, const void *bytes, size_t size) {
     for (const uint8_t *next = bytes; size;) {
-        const size_t used = hash->size % sizeof hash->block, room = sizeof hash->block - used;
-        const size_t taken = size < room ? size : room;
+        const size_t used = hash->size % sizeof hash->block, vacant = sizeof hash->block - used;
+        const size_t taken = size < vacant ? size : vacant;
         memcpy(hash->block + used, next, taken);
         hash->size += taken;
         next += taken;
         size -= taken;
-        if (taken == room) compress(hash);
+        if (taken == vacant) compress(hash);
     }
 }
 

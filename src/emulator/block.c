@@ -123,8 +123,11 @@ static uint64_t combine(wf_emu_warp_operation operation, uint64_t a, uint64_t b)
     case WF_EMU_MAX: return a > b ? a : b;
     case WF_EMU_AND: return a & b;
     case WF_EMU_OR: return a | b;
-    default: return a ^ b;
+    case WF_EMU_XOR: return a ^ b;
+    case WF_EMU_SYNC:
+    case WF_EMU_SHUFFLE: break; /* these are no reductions */
     }
+    return undefined;
 }
 
 static void broadcast(const wf_emu_warp *warp, uint32_t lanes, uint64_t value) {

@@ -1,5 +1,4 @@
-/* The emulator's driver functions, wf_emu_<field> for each field of wf_driver, and what they share.
- */
+/* The emulator's driver functions (wf_emu_FIELD for each field of wf_driver) and their helpers. */
 #ifndef WF_EMULATOR_DRIVER_H
 #define WF_EMULATOR_DRIVER_H
 
@@ -27,8 +26,7 @@ cu_result wf_emu_enter_context(wf_emu_call call, cu_device *device);
 /* As wf_emu_enter_context, for a call on a stream, which must be that context's. */
 cu_result wf_emu_enter_stream(wf_emu_call call, const wf_stream *stream, cu_device *device);
 
-/* The error, if any, that a graph's capture gives a call; the second, for the stream that it names.
- */
+/* The error, if any, that a graph's capture gives a call: as such, and for the stream it names. */
 cu_result wf_emu_check_capture(wf_emu_call call);
 cu_result wf_emu_check_captured_stream(wf_emu_call call, const wf_stream *stream);
 
@@ -66,8 +64,9 @@ static inline int wf_emu_block_shared_limit(const wf_emu_model *model) {
     return model->shared - model->reserved_shared;
 }
 
-/* ---- The registry: every object that the emulator has handed out, by address, so that it can
- * refuse the rest ---- */
+/* ---- The registry ----
+ *
+ * It has every object that the emulator has handed out, by address, so as to refuse the rest. */
 
 /* The kinds of object, as bits. */
 enum {
@@ -110,14 +109,14 @@ cu_result wf_emu_handle_destroy(void *handle, unsigned kind);
 void wf_emu_lock(void);
 void wf_emu_unlock(void);
 
-/* ---- Guarded memory: it ends at a page that can't be touched, and is real only once it is used
- * ---- */
+/* ---- Guarded memory ---- */
 
 static inline size_t wf_emu_round_up(size_t value, size_t step) {
     return (value + step - 1) / step * step;
 }
 
-/* Aligned to any power of two that divides both `bytes` and a page's size. NULL on failure. */
+/* Maps memory that ends at a page that can't be touched, and is real only once it is used. It is
+ * aligned to any power of two that divides both `bytes` and a page's size. NULL on failure. */
 char *wf_emu_map(size_t bytes);
 void wf_emu_unmap(char *start, size_t bytes);
 

@@ -9,8 +9,7 @@
 
 const wf_driver *wf_emu_driver(void);
 
-/* ---- Whole programs: the counterparts of runtime/jit/nvcc.c, in the target warpfold_cudart ----
- */
+/* ---- Whole programs: as runtime/jit/nvcc.c does for a GPU, in warpfold_cudart ---- */
 
 #ifndef WF_WITHOUT_EMULATOR
 

@@ -1,5 +1,4 @@
-/* Modules with their functions and variables, and launches with the limits that they must keep to.
- */
+/* Modules with their functions and variables, and launches with their limits. */
 #include <limits.h>
 #include <string.h>
 

@@ -7,8 +7,7 @@
 #include "emulator/driver.h"
 #include "os/memory.h"
 
-/* ---- Fibers: stacks that one CPU thread switches between. They share its floating-point mode.
- * ---- */
+/* ---- Fibers: stacks that one CPU thread switches between, in one floating-point mode ---- */
 
 /* GCC's names for the sanitizers, under Clang too. */
 #ifdef __has_feature

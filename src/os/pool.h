@@ -32,8 +32,7 @@ typedef struct wf_interrupt {
     atomic_bool requested; /* set once `poll` has said so */
 } wf_interrupt;
 
-/* Sets this thread's, or clears it with NULL. Workers follow that of the thread whose work they do.
- */
+/* Sets this thread's, or clears it with NULL. Workers follow that of the job's caller. */
 void wf_interrupt_set(wf_interrupt *interrupt);
 
 /* Whether the work should be dropped. Once true, it stays true. Whatever has dropped work must fail

@@ -298,8 +298,8 @@ wf_status wf_device_open(const char *id, wf_device **device) {
     for (ordinal = 0; ordinal < WF_EMU_DEVICES; ordinal++)
         if (strcmp(id, emulator_ids[ordinal]) == 0)
             return wf_device_at(WF_DEVICE_EMULATOR, ordinal, device);
-    return wf_fail(WF_ERROR_ARGUMENT,
-                   "unknown device \"%s\": use cpu, cuda, cuda:N, emu, emu:t4 or emu:h100", id);
+    return wf_fail(WF_ERROR_ARGUMENT, "unknown device \"%s\": use cpu, cuda%s", id,
+                   wf_built_in_emulator ? ", cuda:N, emu, emu:t4 or emu:h100" : " or cuda:N");
 }
 
 /* ---- Describing ---- */

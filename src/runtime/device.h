@@ -49,9 +49,9 @@ typedef struct wf_scope {
     wf_float_mode mode; /* the caller's: the driver's own arithmetic would raise its flags */
 } wf_scope;
 
-/* Checks `device` too. Call wf_scope_leave only after a success. */
+/* Begins a scope, after checking `device`. Call wf_scope_leave only after a success. */
 wf_status wf_scope_enter(wf_scope *scope, wf_device *device, const char *caller);
-/* For calls that wait for `stream`, which they can't while it is being captured. */
+/* The same, for calls that wait for `stream`, which they can't while it is being captured. */
 wf_status wf_scope_enter_to_wait(wf_scope *scope, wf_device *device, wf_stream *stream,
                                  const char *caller);
 void wf_scope_leave(const wf_scope *scope);
@@ -65,8 +65,7 @@ static inline bool wf_is_capture_error(cu_result error) {
     return error >= CU_CAPTURE_UNSUPPORTED && error <= CU_CAPTURE_WRONG_THREAD;
 }
 
-/* The status for a driver's error. It is never WF_OK, and is inline so that analysers see as much.
- */
+/* The status for a driver's error. It is inline so that analysers see that it is never WF_OK. */
 static inline wf_status wf_driver_status(cu_result error) {
     if (wf_is_capture_error(error)) return WF_ERROR_ARGUMENT;
     if (error >= CU_MPS_FIRST_REFUSAL && error <= CU_MPS_LAST_REFUSAL) return WF_ERROR_UNAVAILABLE;

@@ -1,3 +1,7 @@
+warpfold_test(without_emulator test_without_emulator.c ${PROJECT_SOURCE_DIR}/src/runtime/device.c)
+target_compile_definitions(test_without_emulator PRIVATE
+  WF_WITHOUT_EMULATOR $<TARGET_PROPERTY:warpfold_objects,COMPILE_DEFINITIONS>)
+
 # Each case configures the project afresh, in surroundings that could break it.
 if(CMAKE_CROSSCOMPILING OR CMAKE_BUILD_TYPE MATCHES ^Sanitize)
   return()

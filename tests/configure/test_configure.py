@@ -1,4 +1,4 @@
-"""A parent project's floating-point options, and old versions of libmicrohttpd."""
+"""A parent project's floating-point options, no emulator, and old versions of libmicrohttpd."""
 
 import json
 import os
@@ -113,6 +113,20 @@ class FastMath(Project):
             "nvcc has --use_fast_math --fmad=false --ftz=false --prec-div=true --prec-sqrt=true.",
             run("cmake", *target, NVCC_APPEND_FLAGS="--use_fast_math").stdout,
         )
+
+
+class NoEmulator(Project):
+    def test_it_needs_no_cpp_and_builds_none_of_the_emulator(self) -> None:
+        log = self.configure(ROOT, "-DWARPFOLD_EMULATOR=OFF", "-DCMAKE_CXX_COMPILER=/absent")
+        self.assertIn("will run on the CPU, but", " ".join(log.split()))
+        commands = self.compilations()
+        self.assertEqual({source.suffix for source in commands}, {".c", ".S"})
+        self.assertFalse([path for path in commands if ROOT / "src/emulator" in path.parents])
+        image = next(path for path in commands if path.parent.name == "images")
+        for source in (image, ROOT / "src/runtime/device.c", ROOT / "apps/cli/commands/run.c"):
+            self.succeed(*commands[source], "-c", source, "-o", self.folder / "part.o")
+            needed = self.succeed("nm", "--undefined-only", self.folder / "part.o")
+            self.assertNotIn("emulat", needed, source)
 
 
 class OldHttpLibrary(Project):

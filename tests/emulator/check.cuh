@@ -2,13 +2,13 @@
 #ifndef WF_TESTS_RUNTIME_EMU_CHECK_CUH
 #define WF_TESTS_RUNTIME_EMU_CHECK_CUH
 
-struct verdict {
+struct outcome {
     unsigned failed_line, checks;
 };
 
 #define CHECK(condition) record(result, condition, __LINE__)
 
-static __device__ void record(verdict *result, bool holds, unsigned line) {
+static __device__ void record(outcome *result, bool holds, unsigned line) {
     atomicAdd(&result->checks, 1);
     if (!holds) atomicCAS(&result->failed_line, 0, line);
 }

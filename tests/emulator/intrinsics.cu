@@ -1,7 +1,7 @@
 /* Kernels for what a thread does on its own. `one` is 1, which the compiler mustn't know. */
 #include "check.cuh"
 
-extern "C" __global__ void bits(verdict *result, unsigned one) {
+extern "C" __global__ void bits(outcome *result, unsigned one) {
     unsigned low = 0x33221100 * one, high = 0xf7665544;
     CHECK(__clz(one - 1) == 32 && __clz(one) == 31 && __clz(-1) == 0);
     CHECK(__clzll(one - 1) == 64 && __clzll(1LL << 40 * one) == 23);
@@ -20,7 +20,7 @@ extern "C" __global__ void bits(verdict *result, unsigned one) {
     CHECK(__double2hiint(joined) == 0x43300000 && __double2loint(joined) == -1);
 }
 
-extern "C" __global__ void products(verdict *result, unsigned one) {
+extern "C" __global__ void products(outcome *result, unsigned one) {
     unsigned a = 0xff800201 * one, b = 0x03ff04fe;
     CHECK(__dp4a(a, b, 5U) == 5 + 254 + 2 * 4 + 128 * 255 + 255 * 3);
     CHECK(__dp4a(int(a), int(b), 5) == 5 - 2 + 2 * 4 + 128 - 3);
@@ -35,7 +35,7 @@ extern "C" __global__ void products(verdict *result, unsigned one) {
     CHECK(fma(one + 0x1p-40, one - 0x1p-40, -1.0) == -0x1p-80);
 }
 
-extern "C" __global__ void extremes(verdict *result, unsigned one) {
+extern "C" __global__ void extremes(outcome *result, unsigned one) {
     float nan = __uint_as_float(0x7fc00000 * one), zero = one - 1;
     CHECK(min(-int(one), 1) == -1 && max(-int(one), 1) == 1 && min(-1, one) == 1);
     CHECK(max(1LL << 40 * one, -1LL) == 1LL << 40 && max(0ULL - one, 1ULL) == ~0ULL);
@@ -43,7 +43,7 @@ extern "C" __global__ void extremes(verdict *result, unsigned one) {
     CHECK(__float_as_int(min(zero, -zero)) < 0 && __float_as_int(max(-zero, zero)) == 0);
 }
 
-extern "C" __global__ void conversions(verdict *result, unsigned one) {
+extern "C" __global__ void conversions(outcome *result, unsigned one) {
     double half = 2.5 * one, huge = 1e30 * one;
     CHECK(__double2ll_rn(half) == 2 && __double2ll_rn(half + 1) == 4);
     CHECK(__double2int_rz(-half) == -2 && __double2int_rd(-half) == -3);
@@ -59,7 +59,7 @@ static_assert(alignof(char2) == 2 && alignof(uchar4) == 4 && alignof(short4) == 
 static_assert(alignof(float2) == 8 && alignof(float3) == 4 && alignof(uint4) == 16);
 static_assert(alignof(double2) == 16 && alignof(ulonglong2) == 16 && sizeof(int3) == 12);
 
-extern "C" __global__ void vectors(verdict *result, unsigned one, uint4 *scratch) {
+extern "C" __global__ void vectors(outcome *result, unsigned one, uint4 *scratch) {
     __stcg(scratch, make_uint4(one, 2, 3, 4));
     uint4 all = __ldcg(scratch);
     uint2 half = __ldcs(reinterpret_cast<uint2 *>(scratch) + 1);
@@ -67,7 +67,7 @@ extern "C" __global__ void vectors(verdict *result, unsigned one, uint4 *scratch
 }
 
 /* Each line also checks what the line before it stored. */
-extern "C" __global__ void atomics(verdict *result, unsigned one, unsigned *scratch) {
+extern "C" __global__ void atomics(outcome *result, unsigned one, unsigned *scratch) {
     *scratch = one;
     CHECK(atomicSub(scratch, 2) == 1);
     CHECK(atomicMin(scratch, 12) == ~0U);
@@ -89,7 +89,7 @@ extern "C" __global__ void atomics(verdict *result, unsigned one, unsigned *scra
     CHECK(atomicExch(reinterpret_cast<float *>(scratch), 0) == 1.5F);
 }
 
-struct aggregates {
+struct counters {
     unsigned long long wide;
     long long lowest;
     double real;
@@ -97,7 +97,7 @@ struct aggregates {
 };
 
 /* Starts from zeros. The last block to finish checks the others' work. */
-extern "C" __global__ void contend(verdict *result, unsigned one, aggregates *shared) {
+extern "C" __global__ void contend(outcome *result, unsigned one, counters *shared) {
     for (int turn = 0; turn < 100; turn++) {
         atomicAdd(&shared->wide, 1ULL << 32 * one);
         atomicAdd(&shared->real, 0.25);

@@ -20,10 +20,10 @@ static void run(wf_device *device, const wf_image *image, const char *name, wf_l
 static void check(void **state, const wf_image *image, const char *name, wf_launch shape) {
     wf_device *device = device_under_test(state);
     unsigned words[16] = {0}, one = 1;
-    unsigned *verdict = upload(device, words, sizeof words), *scratch = verdict + 4;
-    run(device, image, name, shape, (void *[]){&verdict, &one, &scratch});
-    download(device, words, verdict, sizeof words);
-    free_upload(device, verdict);
+    unsigned *outcome = upload(device, words, sizeof words), *scratch = outcome + 4;
+    run(device, image, name, shape, (void *[]){&outcome, &one, &scratch});
+    download(device, words, outcome, sizeof words);
+    free_upload(device, outcome);
     if (words[0] != 0) fail_msg("%s, %u threads wide: line %u", name, shape.block[0], words[0]);
     assert_int_not_equal(words[1], 0);
 }

@@ -24,7 +24,7 @@ extern "C" __global__ void coordinates(unsigned *visits) {
     atomicAdd(&visits[block * threads() + rank()], 1);
 }
 
-extern "C" __global__ void barriers(verdict *result) {
+extern "C" __global__ void barriers(outcome *result) {
     __shared__ unsigned ring[1024];
     unsigned value = rank() + blockIdx.x;
     for (int turn = 0; turn < 3; turn++) {
@@ -42,7 +42,7 @@ extern "C" __global__ void barriers(verdict *result) {
 }
 
 /* The odd lanes leave at once, and the second warp after one barrier. */
-extern "C" __global__ void early_exits(verdict *result) {
+extern "C" __global__ void early_exits(outcome *result) {
     if (rank() % 2 == 1) return;
     CHECK(__ballot_sync(~0U, 1) == (whole_warp() & 0x55555555));
     CHECK(__syncthreads_and(1));
@@ -51,7 +51,7 @@ extern "C" __global__ void early_exits(verdict *result) {
     CHECK(__syncthreads_or(rank() == 0));
 }
 
-template <typename T> static __device__ void check_shuffles(verdict *result, T base, int width) {
+template <typename T> static __device__ void check_shuffles(outcome *result, T base, int width) {
     int lane = rank() % 32, first = lane / width * width, count = lanes();
     unsigned mask = whole_warp();
     T mine = base + lane;
@@ -65,7 +65,7 @@ template <typename T> static __device__ void check_shuffles(verdict *result, T b
     CHECK(across_lane >= count || across == base + across_lane);
 }
 
-extern "C" __global__ void shuffles(verdict *result) {
+extern "C" __global__ void shuffles(outcome *result) {
     int warp = rank() / 32;
     for (int width = 1; width <= 32; width *= 2) {
         check_shuffles(result, -100 * warp, width);
@@ -75,7 +75,7 @@ extern "C" __global__ void shuffles(verdict *result) {
     }
 }
 
-extern "C" __global__ void votes(verdict *result) {
+extern "C" __global__ void votes(outcome *result) {
     unsigned mask = whole_warp(), lane = rank() % 32;
     CHECK(__ballot_sync(mask, lane & 2) == (mask & 0xcccccccc));
     CHECK(__any_sync(mask, lane == lanes() - 1));
@@ -85,7 +85,7 @@ extern "C" __global__ void votes(verdict *result) {
 }
 
 /* The odd lanes wait for the whole warp while the even ones still work among themselves. */
-extern "C" __global__ void divergence(verdict *result) {
+extern "C" __global__ void divergence(outcome *result) {
     __shared__ unsigned notes[1024];
     unsigned even = whole_warp() & 0x55555555, odd = whole_warp() & ~even;
     if (rank() % 2 == 0) {
@@ -98,7 +98,7 @@ extern "C" __global__ void divergence(verdict *result) {
     CHECK(notes[rank() & ~1U] == rank() / 32 * 32 + 2);
 }
 
-extern "C" __global__ void reductions(verdict *result) {
+extern "C" __global__ void reductions(outcome *result) {
     unsigned mask = whole_warp(), lane = rank() % 32;
     int count = lanes(), value = int(lane) - 1;
     CHECK(__popc(mask) == count);
@@ -116,7 +116,7 @@ extern "C" __global__ void reductions(verdict *result) {
 #endif
 }
 
-extern "C" __global__ void active_masks(verdict *result) {
+extern "C" __global__ void active_masks(outcome *result) {
     CHECK(__activemask() == whole_warp());
     if (rank() % 4 == 0)
         CHECK(__activemask() == (whole_warp() & 0x11111111));
@@ -125,14 +125,14 @@ extern "C" __global__ void active_masks(verdict *result) {
 }
 
 /* Threads take turns from last to first, and blocks from first to last. */
-extern "C" __global__ void spinning(verdict *result, unsigned one, unsigned *turn) {
+extern "C" __global__ void spinning(outcome *result, unsigned one, unsigned *turn) {
     unsigned mine = blockIdx.x * threads() + threads() - 1 - rank();
     while (atomicAdd(turn, 0) != mine) __nanosleep(20);
     CHECK(atomicAdd(turn, one) == mine);
 }
 
 /* Keeps more values alive across barriers than calls preserve registers. */
-extern "C" __global__ void registers(verdict *result) {
+extern "C" __global__ void registers(outcome *result) {
     double reals[12];
     unsigned long long integers[12];
     for (int i = 0; i < 12; i++) {

@@ -14,8 +14,8 @@ static int enter_folder(void **state) {
     return !folder || !mkdtemp(folder) || chdir(folder);
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
     return remove(path);
 }
 

@@ -7,6 +7,7 @@
 
 static void the_list_is_the_cpu_then_gpus_then_the_emulator(void **state) {
     (void)state;
+    open_or_skip("emu");
     const uint32_t count = wf_device_count();
     assert_true(count >= 3);
     wf_device_info info = {.size = sizeof info};

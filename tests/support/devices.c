@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/runtime.h"
 #include "support/asserts.h"
 
 enum { DEVICE_ALIGNMENT = 256 };
@@ -18,6 +19,8 @@ wf_device *open_or_skip(const char *id) {
     const bool is_gpu = strncmp(id, "cuda", strlen("cuda")) == 0;
     if (is_gpu && status == WF_ERROR_UNAVAILABLE && !gpu_is_required())
         skip_because("no usable GPU (%s)", wf_last_error());
+    if (!wf_built_in_emulator && strncmp(id, "emu", strlen("emu")) == 0)
+        skip_because("no emulator in this build");
     assert_ok(status);
     return device;
 }

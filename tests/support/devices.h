@@ -23,7 +23,8 @@ extern "C" {
 #define ON_GPUS(test) ON_EMULATORS(test), ON_DEVICE(test, "cuda")
 #define ON_EVERY_DEVICE(test) ON_DEVICE(test, "cpu"), ON_GPUS(test)
 
-/* Opens a device. A missing GPU skips the test, or fails it if WARPFOLD_REQUIRE_GPU is 1. */
+/* Opens a device. A missing GPU skips the test, or fails it if WARPFOLD_REQUIRE_GPU is 1. A build
+ * without the emulator skips it too. */
 wf_device *open_or_skip(const char *id);
 /* The same for the device that the test's entry names; its id is (const char *)*state. If
  * WARPFOLD_TEST_DEVICE is set, tests on other devices are skipped. */

@@ -138,8 +138,7 @@ void wf_emu_races_join(wf_emu_worker *worker, unsigned first, uint32_t lanes);
 /* Orders what those lanes themselves did up to `time` before all that they do from now. */
 void wf_emu_races_share(wf_emu_races *races, unsigned first, uint32_t lanes, uint64_t time);
 
-/* Until the next barrier, volatile accesses here are signals between threads, and act as atomics.
- */
+/* Until the next barrier, volatile accesses here are signals, and act as atomics. */
 void wf_emu_races_mark_flag(wf_emu_worker *worker, const wf_emu_access *access);
 
 /* The running thread is about to make this access. Ends the launch if it races. */

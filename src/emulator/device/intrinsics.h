@@ -403,10 +403,10 @@ static inline float __double2float_rn(double value) {
     return float(value);
 }
 
-/* ---- Mathematical functions beyond C's, and the fast ones, which here are the accurate ones ----
- */
+/* ---- Mathematical functions beyond C's ---- */
 
-/* glibc declares these names, but doesn't export them. */
+/* CUDA's fast functions are the accurate ones here. They must be macros, since glibc declares these
+ * names but doesn't export them. */
 #define __cosf cosf
 #define __exp10f exp10f
 #define __expf expf

@@ -56,8 +56,7 @@ typedef enum wf_translation {
 wf_status wf_translate(wf_translation kind, const char *source, size_t bytes, char **text,
                        size_t *text_bytes);
 
-/* ---- C++ source as a list of tokens, which can be edited and written back on the same lines ----
- */
+/* ---- C++ source as tokens, which can be edited and written back on the same lines ---- */
 
 /* A word, a literal, or one character of punctuation. Comments and directives lie between tokens,
  * except that a #define is tokens too. */

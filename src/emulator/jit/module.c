@@ -14,8 +14,7 @@
  * Only declarations outside any function or class are read, and only as far as their names. What is
  * malformed is left for the compiler to report. */
 
-/* The result, as C++ text: rows of wf_emu_kernel and of wf_emu_variable, each followed by a comma.
- */
+/* The result, as C++ text: rows of wf_emu_kernel and of wf_emu_variable, each ending in a comma. */
 typedef struct table_rows {
     wf_buffer kernels, variables;
 } table_rows;

@@ -26,8 +26,7 @@ static atomic_bool started;
 static atomic_ullong loads_searched; /* the dynamic linker's count when libcuda was last absent */
 static wf_fork_state fork_state;     /* written only while the process has one thread */
 
-/* Held across fork, so it must never be held while waiting for a driver or for a library to load.
- */
+/* Held across fork, so it must never be held while waiting for a driver or loading a library. */
 static wf_mutex lock = WF_MUTEX_INIT;
 
 static void before_fork(void) {

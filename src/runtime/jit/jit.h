@@ -1,6 +1,5 @@
 /* Compiling CUDA source at run time: what the compilers have in common. They are NVRTC
- * (cuda/nvrtc.c) and nvcc for a GPU, and the host's C++ compiler for the emulator (emulator/jit/).
- */
+ * and nvcc for a GPU, and the host's C++ compiler for the emulator. */
 #ifndef WF_RUNTIME_JIT_JIT_H
 #define WF_RUNTIME_JIT_JIT_H
 
@@ -18,8 +17,7 @@ typedef struct wf_compile_request {
 
 typedef enum wf_symbol_kind { WF_SYMBOL_KERNEL = 'k', WF_SYMBOL_VARIABLE = 'v' } wf_symbol_kind;
 
-/* Compiled code. It starts as {0}, and whoever asked for it frees its parts, even after a failure.
- */
+/* Compiled code. It starts as {0}, and its owner frees its parts, even after a failure. */
 typedef struct wf_code {
     const void *image;   /* what module_load takes */
     wf_buffer bytes;     /* may hold the image */
@@ -73,8 +71,7 @@ wf_status wf_source_build(wf_sha256 hash, const char *source, const char *const 
  * and errors are added to `output`. The exit code is as in os/process.h's wf_exit. */
 wf_status wf_program_run(const char *const *arguments, wf_buffer *output, int *exit_code);
 
-/* ---- cache.c: compiled code, kept on disk between runs if there is a private folder for it ----
- */
+/* ---- cache.c: compiled code, kept between runs if there is a private folder for it ---- */
 
 /* Past this size, the entries that were used longest ago are removed. */
 enum { WF_CACHE_BYTES = 256 << 20 };

@@ -81,10 +81,10 @@ __global__ void twice(float *out) {
 }
 
 __global__ void relay(int *out, unsigned words) {
-    extern __shared__ int room[];
-    if (threadIdx.x == 1) room[words - 1] = 77;
+    extern __shared__ int buffer[];
+    if (threadIdx.x == 1) buffer[words - 1] = 77;
     __syncthreads();
-    if (threadIdx.x == 0) *out = room[words - 1];
+    if (threadIdx.x == 0) *out = buffer[words - 1];
 }
 
 __global__ void compute(float *out, float x, float y) {
