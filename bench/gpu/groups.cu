@@ -126,13 +126,14 @@ struct bench : comparison {
     void stats(const row &r, uint64_t groups,
                const std::function<wf_status(const wf_statistic *, uint32_t)> &reduce) {
         static const uint64_t zero = 0;
+        const wf_type floating = r.type == WF_F64 ? WF_F64 : WF_F32;
         std::vector<wf_statistic> all;
         wf_op_info info = {sizeof info};
         for (wf_op op = 1; wf_op_describe(op, &info) == WF_OK; op++) {
             if (!info.is_in_stats) continue;
             const bool is_whole = info.result == WF_RESULT_COUNT || info.result == WF_RESULT_INDEX;
-            all.push_back(
-                {op, is_whole ? WF_I64 : r.type, (uint64_t *)results + all.size() * groups, &zero});
+            all.push_back({op, is_whole ? WF_I64 : floating,
+                           (uint64_t *)results + all.size() * groups, &zero});
         }
         const auto together = [&] { check(reduce(all.data(), all.size())); };
         const auto apart = [&] {
@@ -197,6 +198,6 @@ int main(int argc, char **argv) {
     b.all<float>(WF_F32);
     b.all<double>(WF_F64);
     printf("\n| Work | Type | Data | GB/s | vs a call for each |\n|---|---|---|---|---|\n");
-    for (wf_type type : {WF_F16, WF_F32, WF_F64, WF_I32}) b.all_stats(type, "normal");
+    for (wf_type type : {WF_F32, WF_F64, WF_I32}) b.all_stats(type, "normal");
     b.all_stats(WF_F64, "any");
 }

@@ -17,21 +17,35 @@ endfunction()
 
 # ---- Whole arrays ----
 
-foreach(type IN LISTS WARPFOLD_ELEMENT_TYPES)
-  warpfold_gpu_image(sum_${type} sum/sum.cu wf_sum_kernel ${type})
-endforeach()
-foreach(type IN LISTS WARPFOLD_ELEMENT_TYPES ITEMS generic)
+function(warpfold_aggregate_images name type)
   foreach(operands 1 2)
-    warpfold_gpu_image(aggregate_${type}_${operands} aggregate/aggregate.cu wf_aggregate_kernel
+    warpfold_gpu_image(aggregate_${name}_${operands} aggregate/aggregate.cu wf_aggregate_kernel
       ${type} OPERANDS=${operands})
   endforeach()
+endfunction()
+
+# Each floating type has images of its own. The integer types of one size share theirs.
+set(built "")
+foreach(type IN LISTS WARPFOLD_ELEMENT_TYPES)
+  set(name ${type})
+  if(type IN_LIST WARPFOLD_INTEGER_TYPES)
+    math(EXPR bits "8 * ${WARPFOLD_TYPE_${type}_BYTES}")
+    set(name int${bits})
+  endif()
+  string(APPEND array_images " \\\n  X(${WARPFOLD_TYPE_${type}_CONSTANT}, ${name})")
+  if(NOT name IN_LIST built)
+    list(APPEND built ${name})
+    warpfold_gpu_image(sum_${name} sum/sum.cu wf_sum_kernel ${type})
+    warpfold_aggregate_images(${name} ${type})
+  endif()
 endforeach()
+warpfold_aggregate_images(generic generic)
 warpfold_gpu_image(finish aggregate/finish.cu wf_finish_kernel generic)
 
 # ---- Groups ----
 
 # Builds an image of each family, with a kernel for each layout (see kernels/params.h), and lists
-# them in group_images.h. Layouts share an image because the compilers take long to start.
+# them for images.h. Layouts share an image because the compilers take long to start.
 function(warpfold_group_images type operands families)
   set(constant ${WARPFOLD_TYPE_${type}_CONSTANT})
   if(type STREQUAL generic)
@@ -46,7 +60,7 @@ function(warpfold_group_images type operands families)
       list(APPEND kernels ${kernel})
       list(APPEND definitions WITH_${layout})
       string(APPEND group_images
-        "GROUP_IMAGE(${name}, WF_FAMILY_${family}, WF_LAYOUT_${layout}, ${constant}, ${operands})\n")
+        " \\\n  X(${name}, WF_FAMILY_${family}, WF_LAYOUT_${layout}, ${constant}, ${operands})")
     endforeach()
     warpfold_gpu_image(${name} groups/groups.cu "${kernels}" ${type} OPERANDS=${operands}
       FAMILY=WF_FAMILY_${family} ${definitions})
@@ -71,6 +85,7 @@ foreach(type IN LISTS WARPFOLD_FLOATING_TYPES)
 endforeach()
 warpfold_gpu_image(offsets groups/offsets.cu wf_offsets_kernel generic OPERANDS=1)
 
-file(CONFIGURE OUTPUT group_images.h CONTENT "${group_images}")
+file(CONFIGURE OUTPUT images.h CONTENT
+  "#define WF_ARRAY_IMAGES(X)${array_images}\n\n#define WF_GROUP_IMAGES(X)${group_images}\n")
 set_source_files_properties(plan.c TARGET_DIRECTORY warpfold_objects
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -27,15 +27,11 @@ typedef struct group_kernel {
     bool takes_one_fragment; /* so a subwarp needs lanes enough for its whole row */
 } group_kernel;
 
-/* The smallest fast family that keeps what every output needs. */
+/* The family of fast kernels for these outputs. Only STATS takes several, except that it has no
+ * dots. */
 static int fast_family(const wf_group_params *params, bool is_typed) {
-    if (!(params->parts & WF_PART_EXTREMES)) return wf_moments_family(params->parts, is_typed);
-    for (uint32_t o = 0; o < params->outputs; o++) {
-        const wf_formula formula = params->output[o].spec.formula;
-        if (!wf_is_ordering(formula) || formula.which != params->output[0].spec.formula.which)
-            return WF_FAMILY_STATS;
-    }
-    return WF_FAMILY_EXTREMES;
+    if (params->outputs > 1 && !(params->parts & WF_PART_DOT)) return WF_FAMILY_STATS;
+    return wf_family_for(params->parts, is_typed);
 }
 
 static bool rows_are_whole_vectors(const wf_groups *groups) {
@@ -68,6 +64,8 @@ static wf_group_key fast_key(const wf_groups *groups, const wf_group_params *par
     if (task->operand[WF_MASK].data) {
         if (!is_along_axes || wf_type_size(task->operand[WF_MASK].type) != 1) return generic;
         typed.layout = WF_LAYOUT_MASKED_AXES;
+        /* The masked kernel for sums takes several outputs too. */
+        if (!(params->parts & ~WF_PART_SUM)) typed.family = WF_FAMILY_SUMS;
     } else if (is_along_axes && groups->rank == 1 &&
                task->count * wf_type_size(typed.type) <= WF_LONGEST_SHORT_ROW &&
                rows_are_whole_vectors(groups)) {

@@ -10,38 +10,39 @@
 #include "core/integers.h"
 #include "core/status.h"
 #include "core/types.h"
+#include "images.h"
 #include "map/map.h"
 #include "os/machine.h"
 
 /* ---- The embedded images --------------------------------------------------------------------- */
 
-/* Every element type has a sum kernel, and aggregate kernels for one operand and for two. */
-#define DECLARE_IMAGES(constant, name, ...)                                                        \
+/* CMakeLists.txt chooses the images, and lists them in images.h. */
+
+/* Every element type has a sum kernel, and aggregate kernels for one operand and for two. Several
+ * types may have the same ones. */
+#define DECLARE_ARRAY_IMAGES(type, name)                                                           \
     extern const wf_image wf_image_sum_##name, wf_image_aggregate_##name##_1,                      \
         wf_image_aggregate_##name##_2;
-WF_ELEMENT_TYPES(DECLARE_IMAGES)
+WF_ARRAY_IMAGES(DECLARE_ARRAY_IMAGES)
 extern const wf_image wf_image_aggregate_generic_1, wf_image_aggregate_generic_2;
 extern const wf_image wf_image_finish, wf_image_offsets;
 
-#define SUM_IMAGE(constant, name, ...) [constant] = &wf_image_sum_##name,
-static const wf_image *const sum_images[WF_TYPE_END] = {WF_ELEMENT_TYPES(SUM_IMAGE)};
+#define SUM_IMAGE(type, name) [type] = &wf_image_sum_##name,
+static const wf_image *const sum_images[WF_TYPE_END] = {WF_ARRAY_IMAGES(SUM_IMAGE)};
 
-#define AGGREGATE_IMAGES(constant, name, ...)                                                      \
-    [constant] = {&wf_image_aggregate_##name##_1, &wf_image_aggregate_##name##_2},
+#define AGGREGATE_IMAGES(type, name)                                                               \
+    [type] = {&wf_image_aggregate_##name##_1, &wf_image_aggregate_##name##_2},
 static const wf_image *const aggregate_images[WF_TYPE_END][2] = {
-    AGGREGATE_IMAGES(WF_NO_TYPE, generic, 0) WF_ELEMENT_TYPES(AGGREGATE_IMAGES)};
+    AGGREGATE_IMAGES(WF_NO_TYPE, generic) WF_ARRAY_IMAGES(AGGREGATE_IMAGES)};
 
-/* CMakeLists.txt chooses the group kernels, and lists them in group_images.h. An image has one
- * family in several layouts, so it has several rows. */
-#define GROUP_IMAGE(name, ...) extern const wf_image wf_image_##name;
-#include "group_images.h"
-#undef GROUP_IMAGE
+/* A group image has one family in several layouts, so it has several rows. */
+#define DECLARE_GROUP_IMAGE(name, ...) extern const wf_image wf_image_##name;
+WF_GROUP_IMAGES(DECLARE_GROUP_IMAGE)
 
-static const wf_image *const group_images[WF_FAMILIES][WF_LAYOUTS][WF_TYPE_END][2] = {
 #define GROUP_IMAGE(name, family, layout, type, operands)                                          \
     [family][layout][type][(operands)-1] = &wf_image_##name,
-#include "group_images.h"
-};
+static const wf_image *const group_images[WF_FAMILIES][WF_LAYOUTS][WF_TYPE_END][2] = {
+    WF_GROUP_IMAGES(GROUP_IMAGE)};
 
 static const wf_image *group_image(wf_group_key key) {
     return group_images[key.family][key.layout][key.type][key.operands - 1];
@@ -175,12 +176,10 @@ wf_status wf_gpu_plan_groups(wf_device *device, wf_group_key key, uint32_t share
     return status ? status : make_plan(device, kernel, threads, shared_bytes, UINT32_MAX, plan);
 }
 
-/* Whether a call that has these parts, among others perhaps, can come to a kernel of that family.
- * STATS goes with the extremes, since it is chosen only when they are wanted. */
+/* Whether a call for these parts, alone or with other statistics, can come to that family. */
 static bool may_use_family(int family, uint32_t parts, bool is_typed) {
-    if (family == WF_FAMILY_EXACT) return true;
-    if (parts & WF_PART_EXTREMES) return family == WF_FAMILY_EXTREMES || family == WF_FAMILY_STATS;
-    return family == wf_moments_family(parts, is_typed);
+    return family == WF_FAMILY_EXACT || family == WF_FAMILY_STATS ||
+           family == wf_family_for(parts, is_typed);
 }
 
 static wf_status load_group_kernels(wf_device *device, wf_type type, uint32_t operands,

@@ -46,8 +46,9 @@ typedef struct wf_group_key {
     wf_type map_type;
 } wf_group_key;
 
-/* The family that keeps these parts, which are moments. Only typed kernels gain by being SUMS. */
-static inline int wf_moments_family(uint32_t parts, bool is_typed) {
+/* The fast family for the parts of one statistic. Only typed kernels gain by being SUMS. */
+static inline int wf_family_for(uint32_t parts, bool is_typed) {
+    if (parts & WF_PART_EXTREMES) return WF_FAMILY_EXTREMES;
     return is_typed && !(parts & ~WF_PART_SUM) ? WF_FAMILY_SUMS : WF_FAMILY_MOMENTS;
 }
 

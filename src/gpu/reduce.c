@@ -19,6 +19,7 @@ wf_status wf_gpu_sum_async(wf_workspace *workspace, const void *data, uint64_t c
                             .scratch = &workspace->scratch->sum,
                             .result = result,
                             .format = format,
+                            .is_signed = wf_types[type].kind == WF_TYPE_SIGNED,
                             .is_bool = type == WF_BOOL,
                             .errors = wf_workspace_errors(workspace)};
     wf_launch shape = {.size = sizeof shape, .stream = stream};
@@ -152,6 +153,7 @@ wf_status wf_batch_add(wf_batch *batch, const wf_task *task) {
         if (status) return status;
         begin_launch(batch, task, key);
         if (!key.type) return launch_strided(batch, task);
+        batch->list.is_signed = wf_types[key.type].kind == WF_TYPE_SIGNED;
         batch->list.index_stride = task->dimension[0].index_stride;
         for (int o = WF_X; o <= WF_Y; o++) batch->list.is_bool[o] = task->is_bool[o];
         batch->list.entry[0] = (wf_list_entry){0};

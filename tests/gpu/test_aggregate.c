@@ -95,6 +95,7 @@ static void assert_halves_on_two_warps(mirror *data) {
     const uint64_t half = data->count / 32 * 16;
     const wf_array x = part(data, 0, half), y = part(data, half, half);
     wf_workspace *workspace;
+    list.is_signed = (uint32_t)wf_format_of(data->type).is_signed;
     send(data);
     assert_ok(wf_workspace_create(data->device, &workspace));
     for (uint32_t operands = 1; operands <= 2; operands++) {

@@ -165,7 +165,7 @@ static void masked_rows_and_columns_are_exact(void **state) {
     }
 }
 
-/* Whole fragments are searched as integers, whose order depends on the signs. */
+/* Fragments are searched as integers, whose order depends on the signs. */
 static void extremes_of_one_sign_and_of_special_values(void **state) {
     enum { LENGTH = 128 };
     static const double planted[] = {1, -1, 0, -0.0, INFINITY, -INFINITY, NAN, -NAN};
@@ -182,7 +182,11 @@ static void extremes_of_one_sign_and_of_special_values(void **state) {
                             i % LENGTH == row * 37 % LENGTH ? planted[row / 4] : other);
         }
         send(&data);
-        for (int op = 0; op < 4; op++) assert_axis(&data, ops[op], 0, rows, LENGTH, 1, WF_F64);
+        for (int op = 0; op < 4; op++) {
+            assert_axis(&data, ops[op], 0, rows, LENGTH, 1, WF_F64);
+            /* These rows have ragged fragments, whose padding of zeros must not be seen. */
+            assert_axis(&data, ops[op], 1, rows, LENGTH - 1, 1, WF_F64);
+        }
         release(&data);
     }
 }
@@ -394,6 +398,36 @@ static void several_statistics_of_every_type_are_exact(void **state) {
     }
 }
 
+/* A mask's typed kernels take several sums, and the generic one takes the other sets. */
+static void several_statistics_under_a_mask_are_exact(void **state) {
+    enum { ROWS = 40, COLUMNS = 50 };
+    static uint8_t flags[ROWS][COLUMNS];
+    static double expected[MOST_GROUPS], got[MOST_GROUPS];
+    for (int i = COLUMNS; i < ROWS * COLUMNS; i++) flags[i / COLUMNS][i % COLUMNS] = i % 7 < 4;
+    trial data = sampled(state, sizeof flags, WF_F32, WF_SAMPLE_NORMAL);
+    send(&data);
+    void *resident_flags = upload(data.device, flags, sizeof flags);
+    const wf_array x = {data.resident, WF_F32, 2, {ROWS, COLUMNS}, {COLUMNS, 1}};
+    const wf_array mask = {resident_flags, WF_U8, 2, {ROWS, COLUMNS}, {COLUMNS, 1}};
+    for (uint32_t s = 0; s + 1 < COUNT_OF(sets); s++) {
+        wf_options options = {.size = sizeof options, .mask = &mask};
+        const wanted set = want(&data, sets[s]);
+        assert_ok(wf_reduce_axes_many_async(set.statistic, set.count, &x, NULL, WF_AXIS(1),
+                                            data.workspace, &options));
+        assert_ok(wf_workspace_check(data.workspace, NULL));
+        assert_ok(wf_device_open("cpu", &options.device));
+        for (const wf_statistic *each = set.statistic; each < set.statistic + set.count; each++) {
+            options.if_empty = each->if_empty;
+            assert_ok(wf_reduce_axes(each->op, &x, NULL, WF_AXIS(1), expected, WF_F64, &options));
+            download(data.device, got, each->results, ROWS * sizeof *got);
+            assert_memory_equal(got, expected, ROWS * sizeof *got);
+        }
+        free_upload(data.device, set.resident);
+    }
+    free_upload(data.device, resident_flags);
+    release(&data);
+}
+
 /* Rounding overwrites an aggregate, taking the sign off its sum and the mean out of its squares. So
  * each statistic that is redone must start from the aggregate as it was. */
 static void several_statistics_of_a_group_are_redone_together(void **state) {
@@ -472,6 +506,7 @@ int main(void) {
         ON_ONE_EMULATOR_AND_GPU(long_integers_lose_no_bit),
         ON_ONE_EMULATOR_AND_GPU(ordinary_data_and_nans_need_no_second_kernel),
         ON_ONE_EMULATOR_AND_GPU(several_statistics_of_every_type_are_exact),
+        ON_ONE_EMULATOR_AND_GPU(several_statistics_under_a_mask_are_exact),
         ON_GPUS(several_statistics_of_a_group_are_redone_together),
         ON_DEVICE(all_statistics_and_empty_groups_take_one_reading, "emu"),
         ON_ONE_EMULATOR_AND_GPU(bad_offsets_are_recorded_and_leave_the_workspace_usable),

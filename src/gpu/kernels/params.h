@@ -69,7 +69,8 @@ enum { WF_MAX_LIST_LENGTH = 512 };
 typedef struct wf_array_list {
     uint64_t index_stride;
     uint32_t length;
-    uint32_t is_bool[2]; /* of x and y, for the u8 kernels: a nonzero byte means 1 */
+    uint32_t is_signed;  /* for the integer kernels */
+    uint32_t is_bool[2]; /* of x and y, for the byte kernels: a nonzero byte means 1 */
     wf_list_entry entry[WF_MAX_LIST_LENGTH + 1]; /* the one after the last gives the totals */
 } wf_array_list;
 
@@ -134,7 +135,8 @@ typedef struct wf_sum_params {
     /* Receives the rounded sum; or, if format.bytes is 0, the words, none of which is zero. */
     void *result;
     wf_format format;
-    uint32_t is_bool; /* for the u8 kernel: a nonzero byte means 1 */
+    uint32_t is_signed; /* for the integer kernels */
+    uint32_t is_bool;   /* for the byte kernel: a nonzero byte means 1 */
     wf_kernel_errors errors;
 } wf_sum_params;
 
@@ -188,7 +190,7 @@ typedef struct wf_aggregate_params {
 #define WF_FAMILY_SUMS 0     /* the count and the sum */
 #define WF_FAMILY_MOMENTS 1  /* and the squares or products */
 #define WF_FAMILY_EXTREMES 2 /* only the least or the greatest element, and its index */
-#define WF_FAMILY_STATS 3    /* the moments and both extremes */
+#define WF_FAMILY_STATS 3    /* the moments and both extremes, for several outputs at once */
 #define WF_FAMILY_EXACT 4    /* a whole aggregate: the one family that isn't a fast path */
 #define WF_FAMILIES 5
 

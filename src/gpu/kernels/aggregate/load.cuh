@@ -83,15 +83,18 @@ DEVICE void load_tile(tile *to, const input *from, uint32_t *entry, uint64_t num
 }
 
 #if MAP_BITS
-DEVICE real to_real(widened bits) {
+/* A map is compiled for its own type, so here the signedness is a constant. */
+DEVICE real load_real(const uint4 *vectors, int i) {
+    const widened bits = widen(vectors, i, WF_ELEMENT_IS_SIGNED);
     if (ELEMENT_IS_INTEGER && !WF_ELEMENT_IS_SIGNED) return (real)bits;
     if (ELEMENT_IS_INTEGER) return ELEMENT_BITS == 64 ? (real)(int64_t)bits : (real)(int32_t)bits;
     return ELEMENT_BITS == 64 ? (real)__longlong_as_double(bits) : (real)__uint_as_float(bits);
 }
 #endif
 
-DEVICE value_kind kind_of(const input *, int) {
-    return !IS_INTEGER ? FLOATING : WF_ELEMENT_IS_SIGNED ? SIGNED : UNSIGNED;
+/* A narrow integer of either kind fits a signed value. */
+DEVICE value_kind kind_of(const input *from, int) {
+    return !IS_INTEGER ? FLOATING : ELEMENT_BITS < 32 || from->is_signed ? SIGNED : UNSIGNED;
 }
 
 /* Turns loaded elements into values. */
@@ -112,10 +115,10 @@ DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
 #pragma unroll
         for (int i = 0; i < ITEMS; i++)
 #if MAP_BITS
-            to->factor[f][i] = apply_map(to_real(widen(vector[0], i)),
-                                         to_real(widen(vector[OPERANDS - 1], i)), scalars);
+            to->factor[f][i] =
+                apply_map(load_real(vector[0], i), load_real(vector[OPERANDS - 1], i), scalars);
 #else
-            to->factor[f][i] = widen(vector[f], i);
+            to->factor[f][i] = widen(vector[f], i, arrays->is_signed);
 #endif
     }
     (void)scalars;

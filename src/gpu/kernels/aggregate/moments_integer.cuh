@@ -17,47 +17,58 @@ DEVICE moments start_moments() {
     return moments{};
 }
 
-/* Only the top limb of a signed value is signed. */
-DEVICE bool is_signed_limb(int k) {
-    return WF_ELEMENT_IS_SIGNED && k == LIMBS - 1;
-}
-
-DEVICE int64_t limb(value bits, int k) {
+/* The 32 bits of a value from bit 32 k up. Only the top limb of a signed value is signed. */
+DEVICE int64_t limb(value bits, int k, bool is_signed) {
     const uint32_t word = (uint32_t)(bits >> 32 * k);
-    return is_signed_limb(k) ? (int64_t)(int32_t)word : (int64_t)word;
+    return is_signed && k == LIMBS - 1 ? (int64_t)(int32_t)word : (int64_t)word;
 }
 
-DEVICE void add_product(int64_t *word, value x, value y) {
+DEVICE void add_product(int64_t *word, value x, value y, bool is_signed) {
 #pragma unroll
     for (int j = 0; j < LIMBS; j++)
 #pragma unroll
         for (int k = 0; k < LIMBS; k++) {
-            const uint64_t term = (uint64_t)limb(x, j) * (uint64_t)limb(y, k);
+            const uint64_t term = (uint64_t)limb(x, j, is_signed) * (uint64_t)limb(y, k, is_signed);
+            const bool has_sign = is_signed && (j == LIMBS - 1 || k == LIMBS - 1);
             word[j + k] += PRODUCT_WORDS == 1 ? term : term & WF_DIGIT_MASK;
-            if (PRODUCT_WORDS > 1)
-                word[j + k + 1] +=
-                    is_signed_limb(j) || is_signed_limb(k) ? (int64_t)term >> 32 : term >> 32;
+            if (PRODUCT_WORDS > 1) word[j + k + 1] += has_sign ? (int64_t)term >> 32 : term >> 32;
         }
 }
 
-DEVICE void add_moments(moments *sums, fragment *values, uint32_t parts, table_writer *) {
+/* A fragment's narrow elements, or the products of its bytes, are far too few to overflow the 32
+ * bits of a `partial`. */
+DEVICE void add_integers(moments *sums, const fragment *values, uint32_t parts, bool is_signed) {
+    const value *x = values->factor[0], *y = values->factor[FACTORS - 1];
     if (!IS_DOT && parts & WF_PART_SUM) {
-        int32_t partial = 0; /* a fragment's narrow elements are far too few to overflow it */
+        int32_t partial = 0;
 #pragma unroll
         for (int i = 0; i < ITEMS; i++)
 #pragma unroll
             for (int k = 0; k < LIMBS; k++)
                 if (ELEMENT_BITS < 32)
-                    partial += (int32_t)values->factor[0][i];
+                    partial += (int32_t)x[i];
                 else
-                    sums->sum[k] += limb(values->factor[0][i], k);
+                    sums->sum[k] += limb(x[i], k, is_signed);
         sums->sum[0] += partial;
     }
     if (parts & (WF_PART_SQUARES | WF_PART_DOT)) {
+        int32_t partial = 0;
 #pragma unroll
         for (int i = 0; i < ITEMS; i++)
-            add_product(sums->product, values->factor[0][i], values->factor[FACTORS - 1][i]);
+            if (ELEMENT_BITS == 8)
+                partial += (int32_t)x[i] * (int32_t)y[i];
+            else
+                add_product(sums->product, x[i], y[i], is_signed);
+        sums->product[0] += partial;
     }
+}
+
+/* Each call is compiled with its signedness as a constant. */
+DEVICE void add_moments(moments *sums, fragment *values, uint32_t parts, table_writer *) {
+    if (values->kind[0] == SIGNED)
+        add_integers(sums, values, parts, true);
+    else
+        add_integers(sums, values, parts, false);
 }
 
 DEVICE void flush(moments *sums, uint32_t, table_writer *to) {

@@ -46,6 +46,23 @@ DEVICE float float_from_half(uint32_t bits) {
 #endif
 }
 
+/* The integer in one or two bytes of a word, from byte `first` on. On a GPU this is one
+ * instruction, even where the signedness is known only at run time. */
+DEVICE uint32_t extend_bytes(uint32_t word, int first, int count, bool is_signed) {
+#ifdef WF_EMULATED
+    const int spare = 32 - 8 * count;
+    const uint32_t on_top = word << (spare - 8 * first);
+    return is_signed ? (uint32_t)((int32_t)on_top >> spare) : on_top >> spare;
+#else
+    /* Each hexadecimal digit picks a byte: 4 is a zero, and 8 + b is the sign of byte b. */
+    const uint32_t last = first + count - 1, fill = is_signed ? 8 + last : 4;
+    const uint32_t selector = first | (count > 1 ? last : fill) << 4 | fill * 0x1100;
+    uint32_t value;
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(value) : "r"(word), "r"(selector));
+    return value;
+#endif
+}
+
 /* For an exponent from -1022 to 1023. */
 DEVICE double power_of_two(int exponent) {
     return __hiloint2double((1023 + exponent) << 20, 0);

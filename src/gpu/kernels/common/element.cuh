@@ -1,9 +1,9 @@
 /* The element type that a kernel is compiled for, and how its elements are loaded and decoded.
  *
  * A *typed* kernel is given a row of the table in core/types.h, as WF_ELEMENT_BYTES,
- * WF_ELEMENT_PRECISION, WF_ELEMENT_EXPONENT_BITS and WF_ELEMENT_IS_SIGNED. A kernel compiled
- * without them is *generic*: it finds its types at run time, and widens every element to 64 bits.
- */
+ * WF_ELEMENT_PRECISION and WF_ELEMENT_EXPONENT_BITS. Integers of one size share a kernel, which is
+ * told at run time whether they are signed. A kernel compiled without a row is *generic*: it finds
+ * its types at run time, and widens every element to 64 bits. */
 #ifndef WF_GPU_KERNELS_COMMON_ELEMENT_CUH
 #define WF_GPU_KERNELS_COMMON_ELEMENT_CUH
 
@@ -16,13 +16,12 @@
 #define WF_ELEMENT_BYTES 8
 #define WF_ELEMENT_PRECISION 53
 #define WF_ELEMENT_EXPONENT_BITS 11
-#define WF_ELEMENT_IS_SIGNED 1
 #endif
 
 #define ELEMENT_BITS (8 * WF_ELEMENT_BYTES)
 #define ELEMENT_IS_INTEGER (WF_ELEMENT_PRECISION == 0)
-/* Bools are read by the kernels for unsigned bytes, which are told so at run time. */
-#define MAY_BE_BOOL (ELEMENT_BITS == 8 && !WF_ELEMENT_IS_SIGNED)
+/* Bools are read by the kernels for bytes, which are told so at run time. */
+#define MAY_BE_BOOL (ELEMENT_BITS == 8 && ELEMENT_IS_INTEGER)
 
 #if ELEMENT_BITS == 8
 typedef uint8_t element_bits;
@@ -87,17 +86,18 @@ typedef uint32_t widened;
 #endif
 
 /* Element i, in at least 32 bits: a narrow integer is extended, and a narrow float is an f32. */
-DEVICE widened widen(const uint4 *vectors, int i) {
+DEVICE widened widen(const uint4 *vectors, int i, bool is_signed = true) {
     const uint4 v = vectors[i / PER_VECTOR];
     const uint32_t words[] = {v.x, v.y, v.z, v.w};
     const int at = i % PER_VECTOR * ELEMENT_BITS;
 #if ELEMENT_BITS == 64
+    (void)is_signed;
     return (uint64_t)words[at / 32 + 1] << 32 | words[at / 32];
 #else
-    const uint32_t on_top = words[at / 32] << (32 - ELEMENT_BITS - at % 32);
-    if (ELEMENT_IS_INTEGER && WF_ELEMENT_IS_SIGNED) return (int32_t)on_top >> (32 - ELEMENT_BITS);
-    const uint32_t bits = on_top >> (32 - ELEMENT_BITS);
-    if (ELEMENT_IS_INTEGER || ELEMENT_BITS == 32) return bits;
+    const uint32_t word = words[at / 32];
+    if (ELEMENT_BITS == 32) return word;
+    if (ELEMENT_IS_INTEGER) return extend_bytes(word, at % 32 / 8, WF_ELEMENT_BYTES, is_signed);
+    const uint32_t bits = word << (32 - ELEMENT_BITS - at % 32) >> (32 - ELEMENT_BITS);
     return __float_as_uint(widen_float(bits, WF_ELEMENT_BYTES, WF_ELEMENT_EXPONENT_BITS));
 #endif
 }

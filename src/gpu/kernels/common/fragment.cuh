@@ -39,8 +39,8 @@ enum { FACTORS = IS_DOT ? 2 : 1 };
 #define VALUE_SIGN ((value)1 << (VALUE_BITS - 1))
 #define VALUE_INFINITY (VALUE_BITS == 64 ? (value)0x7ff0000000000000 : (value)0x7f800000)
 
-/* What a value's bits are. Only a generic kernel learns this at run time: it makes a double of
- * every element but a 64-bit integer. */
+/* What a value's bits are. A generic kernel makes a double of every element but a 64-bit integer.
+ */
 enum value_kind { FLOATING, SIGNED, UNSIGNED };
 
 /* Values that are left out are zero. */
@@ -109,7 +109,7 @@ DEVICE value apply_map(real x, real y, const wf_kernel_scalars *scalars) {
 /* Bits whose signed order is the values' order. It is its own inverse. */
 DEVICE value ordered(value bits, value_kind kind) {
     if (kind == FLOATING) return bits ^ ((value)((order_key)bits >> (VALUE_BITS - 1)) >> 1);
-    return kind == UNSIGNED ? bits ^ VALUE_SIGN : bits;
+    return bits ^ (kind == UNSIGNED ? VALUE_SIGN : 0);
 }
 
 DEVICE order_key key_of(value bits, value_kind kind, int which) {

@@ -151,9 +151,10 @@ DEVICE bool is_marked(const wf_kernel_output *output, uint64_t index) {
 }
 
 DEVICE bool needs_work(const wf_group_params *params, uint64_t index) {
-    bool any = params->aggregates;
+    if (params->aggregates) return true;
+    bool any = is_marked(&params->output[0], index);
 #pragma unroll 1
-    for (uint32_t o = 0; o < params->outputs; o++) any |= is_marked(&params->output[o], index);
+    for (uint32_t o = 1; o < params->outputs; o++) any |= is_marked(&params->output[o], index);
     return any;
 }
 
@@ -165,7 +166,7 @@ DEVICE bool needs_two_lanes(const wf_group_params *params) {
 }
 
 /* Rounds this thread's aggregate to the marked results of a group. */
-DEVICE_OUTLINED void redo_results(const wf_group_params *params, uint64_t index, uint32_t spacing) {
+DEVICE void redo_results(const wf_group_params *params, uint64_t index, uint32_t spacing) {
     const int64_t *original = (const int64_t *)aggregate_of(threadIdx.x, params);
     const bool copies = needs_two_lanes(params);
     int64_t *words = (int64_t *)aggregate_of(threadIdx.x + (copies ? spacing : 0), params);

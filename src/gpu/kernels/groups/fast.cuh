@@ -134,7 +134,11 @@ DEVICE void merge_shuffled(wf_dd *mine, int distance) {
 
 /* ---- Extremes -------------------------------------------------------------------------------- */
 
-/* Whether the state's extreme e is the least or the greatest. With only one, all outputs agree. */
+DEVICE bool keeps_extremes(const wf_group_params *params) {
+    return EXTREMES == 1 || (EXTREMES == 2 && params->parts & WF_PART_EXTREMES);
+}
+
+/* Whether the state's extreme e is the least or the greatest. With only one, the output says. */
 DEVICE int which_extreme(int e, const wf_group_params *params) {
     return EXTREMES == 2 ? e : params->output[0].spec.formula.which;
 }
@@ -144,42 +148,80 @@ DEVICE void merge_extreme(wf_key_index *mine, wf_key_index other) {
         *mine = other;
 }
 
-/* The key of the best of a whole fragment of floating values. As integers, the values of one sign
- * rise with their magnitudes. So the extremes are among three, and any NaN shows in the first two.
- */
-DEVICE order_key best_key(const fragment *values, int which) {
-    order_key most_positive = LOWEST_KEY;
-    value most_negative = 0, lowest = ~(value)0;
+#if IS_GENERIC
+
+DEVICE void add_extremes(wf_key_index *best, const fragment *values, const tile *in,
+                         const wf_group_params *params) {
 #pragma unroll
-    for (int i = 0; i < ITEMS; i++) {
-        const value bits = values->factor[0][i];
-        most_positive = max(most_positive, (order_key)bits);
-        most_negative = max(most_negative, bits);
-        lowest = min(lowest, bits);
+    for (int e = 0; e < EXTREMES; e++) {
+        order_key key[ITEMS];
+        const order_key lowest = find_keys(key, values, which_extreme(e, params));
+        const bool tie_counts = !params->indices_rise || best[e].index == NO_INDEX;
+        if (lowest > best[e].key || (lowest == best[e].key && !tie_counts)) continue;
+        const uint64_t index =
+            first_index(key, lowest, values, in, &params->within, params->indices_rise);
+        merge_extreme(&best[e], wf_key_index{lowest, index});
     }
-    const order_key a = key_of((value)most_positive, FLOATING, which);
-    const order_key b = key_of(most_negative, FLOATING, which), c = key_of(lowest, FLOATING, which);
-    return min(a, min(b, c));
 }
 
-DEVICE void add_extreme(wf_key_index *mine, int which, const fragment *values, const tile *in,
-                        const wf_group_params *params) {
-    if (!IS_GENERIC && values->included == ALL_ITEMS) {
-        const order_key best = best_key(values, which);
-        if (best > mine->key) return;
-        if (!params->wants_indices) {
-            *mine = wf_key_index{best, 0};
-            return;
-        }
+#else
+
+/* Three of a fragment's floating values, among which are both its extremes and a NaN, if it has
+ * one. As integers, the values of one sign rise with their magnitudes: so these are the greatest as
+ * signed integers, and the greatest and the least as unsigned ones. */
+struct finalists {
+    order_key most_positive;
+    value most_negative, lowest;
+};
+
+/* `included` has a bit for each value to look at. */
+DEVICE finalists find_finalists(const fragment *values, uint32_t included) {
+    finalists found = {LOWEST_KEY, 0, ~(value)0};
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+        if (!(included >> i & 1)) continue;
+        const value bits = values->factor[0][i];
+        found.most_positive = max(found.most_positive, (order_key)bits);
+        found.most_negative = max(found.most_negative, bits);
+        found.lowest = min(found.lowest, bits);
     }
-    order_key key[ITEMS];
-    const order_key lowest = find_keys(key, values, which);
-    const bool tie_counts = !params->indices_rise || mine->index == NO_INDEX;
-    if (lowest > mine->key || (lowest == mine->key && !tie_counts)) return;
-    const uint64_t index =
-        first_index(key, lowest, values, in, &params->within, params->indices_rise);
-    merge_extreme(mine, wf_key_index{lowest, index});
+    return found;
 }
+
+/* A bit for each value that has these bits. */
+DEVICE uint32_t find_equal(const fragment *values, value bits) {
+    uint32_t equal = 0;
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+        if (values->factor[0][i] == bits) equal |= 1u << i;
+    return equal;
+}
+
+/* A typed kernel's groups have one dimension, so a lane meets its values in the order of their
+ * indices, and a tie never replaces what it has. No floating value's key is HIGHEST_KEY. */
+DEVICE void add_extremes(wf_key_index *best, const fragment *values, const tile *in,
+                         const wf_group_params *params) {
+    if (!values->included) return;
+    const finalists three = values->included == ALL_ITEMS
+                                ? find_finalists(values, ALL_ITEMS)
+                                : find_finalists(values, values->included);
+#pragma unroll
+    for (int e = 0; e < EXTREMES; e++) {
+        const int which = which_extreme(e, params);
+        const order_key key = min(key_of((value)three.most_positive, FLOATING, which),
+                                  min(key_of(three.most_negative, FLOATING, which),
+                                      key_of(three.lowest, FLOATING, which)));
+        if (key >= best[e].key) continue;
+        best[e] = wf_key_index{key, 0};
+        if (!params->wants_indices) continue;
+        const uint32_t equal = key == LOWEST_KEY
+                                   ? find_nans(values)
+                                   : find_equal(values, value_of_key(key, FLOATING, which));
+        best[e].index = index_of(in, &params->within, __ffs(equal & values->included) - 1);
+    }
+}
+
+#endif
 
 /* ---- The state ------------------------------------------------------------------------------- */
 
@@ -195,9 +237,7 @@ DEVICE state start_state(const wf_group_params *) {
 
 DEVICE void add_fragment(state *mine, fragment *values, const tile *in,
                          const wf_group_params *params) {
-#pragma unroll
-    for (int e = 0; e < EXTREMES; e++)
-        add_extreme(&mine->best[e], which_extreme(e, params), values, in, params);
+    if (keeps_extremes(params)) add_extremes(mine->best, values, in, params);
     /* This comes last, because it may convert the values. */
     if (HAS_MOMENTS) add_moments(&mine->sums, values, params);
 }
@@ -211,7 +251,7 @@ DEVICE void merge_lane(state *mine, int distance, const wf_group_params *params)
         mine->sums.specials |= shuffle_xor(mine->sums.specials, distance);
     }
 #pragma unroll
-    for (int e = 0; e < EXTREMES; e++) {
+    for (int e = 0; e < EXTREMES && keeps_extremes(params); e++) {
         wf_key_index *best = &mine->best[e];
         merge_extreme(best, wf_key_index{shuffle_xor((order_key)best->key, distance),
                                          shuffle_xor(best->index, distance)});
@@ -331,6 +371,9 @@ DEVICE bool try_finish(const state *mine, const wf_result_spec *spec, const wf_g
 
 /* Writes each of a group's results, or REDO_MARK in its place. Returns false if it marked any. */
 DEVICE bool write_results(state *mine, const wf_group_params *params, const work_item *at) {
+    /* A loop costs short groups up to a tenth of their speed, so most kernels take one output. Dots
+     * and masked sums have no STATS kernel to take more. */
+    const bool takes_several = FAMILY == WF_FAMILY_STATS || IS_DOT || at->is_masked;
     bool all_decided = true;
     uint32_t o = 0;
 #pragma unroll 1
@@ -342,7 +385,7 @@ DEVICE bool write_results(state *mine, const wf_group_params *params, const work
             all_decided = false;
         }
         store_result(result_of(output, at->group.index), &bits, output->spec.format.bytes);
-    } while (++o < params->outputs);
+    } while (takes_several && ++o < params->outputs);
     return all_decided;
 }
 

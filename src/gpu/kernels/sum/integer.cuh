@@ -18,16 +18,10 @@ enum {
     ADDITIONS_BETWEEN_CARRIES = WF_MAX_ELEMENTS_PER_THREAD
 };
 
-#if WF_ELEMENT_IS_SIGNED
-typedef int32_t word32;
-#else
-typedef uint32_t word32;
-#endif
-
 struct thread_sum {
     int64_t low, high;
     special_counts specials;
-    bool is_bool;
+    bool is_signed, is_bool;
 };
 
 DEVICE thread_sum start_sum() {
@@ -35,17 +29,19 @@ DEVICE thread_sum start_sum() {
 }
 
 /* Adds the 8-bit or 16-bit elements of a word to `partial`. */
-DEVICE word32 add_packed(word32 partial, uint32_t word) {
+template <typename word32> DEVICE word32 add_packed(word32 partial, uint32_t word) {
     const word32 ones = 0x01010101;
     return ELEMENT_BITS == 8 ? __dp4a((word32)word, ones, partial)
                              : __dp2a_lo((word32)word, ones, partial);
 }
 
-DEVICE void add_vectors(thread_sum *sum, uint4 *vectors, int count) {
+/* `word32` is int32_t or uint32_t, as the elements are signed or not. */
+template <typename word32>
+DEVICE void add_words(thread_sum *sum, const uint4 *vectors, int count, bool is_bool) {
     word32 partial = 0; /* a tile's narrow elements are far too few to overflow it */
 #pragma unroll
     for (int i = 0; i < count; i++) {
-        const uint4 v = MAY_BE_BOOL && sum->is_bool ? to_ones(vectors[i]) : vectors[i];
+        const uint4 v = is_bool ? to_ones(vectors[i]) : vectors[i];
         if (ELEMENT_BITS < 32) {
             partial = add_packed(add_packed(add_packed(add_packed(partial, v.x), v.y), v.z), v.w);
         } else if (ELEMENT_BITS == 32) {
@@ -56,6 +52,13 @@ DEVICE void add_vectors(thread_sum *sum, uint4 *vectors, int count) {
         }
     }
     sum->low += partial;
+}
+
+DEVICE void add_vectors(thread_sum *sum, uint4 *vectors, int count) {
+    if (sum->is_signed)
+        add_words<int32_t>(sum, vectors, count, false);
+    else
+        add_words<uint32_t>(sum, vectors, count, MAY_BE_BOOL && sum->is_bool);
 }
 
 DEVICE void normalise(thread_sum *) {}

@@ -1,4 +1,5 @@
-/* The exact sum of a contiguous array, in one launch; compiled once for each element type.
+/* The exact sum of a contiguous array, in one launch; compiled for each floating type and each size
+ * of integer.
  *
  * Each thread sums into its own column of a table (see table.cuh). A block then adds up the table's
  * rows, as digits of a superaccumulator, and adds those to the grid's with atomics. The block that
@@ -184,7 +185,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     __shared__ int64_t words[WORDS];
     for (unsigned i = threadIdx.x; i < WORDS; i += blockDim.x) words[i] = 0;
     thread_sum sum = start_sum();
-#if MAY_BE_BOOL
+#if ELEMENT_IS_INTEGER
+    sum.is_signed = params.is_signed;
     sum.is_bool = params.is_bool;
 #endif
     add_array(&sum, (const element_bits *)params.data, params.count);
