@@ -254,6 +254,7 @@ __attribute__((noinline)) static int finish(wf_aggregate *aggregate, const wf_re
 /* The result of a group of `count` elements, where their values don't matter or there are none. */
 static int finish_unread(const wf_result_spec *spec, uint64_t count, wf_result_bits *bits) {
     wf_aggregate aggregate = {.count = (int64_t)count};
+    *bits = (wf_result_bits){{0}};
     return finish(&aggregate, spec, bits);
 }
 

@@ -150,12 +150,16 @@ void wf_tiling_plan(wf_tiling *tiling, const wf_task *task, wf_tier tier) {
     tiling->longest = (streams ? WF_LARGEST_CHUNK_BYTES : WF_TILE_BYTES) / tiling->widest_bytes;
 }
 
+/* The address of the tile's first element of an operand. */
+static const void *address_of(const wf_tile *tile, const wf_tiling *tiling, int operand) {
+    const wf_operand *source = &tiling->task->operand[operand];
+    return (const char *)source->data +
+           tile->start.offset[operand] * (int64_t)wf_type_size(source->type);
+}
+
 /* An operand's elements, in place or else gathered into `scratch`. */
 static const void *fetch(const wf_tile *tile, const wf_tiling *tiling, int operand, void *scratch) {
-    const wf_operand *source = &tiling->task->operand[operand];
-    if (is_in_place(tiling, operand))
-        return (const char *)source->data +
-               tile->start.offset[operand] * (int64_t)wf_type_size(source->type);
+    if (is_in_place(tiling, operand)) return address_of(tile, tiling, operand);
     wf_gather(tiling->task, operand, &tile->start, tile->count, scratch);
     return scratch;
 }
@@ -240,8 +244,10 @@ void wf_tile_make(wf_tile *tile, const wf_tiling *tiling, uint64_t position, siz
         tile->type[i] = tiling->type[i];
         if (!task->operand[i].data)
             tile->data[i] = NULL;
+        else if (!tiling->needs_scratch)
+            tile->data[i] = address_of(tile, tiling, i);
         else if (task->map || task->operand[i].type == tiling->type[i])
-            tile->data[i] = fetch_values(tile, tiling, i, scratch ? scratch->operand[i] : NULL);
+            tile->data[i] = fetch_values(tile, tiling, i, scratch->operand[i]);
         else
             tile->data[i] = fetch_widened(tile, tiling, i, scratch);
     }

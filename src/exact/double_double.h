@@ -41,8 +41,8 @@ WF_DD_INLINE wf_dd wf_dd_evaluate(wf_formula formula, wf_real count, double ddof
         const bool fits = !wf_any(count * freedom >= 0x1p53);
         value = wf_dd_divide(fits ? value : wf_dd_divide(value, count),
                              fits ? count * freedom : freedom);
-        value = wf_dd_only_if((freedom > 0) & wf_dd_is_bounded(first) & wf_dd_is_bounded(second),
-                              value);
+        const wf_mask has_first = wf_dd_is_bounded(first), has_second = wf_dd_is_bounded(second);
+        value = wf_dd_only_if((freedom > 0) & has_first & has_second, value);
     }
     if (!formula.is_root) return value;
     /* Only a sum of squares is known not to be negative. */

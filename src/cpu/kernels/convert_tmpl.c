@@ -82,16 +82,15 @@ SPECIALISED void widen_to_floating(const native *restrict from, size_t count, si
 void KERNEL(widen)(const void *restrict data, size_t count, wf_type type, void *restrict wide) {
     const native *from = data;
     const bool integer = !ELEMENT_IS_FLOATING;
-    const uint32_t bytes = wf_types[type].bytes;
     if (type == WF_ELEMENT_TYPE)
         memcpy(wide, data, count * sizeof *from);
     else if (type == WF_F64 && (integer || ELEMENT_BITS < 64))
         widen_to_floating(from, count, 8, wide);
     else if (ELEMENT_BITS < 32 && type == WF_F32)
         widen_to_floating(from, count, 4, wide);
-    else if (integer && ELEMENT_BITS < 16 && bytes == 2)
+    else if (integer && ELEMENT_BITS < 16 && wf_types[type].bytes == 2)
         for (size_t i = 0; i < count; i++) ((uint16_t *)wide)[i] = (uint16_t)from[i];
-    else if (integer && ELEMENT_BITS < 32 && bytes == 4)
+    else if (integer && ELEMENT_BITS < 32 && wf_types[type].bytes == 4)
         for (size_t i = 0; i < count; i++) ((uint32_t *)wide)[i] = (uint32_t)from[i];
     else if (integer && ELEMENT_BITS < 64)
         for (size_t i = 0; i < count; i++) ((uint64_t *)wide)[i] = (uint64_t)from[i];
