@@ -134,13 +134,13 @@ void assert_all_reduce(const mirror *x, const mirror *y, const wf_options *optio
     truth known;
     truth_init(&known);
     truth_add(&known, &x->view, y ? &y->view : NULL, options);
-    const uint32_t operations = y ? WF_KEEP(WF_DOT) : WF_KEEP_STATS;
+    const uint32_t operations = y ? WF_KEEP(WF_DOT) : keep_unary();
     /* Operations that need the same parts run the same kernels, so each pair shares the routes. */
     const uint32_t called = WF_KEEP(WF_SUM) | WF_KEEP(WF_VAR) | WF_KEEP(WF_NORM2) |
                             WF_KEEP(WF_MIN) | WF_KEEP(WF_ARGMAX);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         const route_set half = called & WF_KEEP(op) ? CALLS : ACCUMULATORS;
-        const route_set ways = op == WF_COUNT || op == WF_DOT ? CALLS | ACCUMULATORS : half;
+        const route_set ways = op == WF_COUNT || takes_y(op) ? CALLS | ACCUMULATORS : half;
         if (operations & WF_KEEP(op))
             assert_reduces_by(ways, &known, op, x, y, widest_type(&known, op), options);
     }
@@ -155,7 +155,7 @@ void assert_all_reduce(const mirror *x, const mirror *y, const wf_options *optio
 void assert_accumulated(const wf_accumulator *accumulator, const truth *known) {
     assert_int_equal(wf_accumulator_is_integer(accumulator), !known->floating);
     const wf_options options = {.size = sizeof options, .ddof = known->count % 2};
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         if (!(wf_accumulator_operations(accumulator) & WF_KEEP(op))) continue;
         const wf_type type = widest_type(known, op);
         oracle_result result = {0};

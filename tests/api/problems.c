@@ -167,7 +167,8 @@ static wf_array choose_segments(wf_random *random, problem *made) {
 }
 
 static wf_type random_type(wf_random *random) {
-    return wf_random_between(random, one_in(random, 2) ? WF_F32 : WF_I8, WF_F64);
+    return one_in(random, 2) ? wf_random_between(random, WF_F32, WF_F64)
+                             : some_element_type(wf_random_bits(random));
 }
 
 void make_problem(problem *made, wf_random *random, recipe plan) {
@@ -277,8 +278,9 @@ void truth_of_group(truth *known, const problem *whole, uint64_t output) {
 
 wf_type random_result_type(wf_random *random, wf_op op, bool is_integer) {
     if (!wf_is_whole(op, is_integer) || one_in(random, 4))
-        return wf_random_between(random, one_in(random, 2) ? WF_F32 : WF_F16, WF_F64);
-    if (one_in(random, 3)) return wf_random_between(random, WF_I8, WF_U64);
+        return one_in(random, 2) ? wf_random_between(random, WF_F32, WF_F64)
+                                 : some_type(next_floating_type, wf_random_bits(random));
+    if (one_in(random, 3)) return some_type(next_integer_type, wf_random_bits(random));
     return one_in(random, 2) ? WF_I64 : wf_random_between(random, WF_I128, WF_I256);
 }
 

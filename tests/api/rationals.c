@@ -109,7 +109,7 @@ static void divide(mpq_t value, uint64_t divisor) {
     mpq_canonicalize(value);
 }
 
-/* Gives the value before any root. Returns 0, or else the result: NaN, an infinity or -0. */
+/* Initialises `value` to the number. Returns 0, or else the number: NaN, an infinity or -0. */
 static double init_extreme(mpq_t value, const wf_number *extreme) {
     init_value(value, extreme);
     if (extreme->kind == WF_NUMBER_NAN) return NAN;
@@ -117,28 +117,70 @@ static double init_extreme(mpq_t value, const wf_number *extreme) {
     return is_negative(extreme) && (is_zero(extreme) || !is_finite(extreme)) ? -special : special;
 }
 
-/* Likewise. */
-static double init_answer(mpq_t value, const rational_truth *known, wf_op op, uint64_t ddof) {
-    if (op == WF_MIN || op == WF_MAX) return init_extreme(value, &known->extreme[op - WF_MIN]);
-    mpq_init(value);
-    if (op == WF_COUNT || op >= WF_ARGMIN) {
-        mpq_set_ui(value, op == WF_COUNT ? known->count : known->index[op - WF_ARGMIN], 1);
-        return 0;
-    }
-    const bool *has = known->has_special, is_spread = op == WF_VAR || op == WF_STD;
+/* The functions below each set `value`, which starts as 0, to an operation's value before any root.
+ * They return 0, or else the result: NaN, an infinity or -0. */
+
+static double find_extreme(mpq_t value, const wf_number *extreme) {
+    mpq_clear(value);
+    return init_extreme(value, extreme);
+}
+
+/* The sum, whose special values follow IEEE 754, over `divisor`. */
+static double find_sum(mpq_t value, const mpq_t sum, const bool *has, uint64_t divisor) {
     const bool up = has[WF_POSITIVE_INFINITY], down = has[WF_NEGATIVE_INFINITY];
-    if (has[WF_NAN] || (op == WF_MEAN && !known->count)) return NAN;
-    if (is_spread && (up || down || known->count <= ddof)) return NAN;
-    if ((up || down) && (op == WF_SUMSQ || op == WF_NORM2)) return INFINITY;
-    if (up || down) return up && down ? NAN : up ? INFINITY : -INFINITY;
-    mpq_set(value, op == WF_SUM || op == WF_MEAN ? known->sum : known->products);
-    if (op == WF_MEAN) divide(value, known->count);
-    if (!is_spread) return 0;
+    if (has[WF_NAN] || !divisor || (up && down)) return NAN;
+    if (up || down) return up ? INFINITY : -INFINITY;
+    mpq_set(value, sum);
+    divide(value, divisor);
+    return 0;
+}
+
+static double find_squares(mpq_t value, const rational_truth *known, uint64_t divisor) {
+    const bool *has = known->has_special;
+    const bool among_squares[WF_SPECIAL_KINDS] = {
+        [WF_NAN] = has[WF_NAN],
+        [WF_POSITIVE_INFINITY] = has[WF_POSITIVE_INFINITY] || has[WF_NEGATIVE_INFINITY]};
+    return find_sum(value, known->products, among_squares, divisor);
+}
+
+static double find_variance(mpq_t value, const rational_truth *known, uint64_t ddof) {
+    if (known->count <= ddof || find_squares(value, known, 1) != 0) return NAN;
     mpq_mul(value, known->sum, known->sum);
     divide(value, known->count);
     mpq_sub(value, known->products, value);
     divide(value, known->count - ddof);
     return 0;
+}
+
+static double find_integer(mpq_t value, uint64_t integer) {
+    mpq_set_ui(value, integer, 1);
+    return 0;
+}
+
+typedef struct answer {
+    double special;
+    bool takes_root;
+} answer;
+
+/* The switch has no default, so the tests don't compile until a new operation has its case. */
+static answer find_answer(mpq_t value, const rational_truth *known, wf_op op, uint64_t ddof) {
+    const bool *has = known->has_special;
+    switch ((enum wf_op_constant)op) {
+    case WF_SUM: return (answer){find_sum(value, known->sum, has, 1), false};
+    case WF_COUNT: return (answer){find_integer(value, known->count), false};
+    case WF_MEAN: return (answer){find_sum(value, known->sum, has, known->count), false};
+    case WF_VAR: return (answer){find_variance(value, known, ddof), false};
+    case WF_STD: return (answer){find_variance(value, known, ddof), true};
+    case WF_SUMSQ: return (answer){find_squares(value, known, 1), false};
+    case WF_NORM2: return (answer){find_squares(value, known, 1), true};
+    case WF_DOT: return (answer){find_sum(value, known->products, has, 1), false};
+    case WF_MIN: return (answer){find_extreme(value, &known->extreme[WF_LEAST]), false};
+    case WF_MAX: return (answer){find_extreme(value, &known->extreme[WF_GREATEST]), false};
+    case WF_ARGMIN: return (answer){find_integer(value, known->index[WF_LEAST]), false};
+    case WF_ARGMAX: return (answer){find_integer(value, known->index[WF_GREATEST]), false};
+    }
+    fail_msg("the oracle knows no operation %d", op);
+    abort();
 }
 
 static void assert_digits(const wf_accumulator *accumulator, wf_op op, const mpq_t value) {
@@ -149,20 +191,20 @@ static void assert_digits(const wf_accumulator *accumulator, wf_op op, const mpq
 
 static void assert_operation(const wf_accumulator *accumulator, const rational_truth *known,
                              wf_op op, const wf_options *options) {
-    const bool takes_root = op == WF_STD || op == WF_NORM2;
-    const bool is_whole = op == WF_COUNT || op >= WF_ARGMIN ||
-                          (!known->floating && !takes_root && op != WF_MEAN && op != WF_VAR);
+    const bool is_whole = gives_integer(op, !known->floating);
     oracle_result got, expected;
-    if (op >= WF_MIN && !known->count) {
+    if (needs_an_element(op) && !known->count) {
         assert_fails(wf_accumulator_result(accumulator, op, &got, WF_F64, options), WF_ERROR_EMPTY,
                      "no elements");
         return;
     }
     mpq_t value;
-    const double special = init_answer(value, known, op, options->ddof);
+    mpq_init(value);
+    const answer found = find_answer(value, known, op, options->ddof);
+    const double special = found.special;
     if (is_whole) assert_digits(accumulator, op, value);
-    for (wf_type type = is_whole ? WF_I8 : WF_F16; type <= (is_whole ? WF_I256 : WF_F64); type++) {
-        const bool fits = special == 0 ? round_value(value, takes_root, type, &expected)
+    for (wf_type type = 0; (type = is_whole ? next_result_type(type) : next_floating_type(type));) {
+        const bool fits = special == 0 ? round_value(value, found.takes_root, type, &expected)
                                        : oracle_sum(&special, 1, WF_F64, type, &expected);
         if (special == 0 && signbit(special))
             expected.word[0] = UINT64_C(1) << (8 * wf_type_size(type) - 1);
@@ -178,7 +220,7 @@ void assert_results_are(const wf_accumulator *accumulator, const rational_truth 
                         uint64_t ddof) {
     const wf_options options = {.size = sizeof options, .ddof = ddof};
     assert_int_equal(wf_accumulator_is_integer(accumulator), !known->floating);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
+    for (wf_op op = 1; op < WF_OP_END; op++)
         if (wf_accumulator_operations(accumulator) & WF_KEEP(op))
             assert_operation(accumulator, known, op, &options);
 }

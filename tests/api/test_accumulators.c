@@ -11,7 +11,7 @@ typedef struct list {
     wf_device *device;
     wf_workspace *workspace;
     double *result; /* pinned */
-    mirror pools[WF_F64 + 1];
+    mirror pools[WF_TYPE_END];
     wf_array x[MOST_ARRAYS], y[MOST_ARRAYS];
 } list;
 
@@ -20,13 +20,13 @@ static list *start_list(wf_device *device) {
     arrays.device = device;
     assert_ok(wf_workspace_create(device, &arrays.workspace));
     assert_ok(wf_alloc_pinned(device, sizeof(double), (void **)&arrays.result));
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         arrays.pools[type] = random_mirror(device, ROOM, type, WF_SAMPLE_NORMAL, type);
     return &arrays;
 }
 
 static void end_list(list *arrays) {
-    for (wf_type type = WF_I8; type <= WF_F64; type++) free_mirror(&arrays->pools[type]);
+    for (wf_type type = 0; (type = wf_next_element_type(type));) free_mirror(&arrays->pools[type]);
     assert_ok(wf_free_pinned(arrays->device, arrays->result));
     wf_workspace_destroy(arrays->workspace);
 }
@@ -45,7 +45,7 @@ static void choose_arrays(list *arrays, int count, wf_type type, bool is_dot, tr
     for (int i = 0; i < count; i++) {
         const uint64_t length = i % 7 == 3 ? 0 : wf_random_below(&random, i % 200 ? 70 : 20000);
         const mirror *pool =
-            &arrays->pools[type ? type : wf_random_between(&random, WF_I8, WF_F64)];
+            &arrays->pools[type ? type : some_element_type(wf_random_bits(&random))];
         const mirror x = cut(pool, length, &random);
         const mirror y = cut(type ? pool : &arrays->pools[WF_F32], length, &random);
         truth_add(known, &x.view, is_dot ? &y.view : NULL, NULL);
@@ -73,16 +73,16 @@ static void assert_list_adds(list *arrays, uint32_t operations, int count, wf_ty
 
 static void lists_of_any_length_and_types_add_up_in_order(void **state) {
     list *arrays = start_list(device_under_test(state));
-    const uint32_t sets[] = {WF_KEEP_STATS, WF_KEEP(WF_DOT), WF_KEEP(WF_NORM2), WF_KEEP(WF_SUM),
+    const uint32_t sets[] = {keep_unary(), WF_KEEP(WF_DOT), WF_KEEP(WF_NORM2), WF_KEEP(WF_SUM),
                              WF_KEEP(WF_ARGMIN)};
     const int counts[] = {0, 1, 9, 511, 512, 513, MOST_ARRAYS};
     size_t turn = 0;
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        for (wf_type type = WF_I8; type <= WF_F64; type++)
+        for (wf_type type = 0; (type = wf_next_element_type(type));)
             assert_list_adds(arrays, sets[i], counts[turn++ % COUNT_OF(counts)], type);
         assert_list_adds(arrays, sets[i], 40, 0);
     }
-    assert_list_adds(arrays, WF_KEEP_STATS, 600, 0);
+    assert_list_adds(arrays, keep_unary(), 600, 0);
     end_list(arrays);
 }
 
@@ -124,7 +124,7 @@ static void the_first_error_stays_in_the_status_word_and_later_results_arrive(vo
     wf_options options = options_for(arrays->device);
     assert_ok(wf_stream_create(arrays->device, &options.stream));
     wf_accumulator *accumulator = NULL;
-    assert_ok(wf_accumulator_create(WF_KEEP_STATS, &options, &accumulator));
+    assert_ok(wf_accumulator_create(keep_unary(), &options, &accumulator));
     const wf_array x = device_view(&arrays->pools[WF_I32]);
     wf_workspace *workspace = arrays->workspace;
     double *result = arrays->result;
@@ -147,7 +147,7 @@ static void the_first_error_stays_in_the_status_word_and_later_results_arrive(vo
 }
 
 static void a_reset_forgets_values_positions_and_that_they_were_floating(void **state) {
-    wf_accumulator *accumulator = new_accumulator(WF_KEEP_STATS, device_under_test(state));
+    wf_accumulator *accumulator = new_accumulator(keep_unary(), device_under_test(state));
     const snapshot empty = take_snapshot(accumulator);
     const wf_options placed = {.size = sizeof placed, .placement = &(wf_placement){50, {1}}};
     assert_ok(wf_accumulator_add(accumulator, (float[]){1, NAN}, 2, WF_F32, &placed));

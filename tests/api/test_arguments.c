@@ -19,7 +19,7 @@ static void bad_arrays_and_types_are_refused(void **state) {
     assert_refused(device, NULL, 1, WF_I32, WF_I64, "NULL");
     assert_refused(device, data + 2, 1, WF_I32, WF_I64, "align");
     assert_refused(device, data + 1, 1, WF_F16, WF_F64, "align");
-    const wf_type unknown[] = {0, -1, WF_BOOL + 1, INT32_MAX, INT32_MIN};
+    const wf_type unknown[] = {0, -1, WF_TYPE_END, INT32_MAX, INT32_MIN};
     for (size_t i = 0; i < COUNT_OF(unknown); i++) {
         assert_refused(device, data, 1, unknown[i], WF_F64, "type");
         assert_refused(device, data, 1, WF_I32, unknown[i], "type");

@@ -13,7 +13,7 @@ static void a_prepared_sum_only_launches_one_kernel(void **state) {
     assert_ok(wf_workspace_create(device, &workspace));
     double sum = 0;
     void *result = upload(device, &sum, sizeof sum);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         void *values = new_samples(COUNT, type, WF_SAMPLE_NORMAL);
         void *data = upload(device, values, COUNT * wf_type_size(type));
         assert_ok(wf_workspace_prepare(workspace, WF_SUM, type));
@@ -49,11 +49,11 @@ static void sums_on_one_stream_share_a_workspace_and_write_to_pinned_memory(void
     void *data = upload(device, bits, COUNT * sizeof(double));
     /* Read as narrower floats, the bits hold NaNs, which must not reach the next sum. */
     for (int i = 0; i < SUMS; i++)
-        assert_ok(wf_sum_async(data, COUNT - i * STEP, WF_I8 + (i * 5) % SUMS,
+        assert_ok(wf_sum_async(data, COUNT - i * STEP, some_element_type(i * 5),
                                (double *)results + i, WF_F64, workspace, &options));
     assert_ok(wf_workspace_check(workspace, options.stream));
     for (int i = 0; i < SUMS; i++)
-        assert_sum((double *)results + i, WF_F64, bits, COUNT - i * STEP, WF_I8 + (i * 5) % SUMS);
+        assert_sum((double *)results + i, WF_F64, bits, COUNT - i * STEP, some_element_type(i * 5));
     free_upload(device, data);
     free(bits);
     assert_ok(wf_free_pinned(device, results));

@@ -70,10 +70,10 @@ static void every_operation_and_layout_reads_0_or_1(void **state) {
         const wf_array mask = view_of(how, &kept.raw, WF_BOOL);
         wf_options options = options_for(device);
         if (i % 2) options.mask = &mask;
-        for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+        for (wf_op op = 1; op < WF_OP_END; op++) {
             /* A mask may leave a short row with no extreme. */
             const bool may_be_empty = options.mask && mask.shape[mask.rank - 1] == 3;
-            if (op == WF_DOT || (op >= WF_MIN && may_be_empty)) continue;
+            if (takes_y(op) || (needs_an_element(op) && may_be_empty)) continue;
             assert_same(reduce(op, how, view_of(how, &x.raw, WF_BOOL), NULL, &options),
                         reduce(op, how, view_of(how, &x.ones, WF_U8), NULL, &options));
         }

@@ -53,7 +53,7 @@ static void assert_sum_in_every_mode(wf_device *device, const void *values, wf_t
 
 static void the_callers_mode_is_ignored_and_kept(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         void *values = new_samples(COUNT, type, WF_SAMPLE_NORMAL);
         assert_sum_in_every_mode(device, values, type);
         /* Subnormal in every type, and sparse, so that f32's and f64's sums are subnormal too. */

@@ -91,10 +91,10 @@ static bool run_trial(wf_device *device, wf_workspace *workspace, trial_set all,
     wf_random random = {seed};
     recipe plan = random_recipe(&random, device, all.has_segments, all.elements);
     request how = {.op =
-                       one_in(&random, 4) ? WF_SUM : wf_random_between(&random, WF_SUM, WF_ARGMAX)};
+                       one_in(&random, 4) ? WF_SUM : wf_random_between(&random, 1, WF_OP_END - 1)};
     if (all.map && workspace) plan.type = WF_F32; /* a GPU compiles for each type and operation */
-    if (all.map && (workspace || how.op == WF_DOT)) how.op = WF_MEAN;
-    plan.has_y = all.map || how.op == WF_DOT;
+    if (all.map && (workspace || takes_y(how.op))) how.op = WF_MEAN;
+    plan.has_y = all.map || takes_y(how.op);
     plan.is_resident = workspace && one_in(&random, 2);
     how.on_device = plan.is_resident || one_in(&random, 2);
     how.workspace = plan.is_resident ? workspace : NULL;

@@ -50,8 +50,8 @@ static bool is_stopped_at(const job *work, uint64_t poll) {
 static void a_reduction_fails_or_is_whole(void **state) {
     (void)state;
     static double whole[ROWS];
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
-        for (uint32_t axes = 1; axes <= 3 && op != WF_DOT && op != WF_COUNT; axes++) {
+    for (wf_op op = 1; op < WF_OP_END; op++)
+        for (uint32_t axes = 1; axes <= 3 && !takes_y(op) && op != WF_COUNT; axes++) {
             const job work = {op, axes, 1 + (op + axes) % 3, NULL};
             memset(results, 0, sizeof results);
             assert_ok(run(&work));

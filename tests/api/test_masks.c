@@ -29,8 +29,8 @@ static void run_trial(wf_device *device, wf_workspace *workspace, uint64_t seed)
     make_problem(&asked, &random, plan);
     truth known;
     truth_of_group(&known, &asked, 0);
-    const uint32_t operations = plan.has_y ? WF_KEEP(WF_DOT) : WF_KEEP_STATS;
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    const uint32_t operations = plan.has_y ? WF_KEEP(WF_DOT) : keep_unary();
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         if (!(operations & WF_KEEP(op)) || (!plan.has_y && !one_in(&random, 3))) continue;
         const wf_type type = random_result_type(&random, op, !known.floating);
         oracle_result result = {0};
@@ -72,7 +72,7 @@ static void each_array_of_a_list_has_its_own_mask(void **state) {
     truth_init(&known);
     truth_add(&known, &(wf_array){(float[]){NAN, 2, NAN, 4, NAN}, WF_F32, 1, {5}, {1}}, NULL,
               &(wf_options){.size = sizeof options, .flags = WF_SKIP_NAN});
-    wf_accumulator *stats = new_accumulator(WF_KEEP_STATS, device);
+    wf_accumulator *stats = new_accumulator(keep_unary(), device);
     assert_ok(wf_accumulator_add_arrays(stats, x, NULL, 2, &options));
     assert_accumulated(stats, &known);
     if (count_ways(device) == WAYS) {

@@ -159,12 +159,12 @@ static void assert_trees_agree(wf_device *device, uint32_t operations, bool shuf
 }
 
 static void any_tree_over_the_same_sequence_saves_the_same_bytes(void **state) {
-    assert_trees_agree(device_under_test(state), WF_KEEP_STATS, false);
+    assert_trees_agree(device_under_test(state), keep_unary(), false);
 }
 
 static void shuffling_changes_nothing_but_indices(void **state) {
     wf_device *device = device_under_test(state);
-    assert_trees_agree(device, WF_KEEP_STATS & ~(WF_KEEP(WF_ARGMIN) | WF_KEEP(WF_ARGMAX)), true);
+    assert_trees_agree(device, keep_unary() & ~(WF_KEEP(WF_ARGMIN) | WF_KEEP(WF_ARGMAX)), true);
     assert_trees_agree(device, KEEP_ADDITIVE, true);
     assert_trees_agree(device, WF_KEEP(WF_DOT), true);
 }
@@ -187,10 +187,10 @@ static void the_same_values_in_any_floating_type_save_the_same_bytes(void **stat
     const wf_options options = options_for(device_under_test(state));
     const double values[] = {1.5, -0.0, 0x1p-20, -96, 1.5};
     snapshot expected = {0};
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         uint64_t data[COUNT_OF(values)];
         for (size_t i = 0; i < COUNT_OF(values); i++) wf_sample_store(data, i, type, values[i]);
-        wf_accumulator *accumulator = new_accumulator(WF_KEEP_STATS, options.device);
+        wf_accumulator *accumulator = new_accumulator(keep_unary(), options.device);
         assert_ok(wf_accumulator_add(accumulator, data, COUNT_OF(values), type, &options));
         if (type == WF_F16) expected = take_snapshot(accumulator);
         assert_saves_as(accumulator, &expected);

@@ -56,8 +56,8 @@ static void any_merge_tree_with_binary_states_saves_the_same_bytes(void **state)
     wf_random random = {1};
     for (int trial = 0; trial < 60 * STYLES; trial++) {
         const column data = random_column(&random, trial % STYLES);
-        const uint32_t some = (wf_random_bits(&random) & WF_KEEP_STATS) | WF_KEEP(WF_COUNT);
-        const uint32_t operations = trial % 3 ? WF_KEEP_STATS : some;
+        const uint32_t some = (wf_random_bits(&random) & keep_unary()) | WF_KEEP(WF_COUNT);
+        const uint32_t operations = trial % 3 ? keep_unary() : some;
         const bool is_placed = trial % 2;
         const wf_options options = {.size = sizeof options,
                                     .placement = is_placed ? &(wf_placement){0, {1}} : NULL};
@@ -86,7 +86,7 @@ static void subtracting_leaves_the_state_of_the_rest(void **state) {
         const column data = random_column(&random, trial % STYLES);
         const uint64_t cut = 1 + wf_random_below(&random, data.count);
         wf_accumulator *all = merge_tree(&random, KEEP_ADDITIVE, &data, 0, data.count, false);
-        wf_accumulator *head = merge_tree(&random, WF_KEEP_STATS, &data, 0, cut, false);
+        wf_accumulator *head = merge_tree(&random, keep_unary(), &data, 0, cut, false);
         wf_accumulator *rest = accumulator_of(KEEP_ADDITIVE, data.x + cut, NULL, data.count - cut);
         if (!wf_accumulator_is_integer(all))
             assert_ok(wf_accumulator_add(rest, NULL, 0, WF_F64, NULL));
@@ -132,8 +132,8 @@ static void values_that_an_array_could_hold_save_as_that_array(void **state) {
     (void)state;
     const wf_number x[] = {spelled("1.50"), spelled("-4"), spelled("0.03e2"), spelled("-0.0")};
     const wf_number whole[] = {spelled("-7"), {12, 0, 3, WF_NUMBER_INTEGER, 0}};
-    wf_accumulator *text = accumulator_of(WF_KEEP_STATS, whole, NULL, 2), *array = NULL;
-    assert_ok(wf_accumulator_create(WF_KEEP_STATS, NULL, &array));
+    wf_accumulator *text = accumulator_of(keep_unary(), whole, NULL, 2), *array = NULL;
+    assert_ok(wf_accumulator_create(keep_unary(), NULL, &array));
     assert_ok(wf_accumulator_add(array, (int[]){-7, 12000}, 2, WF_I32, NULL));
     saved_bytes file = bytes_of(array);
     assert_saves(text, &file);
@@ -167,7 +167,7 @@ static void a_bad_number_is_named_and_changes_nothing(void **state) {
     wf_map *map = NULL;
     assert_ok(wf_map_create("x", &map));
     const wf_options mapped = {.size = sizeof mapped, .map = map};
-    wf_accumulator *stats = accumulator_of(WF_KEEP_STATS, good, NULL, 2);
+    wf_accumulator *stats = accumulator_of(keep_unary(), good, NULL, 2);
     wf_accumulator *dot = accumulator_of(WF_KEEP(WF_DOT), good, good, 2);
     const saved_bytes before = bytes_of(stats), dot_before = bytes_of(dot);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -245,7 +245,7 @@ static void digits_need_an_integer_result_and_room(void **state) {
     (void)state;
     wf_accumulator *stats = NULL;
     char text[6] = "none";
-    assert_ok(wf_accumulator_create(WF_KEEP_STATS, NULL, &stats));
+    assert_ok(wf_accumulator_create(keep_unary(), NULL, &stats));
     assert_fails(wf_accumulator_result_digits(stats, WF_MIN, text, 6, NULL), WF_ERROR_EMPTY, "min");
     assert_ok(wf_accumulator_add(stats, (int[]){-1000, -24}, 2, WF_I32, NULL));
     assert_fails(wf_accumulator_result_digits(stats, WF_SUM, text, 5, NULL), WF_ERROR_OVERFLOW,

@@ -11,7 +11,7 @@ static void assert_spelled(const char *const *cells) {
     wf_number x[8];
     uint64_t count = 0;
     for (; cells[count]; count++) x[count] = spelled(cells[count]);
-    assert_numbers(WF_KEEP_STATS, x, NULL, count);
+    assert_numbers(keep_unary(), x, NULL, count);
 }
 
 static double result_of(wf_op op, const wf_number *x, uint64_t count) {
@@ -35,7 +35,7 @@ static void a_cell_is_the_decimal_that_it_spells(void **state) {
 
 static void edges_give_the_true_results(void **state) {
     (void)state;
-    assert_numbers(WF_KEEP_STATS, NULL, NULL, 0);
+    assert_numbers(keep_unary(), NULL, NULL, 0);
     assert_cells("", "");
     assert_cells("0", "-0");
     assert_cells("0", "-0.0", "0.0", "-0e-7");
@@ -70,8 +70,8 @@ static void ties_are_decided_by_a_far_lower_digit(void **state) {
             /* The sum of all four is a tie. Below the least f64, only the mean of two can be. */
             const wf_number x[] = {binary(ties[i][0]), binary(ties[i][1]), spelled(nudges[n]),
                                    spelled("0.0")};
-            assert_numbers(WF_KEEP_STATS, x, NULL, 4);
-            assert_numbers(WF_KEEP_STATS, x + 1, NULL, 2);
+            assert_numbers(keep_unary(), x, NULL, 4);
+            assert_numbers(keep_unary(), x + 1, NULL, 2);
         }
 }
 
@@ -86,9 +86,9 @@ static void roots_that_are_ties_round_to_even(void **state) {
                                    {8 * tie, 0, -1, WF_NUMBER_DECIMAL, 1},
                                    spelled("1e-450")};
             const wf_number pair[] = {spelled("0.1"), {20 * tie + 1, 0, -1, WF_NUMBER_DECIMAL, 0}};
-            assert_numbers(WF_KEEP_STATS, x, NULL, 2);
-            assert_numbers(WF_KEEP_STATS, x, NULL, 3);
-            assert_numbers(WF_KEEP_STATS, pair, NULL, 2);
+            assert_numbers(keep_unary(), x, NULL, 2);
+            assert_numbers(keep_unary(), x, NULL, 3);
+            assert_numbers(keep_unary(), pair, NULL, 2);
         }
 }
 
@@ -104,10 +104,8 @@ static void random_columns_give_the_true_results(void **state) {
             y[i] = random_number(&random, other_style);
         }
         const bool is_dot = trial % 3 == 0, skips = trial % 2;
-        const uint32_t some = (wf_random_bits(&random) & WF_KEEP_STATS) | WF_KEEP(WF_COUNT);
-        const uint32_t operations = is_dot           ? WF_KEEP(WF_DOT)
-                                    : trial % 3 == 1 ? some
-                                                     : WF_KEEP_STATS;
+        const uint32_t some = (wf_random_bits(&random) & keep_unary()) | WF_KEEP(WF_COUNT);
+        const uint32_t operations = is_dot ? WF_KEEP(WF_DOT) : trial % 3 == 1 ? some : keep_unary();
         const wf_options options = {.size = sizeof options, .flags = skips ? WF_SKIP_NAN : 0};
         wf_accumulator *accumulator = accumulator_of(operations, NULL, NULL, 0);
         for (uint64_t done = 0, step; done < count; done += step) {
@@ -144,7 +142,7 @@ static void long_runs_give_the_true_results(void **state) {
             if (trial % 3 == 0 && !wf_random_below(&random, 20))
                 x[i] = random_number(&random, TIES);
         }
-        assert_numbers(WF_KEEP_STATS, x, NULL, count);
+        assert_numbers(keep_unary(), x, NULL, count);
     }
 }
 
@@ -154,7 +152,7 @@ static void equal_magnitudes_of_any_length_overflow_no_run(void **state) {
     for (int bits = 50; bits <= 64; bits++) {
         for (size_t i = 0; i < COUNT_OF(x); i++)
             x[i] = (wf_number){UINT64_MAX >> (64 - bits), 0, -3, WF_NUMBER_DECIMAL, bits % 2};
-        assert_numbers(WF_KEEP_STATS, x, NULL, COUNT_OF(x));
+        assert_numbers(keep_unary(), x, NULL, COUNT_OF(x));
     }
 }
 
@@ -232,7 +230,7 @@ static void a_map_leaves_out_pairs_with_a_missing_number(void **state) {
     wf_map *map = NULL;
     assert_ok(wf_map_create("x + y", &map));
     const wf_options options = {.size = sizeof options, .map = map, .flags = WF_SKIP_NAN};
-    wf_accumulator *stats = accumulator_of(WF_KEEP_STATS, NULL, NULL, 0);
+    wf_accumulator *stats = accumulator_of(keep_unary(), NULL, NULL, 0);
     assert_fails(wf_accumulator_add_numbers(stats, x, NULL, 5, &options), WF_ERROR_ARGUMENT,
                  "the map needs");
     assert_ok(wf_accumulator_add_numbers(stats, NULL, NULL, 0, &options));

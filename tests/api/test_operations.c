@@ -8,17 +8,17 @@
 
 static void every_operation_on_every_type_gives_every_result_type(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         mirror x = random_mirror(device, 211, type, WF_SAMPLE_NORMAL, 1);
         truth known;
         truth_init(&known);
         truth_add(&known, &x.view, NULL, NULL);
-        for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
-            for (wf_type result_type = WF_I8; result_type <= WF_I256; result_type++) {
+        for (wf_op op = 1; op < WF_OP_END; op++)
+            for (wf_type result_type = 0; (result_type = next_result_type(result_type));) {
                 const wf_options options = {.size = sizeof options, .ddof = result_type % 3};
                 const route_set ways = (type + result_type) % 2 ? CALLS : ACCUMULATORS;
                 if (truth_allows(&known, op, result_type))
-                    assert_reduces_by(ways, &known, op, &x, op == WF_DOT ? &x : NULL, result_type,
+                    assert_reduces_by(ways, &known, op, &x, takes_y(op) ? &x : NULL, result_type,
                                       &options);
             }
         truth_clear(&known);
@@ -30,7 +30,7 @@ static void data_of_every_kind_and_length_reduces_exactly(void **state) {
     wf_device *device = device_under_test(state);
     const uint64_t counts[] = {0, 1, 2, 33, 1025, 4099, 20011};
     size_t turn = 0;
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (wf_sample_kind kind = 0; kind < WF_SAMPLE_KINDS; kind++) {
             const uint64_t count = counts[turn++ % COUNT_OF(counts)];
             mirror x = random_mirror(device, count, type, kind, turn);
@@ -41,8 +41,8 @@ static void data_of_every_kind_and_length_reduces_exactly(void **state) {
 
 static void a_dot_product_takes_any_two_types(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type first = WF_I8; first <= WF_F64; first++)
-        for (wf_type second = WF_I8; second <= WF_F64; second++) {
+    for (wf_type first = 0; (first = wf_next_element_type(first));)
+        for (wf_type second = 0; (second = wf_next_element_type(second));) {
             const wf_sample_kind kind = (first + second) % WF_SAMPLE_KINDS;
             mirror x = random_mirror(device, 1201, first, kind, 1);
             mirror y = random_mirror(device, 1201, second, kind, 2);
@@ -67,7 +67,7 @@ static void nans_infinities_and_zeros_follow_the_rules_skipped_or_not(void **sta
     wf_device *device = device_under_test(state);
     const double pairs[][2] = {
         {-NAN, NAN}, {INFINITY, -INFINITY}, {0.0, -0.0}, {-INFINITY, NAN}, {INFINITY, INFINITY}};
-    for (wf_type type = WF_F16; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = next_floating_type(type));)
         for (size_t i = 0; i < COUNT_OF(pairs); i++)
             for (uint32_t flags = 0; flags <= WF_SKIP_NAN; flags++) {
                 const wf_options options = {.size = sizeof options, .flags = flags};
@@ -107,17 +107,18 @@ static void the_callers_floating_point_mode_is_ignored_and_kept(void **state) {
     const wf_options options = options_for(device);
     for (int trial = 0; trial < 4 * ROUNDING_MODES; trial++) {
         const wf_sample_kind kind = trial % 3 ? WF_SAMPLE_NORMAL : WF_SAMPLE_ANY;
-        mirror x = random_mirror(device, 9001, WF_F16 + trial / ROUNDING_MODES, kind, trial);
+        mirror x = random_mirror(
+            device, 9001, some_type(next_floating_type, trial / ROUNDING_MODES), kind, trial);
         const wf_array view = device_view(&x);
         truth known;
         truth_init(&known);
         truth_add(&known, &x.view, NULL, NULL);
-        for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+        for (wf_op op = 1; op < WF_OP_END; op++) {
             double result = 0;
             const raw_mode usual = get_raw_mode(),
                            hostile = set_hostile_mode(trial % ROUNDING_MODES);
             const wf_status status =
-                wf_reduce(op, &view, op == WF_DOT ? &view : NULL, &result, WF_F64, &options);
+                wf_reduce(op, &view, takes_y(op) ? &view : NULL, &result, WF_F64, &options);
             const raw_mode after = get_raw_mode();
             set_raw_mode(usual);
             assert_int_equal(after, hostile);

@@ -15,7 +15,7 @@ static void wrong_operations_operands_and_result_types_are_refused(void **state)
     mirror array = mirror_of(device_under_test(state), values, 6, WF_I32);
     const wf_array x = device_view(&array), floats = wf_vector(x.data, 6, WF_F32);
     assert_refused(0, &x, NULL, WF_F64, NULL, "operation");
-    assert_refused(WF_ARGMAX + 1, &x, NULL, WF_F64, NULL, "operation");
+    assert_refused(WF_OP_END, &x, NULL, WF_F64, NULL, "operation");
     assert_refused(WF_SUM, NULL, NULL, WF_F64, NULL, "NULL");
     assert_refused(WF_DOT, &x, NULL, WF_F64, NULL, "y");
     assert_refused(WF_SUM, &x, &x, WF_F64, NULL, "y");

@@ -73,7 +73,7 @@ static void start(trial *t, wf_device *device, uint64_t seed, uint32_t allowed) 
     wf_random *random = &t->random;
     recipe plan = random_recipe(random, device, false, one_in(random, 30) ? 4000 : 150);
     plan.has_y = one_in(random, 6);
-    plan.type = one_in(random, 4) ? wf_random_between(random, WF_I8, WF_U64) : 0;
+    plan.type = one_in(random, 4) ? some_type(next_integer_type, wf_random_bits(random)) : 0;
     t->operations =
         one_in(random, 3) ? allowed : allowed & wf_random_bits(random) & wf_random_bits(random);
     t->operations = (plan.has_y ? WF_KEEP(WF_DOT) : t->operations) | WF_KEEP(WF_COUNT);
@@ -148,7 +148,7 @@ static void check_outputs(trial *t, const wf_accumulator *shaped) {
     wf_accumulator **plain = calloc(t->shape.outputs + 1, sizeof(wf_accumulator *));
     assert_non_null(plain);
     for (uint64_t i = 0; i < t->shape.outputs; i++) plain[i] = output_alone(t, i);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
+    for (wf_op op = 1; op < WF_OP_END; op++)
         if (t->operations & WF_KEEP(op)) check_operation(t, shaped, plain, op);
     check_records(t, shaped, plain);
     for (uint64_t i = 0; i < t->shape.outputs; i++) wf_accumulator_destroy(plain[i]);
@@ -159,7 +159,7 @@ static void each_output_is_an_accumulator_of_its_groups(void **state) {
     wf_device *device = device_under_test(state);
     for (uint64_t i = 0; i < count_trials(*state, 300, 40); i++) {
         trial t;
-        start(&t, device, first_seed(*state) + i, WF_KEEP_STATS);
+        start(&t, device, first_seed(*state) + i, keep_unary());
         wf_accumulator *shaped = add_pieces(&t, t.count);
         check_outputs(&t, shaped);
         assert_ok(wf_accumulator_reset(shaped, NULL));
@@ -176,7 +176,7 @@ static wf_accumulator *merge_tree(trial *t, int first, int end, uint32_t operati
     const bool keeps_more = !(operations & WF_KEEP(WF_DOT)) && one_in(&t->random, 3);
     wf_accumulator *left = merge_tree(t, swaps ? middle : first, swaps ? end : middle, operations);
     wf_accumulator *right = merge_tree(t, swaps ? first : middle, swaps ? middle : end,
-                                       keeps_more ? WF_KEEP_STATS : operations);
+                                       keeps_more ? keep_unary() : operations);
     if (one_in(&t->random, 2)) right = reload(right);
     const bool appends = !t->is_placed && one_in(&t->random, 2);
     assert_ok((appends ? wf_accumulator_append : wf_accumulator_merge)(left, right, NULL));
@@ -188,7 +188,7 @@ static void pieces_merge_in_any_tree_through_saved_bytes(void **state) {
     wf_device *device = device_under_test(state);
     for (uint64_t i = 0; i < count_trials(*state, 300, 10); i++) {
         trial t;
-        start(&t, device, first_seed(*state) + 1000000 + i, WF_KEEP_STATS);
+        start(&t, device, first_seed(*state) + 1000000 + i, keep_unary());
         assert_same(merge_tree(&t, 0, t.count, t.operations), add_pieces(&t, t.count));
         finish(&t);
     }

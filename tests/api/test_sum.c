@@ -7,15 +7,15 @@
 #include "api/ways.h"
 
 static bool is_floating(wf_type type) {
-    return type >= WF_F16 && type <= WF_F64;
+    return oracle_type_kind(type) == WF_TYPE_FLOATING;
 }
 
 static void every_type_gives_every_result_type(void **state) {
     wf_device *device = device_under_test(state);
     const uint64_t counts[] = {0, 1, 3001};
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         void *values = new_samples(3001, type, WF_SAMPLE_WIDE);
-        for (wf_type result_type = WF_I8; result_type <= WF_I256; result_type++) {
+        for (wf_type result_type = 0; (result_type = next_result_type(result_type));) {
             if (is_floating(type) && !is_floating(result_type)) continue;
             for (size_t i = 0; i < COUNT_OF(counts); i++)
                 assert_array(device, values, counts[i], type, result_type);
@@ -27,7 +27,7 @@ static void every_type_gives_every_result_type(void **state) {
 static void every_kind_of_data_is_exact(void **state) {
     wf_device *device = device_under_test(state);
     enum { COUNT = 70001 };
-    for (wf_type type = WF_I8; type <= WF_F64; type++)
+    for (wf_type type = 0; (type = wf_next_element_type(type));)
         for (wf_sample_kind kind = 0; kind < WF_SAMPLE_KINDS; kind++) {
             void *values = new_samples(COUNT, type, kind);
             assert_array(device, values, COUNT, type, is_floating(type) ? WF_F64 : WF_I256);
@@ -52,14 +52,14 @@ static void special_values_and_ties_round_once(void **state) {
                               {INFINITY, -INFINITY, 0},
                               {-INFINITY, 1, 1}};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        for (wf_type result_type = WF_F16; result_type <= WF_F64; result_type++)
+        for (wf_type result_type = 0; (result_type = next_floating_type(result_type));)
             assert_array(device, rows[i], 3, WF_F64, result_type);
 }
 
 static void integers_overflow_just_past_each_limit(void **state) {
     wf_device *device = device_under_test(state);
-    for (wf_type result_type = WF_I8; result_type <= WF_U64; result_type++) {
-        const bool is_signed = result_type <= WF_I64;
+    for (wf_type result_type = 0; (result_type = next_integer_type(result_type));) {
+        const bool is_signed = oracle_type_kind(result_type) == WF_TYPE_SIGNED;
         const uint64_t highest = UINT64_MAX >> (64 - 8 * wf_type_size(result_type) + is_signed);
         const int64_t lowest = is_signed ? -(int64_t)highest - 1 : 0;
         for (int beyond = 0; beyond <= 1; beyond++) {
@@ -122,7 +122,7 @@ static void an_accumulator_joins_types_and_devices(void **state) {
     assert_ok(wf_accumulator_create(WF_KEEP(WF_SUM), NULL, &accumulator));
     oracle expected;
     oracle_init(&expected);
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         wf_device *device = devices[type % 2];
         void *values = new_samples(COUNT, type, WF_SAMPLE_WIDE);
         void *data = upload(device, values, COUNT * wf_type_size(type));

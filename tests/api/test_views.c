@@ -45,7 +45,7 @@ static void assert_reduces_on(wf_device *device, wf_array x, const mirror *sourc
     truth known;
     truth_init(&known);
     truth_add(&known, &source->view, NULL, NULL);
-    wf_accumulator *accumulator = new_accumulator(WF_KEEP_STATS, NULL);
+    wf_accumulator *accumulator = new_accumulator(keep_unary(), NULL);
     const wf_options options = options_for(device);
     assert_ok(wf_accumulator_add_arrays(accumulator, &x, NULL, 1, &options));
     assert_accumulated(accumulator, &known);
@@ -58,7 +58,7 @@ static void random_views_of_every_rank_count_indices_in_row_major_order(void **s
     wf_random random = {1};
     for (uint32_t trial = 0; trial < 8 * (WF_MAX_RANK + 1); trial++) {
         const wf_options options = {.size = sizeof options, .flags = trial % 2 ? WF_SKIP_NAN : 0};
-        mirror x = tied_values(device, wf_random_between(&random, WF_I8, WF_F64), &random);
+        mirror x = tied_values(device, some_element_type(wf_random_bits(&random)), &random);
         mirror y = tied_values(device, trial % 3 ? x.view.type : WF_F32, &random);
         wf_random again = random;
         choose_shape(&x.view, trial % (WF_MAX_RANK + 1), &random);
@@ -117,11 +117,11 @@ static void placed_tiles_join_in_any_order(void **state) {
     wf_random random = {2};
     const uint64_t steps[] = {1, 5, 7, 11}; /* each visits all the tiles */
     for (int trial = 0; trial < 16; trial++) {
-        mirror whole = tied_values(device, WF_F64 - trial % 12, &random);
-        wf_accumulator *all = new_accumulator(WF_KEEP_STATS, trial % 2 ? device : NULL);
+        mirror whole = tied_values(device, some_element_type(trial), &random);
+        wf_accumulator *all = new_accumulator(keep_unary(), trial % 2 ? device : NULL);
         for (uint64_t i = 0; i < TILES; i++) {
             const uint64_t tile = (trial + i * steps[trial / 4]) % TILES;
-            wf_accumulator *one = new_accumulator(WF_KEEP_STATS, i % 2 ? device : NULL);
+            wf_accumulator *one = new_accumulator(keep_unary(), i % 2 ? device : NULL);
             add_tile(i % 3 ? one : all, &whole, tile);
             assert_ok(wf_accumulator_merge(all, one, NULL));
             wf_accumulator_destroy(one);

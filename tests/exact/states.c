@@ -71,7 +71,7 @@ void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op
     wf_state state = {0};
     assert_ok(wf_header_for(WF_KEEP(op), &state.header));
     wf_state_add_aggregate(&state, aggregate);
-    for (wf_type type = WF_I8; type <= WF_I256; type++) {
+    for (wf_type type = 0; (type = next_result_type(type));) {
         if (!truth_allows(known, op, type)) continue;
         wf_aggregate copy = *aggregate;
         wf_finish_scratch room;
@@ -89,7 +89,7 @@ void assert_finishes(const wf_aggregate *aggregate, const truth *known, wf_op op
 void assert_state_is(const wf_state *state, const truth *known) {
     assert_int_equal(state->header.is_floating, known->floating);
     const wf_aggregate aggregate = aggregate_in(state);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++)
+    for (wf_op op = 1; op < WF_OP_END; op++)
         if (state->header.operations & WF_KEEP(op))
             assert_finishes(&aggregate, known, op, known->count % 3);
 }

@@ -176,9 +176,9 @@ static void assert_array_finishes(const void *data, uint64_t count, wf_type type
     truth known;
     truth_init(&known);
     truth_add_vector(&known, data, count, type);
-    const wf_state all = state_of(WF_KEEP_STATS, data, count, type);
+    const wf_state all = state_of(keep_unary(), data, count, type);
     const wf_aggregate aggregate = aggregate_in(&all);
-    assert_aggregate(&aggregate, wf_parts_for(WF_KEEP_STATS), &known);
+    assert_aggregate(&aggregate, wf_parts_for(keep_unary()), &known);
     assert_state_is(&all, &known);
     const uint64_t ddofs[] = {0, count - 1, count, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(ddofs); i++)
@@ -190,7 +190,7 @@ static void random_arrays_of_every_type_finish_in_every_type(void **state) {
     (void)state;
     for (int seed = 0; seed < 1200; seed++) {
         uint64_t data[23];
-        const wf_type type = WF_I8 + seed % WF_F64;
+        const wf_type type = some_element_type(seed);
         wf_sample_fill(data, COUNT_OF(data), type, seed % WF_SAMPLE_KINDS, seed);
         assert_array_finishes(data, seed % COUNT_OF(data), type);
     }

@@ -39,10 +39,11 @@ static wf_accumulator *load(saved file) {
 /* `scratch` has an f64 for each output. */
 static void ask_everything(const wf_accumulator *accumulator, void *scratch) {
     const wf_options options = {.size = sizeof options, .threads = 1, .ddof = 1};
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         if (!(wf_accumulator_operations(accumulator) & WF_KEEP(op))) continue;
         const wf_status status = wf_accumulator_result(accumulator, op, scratch, WF_F64, &options);
-        require(!status || (status == WF_ERROR_EMPTY && op >= WF_MIN), "a result can be rounded");
+        require(!status || (status == WF_ERROR_EMPTY && wf_is_ordering(wf_ops[op].formula)),
+                "a result can be rounded");
         char digits[WF_DIGITS_BYTES];
         const wf_status spelled =
             wf_accumulator_result_digits(accumulator, op, digits, sizeof digits, NULL);

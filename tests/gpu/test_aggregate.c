@@ -78,7 +78,7 @@ static void assert_list(const mirror *data, uint32_t operations, const wf_array 
 }
 
 static void assert_view(const mirror *data, wf_array x, wf_array y, uint32_t flags) {
-    assert_list(data, WF_KEEP_STATS, &x, NULL, 1, flags);
+    assert_list(data, keep_unary(), &x, NULL, 1, flags);
     assert_list(data, WF_KEEP(WF_DOT), &x, &y, 1, flags);
 }
 
@@ -234,7 +234,7 @@ static void a_carry_ripples_through_many_cells(void **state) {
 
 static void special_values_are_counted_or_skipped(void **state) {
     const double specials[] = {INFINITY, -INFINITY, -0.0, 0, NAN, -NAN};
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         mirror data = sampled(state, 8000, type, WF_SAMPLE_HALF_ZEROS);
         for (size_t k = 0; k < COUNT_OF(specials); k++) {
             for (uint64_t i = 41 * k + 7; i < data.count; i += 613)

@@ -49,7 +49,7 @@ static void assert_group(const trial *data, wf_op op, group alone, wf_type type,
         wf_vector(data->host + alone.first * wf_type_size(data->type), alone.length, data->type);
     x.strides[0] = alone.stride;
     uint64_t wanted[4];
-    assert_ok(wf_reduce(op, &x, op == WF_DOT ? &x : NULL, wanted, type, NULL));
+    assert_ok(wf_reduce(op, &x, takes_y(op) ? &x : NULL, wanted, type, NULL));
     if (memcmp(wanted, got, wf_type_size(type)) != 0)
         fail_msg("the %s as %s of %llu %s from %llu", wf_op_name(op), wf_type_name(type),
                  (unsigned long long)alone.length, wf_type_name(data->type),
@@ -60,7 +60,7 @@ static void assert_group(const trial *data, wf_op op, group alone, wf_type type,
 static char *results_of(const trial *data, wf_op op, const wf_array *x, const wf_array *offsets,
                         uint32_t axis, uint64_t outputs, wf_type type) {
     const uint64_t bytes = outputs * wf_type_size(type);
-    const wf_array *y = op == WF_DOT ? x : NULL;
+    const wf_array *y = takes_y(op) ? x : NULL;
     char *got = calloc(bytes, 1);
     assert_non_null(got);
     void *results = upload(data->device, got, bytes);

@@ -183,7 +183,7 @@ static void every_exponent_lands_in_its_digits(void **state) {
 static void nans_and_infinities_are_counted_wherever_they_stand(void **state) {
     wf_device *device = device_under_test(state);
     const double specials[] = {NAN, INFINITY, -INFINITY, -NAN, INFINITY};
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         const uint64_t count = 20011;
         char *host = new_sample(count, type, WF_SAMPLE_NORMAL);
         for (uint64_t gap = 4999; gap; gap /= 7) {
@@ -211,7 +211,7 @@ static void the_device_rounds_as_the_host_does(void **state) {
     void *result = upload(device, &zero, sizeof zero);
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         void *resident = upload(device, cases[c], sizeof cases[c]);
-        for (wf_type result_type = WF_F16; result_type <= WF_F64; result_type++) {
+        for (wf_type result_type = 0; (result_type = next_floating_type(result_type));) {
             uint64_t bits = 0;
             assert_ok(wf_sum_async(resident, 3, WF_F64, result, result_type, workspace, NULL));
             download(device, &bits, result, wf_type_size(result_type));

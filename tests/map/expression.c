@@ -112,9 +112,12 @@ double element_value(const void *data, size_t index, wf_type type) {
     return parts.negative ? -size : size;
 }
 
+static bool is_short_float(wf_type type) {
+    return oracle_type_kind(type) == WF_TYPE_FLOATING && type != WF_F64;
+}
+
 wf_type map_type_of(const inputs *given) {
-    const bool x_is_short = given->x_type >= WF_F16 && given->x_type <= WF_F32;
-    return x_is_short && given->y_type >= WF_F16 && given->y_type <= WF_F32 ? WF_F32 : WF_F64;
+    return is_short_float(given->x_type) && is_short_float(given->y_type) ? WF_F32 : WF_F64;
 }
 
 void evaluate(const expression *map, const inputs *given, void *values) {

@@ -54,8 +54,8 @@ static void random_maps_match_scalar_arithmetic(void **state) {
 static void any_two_types_mix(void **state) {
     use_tier(state);
     wf_random random = {2};
-    for (wf_type x_type = WF_I8; x_type <= WF_F64; x_type++)
-        for (wf_type y_type = WF_I8; y_type <= WF_F64; y_type++)
+    for (wf_type x_type = 0; (x_type = wf_next_element_type(x_type));)
+        for (wf_type y_type = 0; (y_type = wf_next_element_type(y_type));)
             for (int operations = 0; operations < 4; operations++)
                 check_random_map(&random, operations, x_type, y_type, 555);
 }
@@ -65,7 +65,7 @@ static void no_length_reaches_past_an_array(void **state) {
     wf_random random = {3};
     for (size_t count = 0; count < 540; count++) {
         check_random_map(&random, 3, WF_F32, count % 3 ? WF_F32 : WF_BF16, count);
-        check_random_map(&random, 3, wf_random_between(&random, WF_I8, WF_F64), WF_F64, count);
+        check_random_map(&random, 3, some_element_type(wf_random_bits(&random)), WF_F64, count);
     }
 }
 

@@ -138,9 +138,9 @@ static void check_operations(trial *t, uint32_t operations, uint32_t flags) {
     truth known;
     truth_init(&known);
     truth_add(&known, &mapped, NULL, &options);
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
         if (!(operations & WF_KEEP(op))) continue;
-        const wf_type result_type = op == WF_COUNT || op >= WF_ARGMIN ? WF_I64 : WF_F64;
+        const wf_type result_type = gives_integer(op, false) ? WF_I64 : WF_F64;
         oracle_result result = {0};
         const wf_status status =
             wf_reduce(op, &t->view[0], &t->view[1], &result, result_type, &options);
@@ -153,8 +153,8 @@ static void check_operations(trial *t, uint32_t operations, uint32_t flags) {
 
 static void every_operation_sees_the_mapped_values(void **state) {
     trial *t = start(state, WF_F32, WF_F32);
-    check_operations(t, WF_KEEP_STATS, WF_SKIP_NAN);
-    check_operations(t, WF_KEEP_STATS, 0);
+    check_operations(t, keep_unary(), WF_SKIP_NAN);
+    check_operations(t, keep_unary(), 0);
     finish(t);
 }
 

@@ -27,6 +27,7 @@ wf_accumulator *make_accumulator(uint32_t operations) {
 
 void force_operations(wf_accumulator *accumulator, uint32_t operations) {
     accumulator->state.header.operations = operations;
+    accumulator->shaped.header.operations = operations;
 }
 
 double result_of(const wf_accumulator *accumulator, wf_op op) {

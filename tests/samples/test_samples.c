@@ -21,7 +21,7 @@ static void kinds_are_found_by_their_names(void **state) {
 static void a_seed_fixes_finite_values_whatever_the_length(void **state) {
     (void)state;
     const size_t shorter = 70001;
-    for (wf_type type = WF_I8; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = wf_next_element_type(type));) {
         for (int kind = 0; kind < WF_SAMPLE_KINDS; kind++) {
             const size_t bytes = shorter * wf_type_size(type);
             unsigned char *after = (unsigned char *)second + bytes;
@@ -101,7 +101,7 @@ static void stored_floats_round_to_nearest(void **state) {
     const double edges[] = {NAN,   INFINITY, -INFINITY, 0,       65519,
                             65520, 2049,     2051,      0x1p-25, 0x3p-134};
     memcpy(first, edges, sizeof edges);
-    for (wf_type type = WF_F16; type <= WF_F64; type++) {
+    for (wf_type type = 0; (type = next_floating_type(type));) {
         for (int i = 0; i < 2000; i++) {
             wf_sample_store(second, 0, type, first[i]);
             assert_sum(second, type, &first[i], 1, WF_F64);

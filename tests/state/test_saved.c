@@ -79,13 +79,13 @@ static void any_set_of_operations_loads_as_it_was_saved(void **state) {
     wf_random random = {1};
     const double edges[] = {NAN, INFINITY, -INFINITY, -0.0, DBL_MAX, -0x1p-1074};
     for (int seed = 0; seed < 1500; seed++) {
-        const wf_type type = WF_I8 + seed % WF_F64;
+        const wf_type type = some_element_type(seed);
         const uint64_t count = wf_random_below(&random, 9);
         uint64_t data[8];
         wf_sample_fill(data, COUNT_OF(data), type, seed % WF_SAMPLE_KINDS, seed);
         wf_sample_store(data, wf_random_below(&random, 8), type,
                         edges[wf_random_below(&random, COUNT_OF(edges))]);
-        uint32_t operations = wf_random_bits(&random) & WF_KEEP_STATS;
+        uint32_t operations = wf_random_bits(&random) & keep_unary();
         operations = (operations & wf_random_bits(&random)) | WF_KEEP(WF_COUNT);
         const wf_state original = state_of(operations, data, count, type);
         const saved file = save(&original);
@@ -283,11 +283,12 @@ static void whatever_loads_is_canonical_and_can_be_finished(void **state) {
         assert_ok(wf_accumulator_save(loaded, again.bytes, sizeof again.bytes, &again.size, NULL));
         assert_int_equal(again.size, file.size);
         assert_memory_equal(again.bytes, file.bytes, file.size);
-        for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+        for (wf_op op = 1; op < WF_OP_END; op++) {
             if (!(wf_accumulator_operations(loaded) & WF_KEEP(op))) continue;
             double results[sizeof file.bytes];
             const wf_status status = wf_accumulator_result(loaded, op, results, WF_F64, NULL);
-            assert_int_equal(status, *state == shaped && op >= WF_MIN ? WF_ERROR_EMPTY : WF_OK);
+            assert_int_equal(status,
+                             *state == shaped && needs_an_element(op) ? WF_ERROR_EMPTY : WF_OK);
         }
         wf_accumulator_destroy(loaded);
     }

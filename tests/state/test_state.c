@@ -18,11 +18,11 @@ static void a_merge_at_any_split_is_the_whole(void **state) {
     const float values[] = {3, -0.0F, 7, 0, 7, -0.0F, 1e-40F, NAN, INFINITY, NAN};
     for (uint64_t count = 0; count <= COUNT_OF(values); count++)
         for (uint64_t split = 0; split <= count; split++)
-            for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
-                if (op == WF_DOT) continue;
+            for (wf_op op = 1; op < WF_OP_END; op++) {
+                if (takes_y(op)) continue;
                 wf_state left = state_of(WF_KEEP(op), values, split, WF_F32);
                 const wf_state right =
-                    state_of(WF_KEEP_STATS, values + split, count - split, WF_F32);
+                    state_of(keep_unary(), values + split, count - split, WF_F32);
                 const wf_state whole = state_of(WF_KEEP(op), values, count, WF_F32);
                 assert_ok(wf_state_combine(&left, &right, WF_COMBINE_MERGE));
                 assert_same_state(&left, &whole);
@@ -30,7 +30,7 @@ static void a_merge_at_any_split_is_the_whole(void **state) {
 }
 
 static wf_state placed_at(uint64_t index, int8_t value) {
-    wf_state piece = state_of(WF_KEEP_STATS, &value, 1, WF_I8);
+    wf_state piece = state_of(keep_unary(), &value, 1, WF_I8);
     piece.header.is_placed = true;
     piece.positions = index + 1;
     piece.extreme[WF_LEAST].index = piece.extreme[WF_GREATEST].index = index;
@@ -41,13 +41,13 @@ static void placed_states_keep_their_indices_and_the_furthest_end(void **state) 
     (void)state;
     const wf_state pieces[] = {placed_at(90, 5), placed_at(40, 5), placed_at(7, 1)};
     for (size_t first = 0; first < COUNT_OF(pieces); first++) {
-        wf_state all = state_of(WF_KEEP_STATS, NULL, 0, WF_I8);
+        wf_state all = state_of(keep_unary(), NULL, 0, WF_I8);
         for (size_t i = 0; i < COUNT_OF(pieces); i++)
             assert_ok(
                 wf_state_combine(&all, &pieces[(first + i) % COUNT_OF(pieces)], WF_COMBINE_MERGE));
         assert_true(all.header.is_placed);
         assert_int_equal(all.extreme[WF_GREATEST].index, 40);
-        const wf_state next = state_of(WF_KEEP_STATS, (int8_t[]){2, 0}, 2, WF_I8);
+        const wf_state next = state_of(keep_unary(), (int8_t[]){2, 0}, 2, WF_I8);
         assert_ok(wf_state_combine(&all, &next, WF_COMBINE_MERGE));
         assert_int_equal(all.extreme[WF_LEAST].index, 92);
         assert_int_equal(all.positions, 93);
@@ -56,7 +56,7 @@ static void placed_states_keep_their_indices_and_the_furthest_end(void **state) 
 
 static void a_merge_that_overflows_or_lacks_an_operation_changes_nothing(void **state) {
     (void)state;
-    wf_state doubled = state_of(WF_KEEP_STATS, (double[]){-0x1.fffffffffffffp1023}, 1, WF_F64);
+    wf_state doubled = state_of(keep_unary(), (double[]){-0x1.fffffffffffffp1023}, 1, WF_F64);
     for (int i = 0; i < 62; i++) assert_ok(wf_state_combine(&doubled, &doubled, WF_COMBINE_MERGE));
     assert_int_equal(doubled.count, INT64_C(1) << 62);
     const wf_state before = doubled, sums = state_of(WF_KEEP(WF_SUM), NULL, 0, WF_F32);
@@ -67,7 +67,7 @@ static void a_merge_that_overflows_or_lacks_an_operation_changes_nothing(void **
     assert_same_state(&doubled, &before);
 
     wf_state far = placed_at(UINT64_MAX - 1, 1);
-    const wf_state one = state_of(WF_KEEP_STATS, (int8_t[]){2}, 1, WF_I8);
+    const wf_state one = state_of(keep_unary(), (int8_t[]){2}, 1, WF_I8);
     assert_fails(wf_state_combine(&far, &one, WF_COMBINE_MERGE), WF_ERROR_OVERFLOW, "positions");
     assert_int_equal(far.count, 1);
 }
@@ -76,7 +76,7 @@ static void subtracting_undoes_adding_but_stays_floating(void **state) {
     (void)state;
     const wf_state integers = state_of(KEEP_ADDITIVE, (int64_t[]){INT64_MIN, 5}, 2, WF_I64);
     const wf_state floats =
-        state_of(WF_KEEP_STATS, (double[]){NAN, 1e308, -INFINITY, 0x1p-1074}, 4, WF_F64);
+        state_of(keep_unary(), (double[]){NAN, 1e308, -INFINITY, 0x1p-1074}, 4, WF_F64);
     wf_state both = integers, expected = integers;
     assert_ok(wf_state_combine(&both, &floats, WF_COMBINE_MERGE));
     assert_ok(wf_state_combine(&both, &floats, WF_COMBINE_SUBTRACT));

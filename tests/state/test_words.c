@@ -8,10 +8,12 @@ enum { MOST_WORDS = 209, SUM_WORDS = 74, FIRST_DIGIT = 5 };
 
 static void a_state_has_only_the_words_that_it_needs(void **state) {
     (void)state;
-    static const uint32_t counts[WF_ARGMAX + 1] = {
+    static const uint32_t counts[WF_OP_END] = {
         [WF_SUM] = 74,  [WF_COUNT] = 2,   [WF_MEAN] = 74,   [WF_VAR] = 209,
         [WF_STD] = 209, [WF_SUMSQ] = 140, [WF_NORM2] = 140, [WF_DOT] = 140};
-    for (wf_op op = WF_SUM; op <= WF_ARGMAX; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        /* These counts are part of the format. A later operation need not have one here. */
+        if (!counts[op] && !needs_an_element(op)) continue;
         const uint32_t fields = wf_fields_for(WF_KEEP(op));
         const int64_t words[1] = {0};
         const char *cause = counts[op] ? "words, not" : "maximum";
@@ -24,14 +26,15 @@ static void a_state_has_only_the_words_that_it_needs(void **state) {
 
 static void adding_words_merges_states_of_any_types(void **state) {
     (void)state;
-    for (wf_op op = WF_SUM; op <= WF_DOT; op++) {
+    for (wf_op op = 1; op < WF_OP_END; op++) {
+        if (needs_an_element(op)) continue;
         wf_state merged = state_of(WF_KEEP(op), NULL, 0, WF_I8), imported = merged;
         const uint32_t count = wf_word_count(merged.header.fields);
         int64_t sums[MOST_WORDS] = {0}, words[MOST_WORDS];
-        for (wf_type type = WF_I8; type <= WF_F64; type++) {
+        for (wf_type type = 0; (type = wf_next_element_type(type));) {
             uint64_t data[20];
             wf_sample_fill(data, COUNT_OF(data), type, WF_SAMPLE_ANY, op);
-            if (type == WF_F64 && op != WF_DOT) wf_sample_store(data, 3, type, -INFINITY);
+            if (type == WF_F64 && !takes_y(op)) wf_sample_store(data, 3, type, -INFINITY);
             const wf_state piece = state_of(WF_KEEP(op), data, COUNT_OF(data), type);
             wf_state_export(&piece, words);
             for (uint32_t i = 0; i < count; i++) sums[i] += words[i];

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h> /* before MPFR, which then declares mpfr_fprintf */
 
 #include <mpfr.h>
 

@@ -32,12 +32,16 @@ static inline wf_type next_result_type(wf_type type) {
     return WF_NO_TYPE;
 }
 
-/* The element types in turn, for any number, such as a trial's. */
-static inline wf_type some_element_type(uint64_t number) {
-    wf_type types[WF_TYPE_END] = {wf_next_element_type(0)};
+/* The types that `next` gives, in turn, for any number: a trial's, or a random one. */
+static inline wf_type some_type(wf_type (*next)(wf_type), uint64_t number) {
+    wf_type types[WF_TYPE_END] = {next(0)};
     uint64_t count = 1;
-    while ((types[count] = wf_next_element_type(types[count - 1]))) count++;
+    while ((types[count] = next(types[count - 1]))) count++;
     return types[number % count];
+}
+
+static inline wf_type some_element_type(uint64_t number) {
+    return some_type(wf_next_element_type, number);
 }
 
 /* Every operation of one operand: WF_KEEP_STATS, and those that came after it was fixed. */

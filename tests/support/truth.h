@@ -52,20 +52,6 @@ bool truth_allows(const truth *known, wf_op op, wf_type result_type);
 wf_status truth_round(const truth *known, wf_op op, uint64_t ddof, wf_type result_type,
                       oracle_result *result);
 
-/* Each prints the difference and returns false if there is one. */
-
-/* A call's status and, if it succeeded, its result are those of truth_round. */
-bool answer_matches(wf_status status, const void *result, wf_type result_type, const truth *known,
-                    wf_op op, uint64_t ddof);
-/* The count and the given parts, normalised or not, are exactly right. So are the indices, which a
- * placement of all zeros makes 0. */
-bool aggregate_matches(const wf_aggregate *aggregate, uint32_t parts, const truth *known);
-
-#define assert_answer(status, result, result_type, known, op, ddof)                                \
-    assert_true(answer_matches(status, result, result_type, known, op, ddof))
-#define assert_aggregate(aggregate, parts, known)                                                  \
-    assert_true(aggregate_matches(aggregate, parts, known))
-
 #ifdef __cplusplus
 }
 #endif
