@@ -46,7 +46,8 @@ WF_DD_INLINE wf_dd wf_dd_evaluate(wf_formula formula, wf_real count, double ddof
     }
     if (!formula.is_root) return value;
     /* Only a sum of squares is known not to be negative. */
-    return wf_dd_only_if(wf_real_of(wf_is_square(formula.moment)) > 0, wf_dd_root(value));
+    if (wf_is_square(formula.moment)) return wf_dd_root(value);
+    return wf_dd_only_if(wf_real_of(0) > 0, value);
 }
 
 /* For an exponent from -1022 to 1023. */

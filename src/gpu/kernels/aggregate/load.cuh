@@ -97,16 +97,41 @@ DEVICE value_kind kind_of(const input *from, int) {
     return !IS_INTEGER ? FLOATING : ELEMENT_BITS < 32 || from->is_signed ? SIGNED : UNSIGNED;
 }
 
+/* Unpacking bytes is too slow for a dot to keep up with memory, but one instruction adds the four
+ * products of two words. So this makes a fragment with the same dot: their total, times 1. */
+DEVICE void multiply_bytes(fragment *to, const uint4 *x, const uint4 *y, bool is_signed) {
+    uint32_t total = 0; /* 32 products of bytes are below 2^21 */
+#pragma unroll
+    for (int v = 0; v < LOADS; v++) {
+        const uint32_t a[] = {x[v].x, x[v].y, x[v].z, x[v].w},
+                       b[] = {y[v].x, y[v].y, y[v].z, y[v].w};
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            total = is_signed ? (uint32_t)__dp4a((int)a[k], (int)b[k], (int)total)
+                              : __dp4a(a[k], b[k], total);
+    }
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+        to->factor[0][i] = i ? 0 : total;
+        to->factor[FACTORS - 1][i] = !i;
+    }
+}
+
 /* Turns loaded elements into values. */
 DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
                    const wf_kernel_scalars *scalars) {
     uint4 vector[OPERANDS][LOADS];
 #pragma unroll
-    for (int o = 0; o < OPERANDS; o++) {
-        const bool is_bool = MAY_BE_BOOL && arrays->is_bool[o];
+    for (int o = 0; o < OPERANDS; o++)
 #pragma unroll
-        for (int v = 0; v < LOADS; v++)
-            vector[o][v] = is_bool ? to_ones(from->vector[o][v]) : from->vector[o][v];
+        for (int v = 0; v < LOADS; v++) vector[o][v] = from->vector[o][v];
+    /* The outer test makes this a branch, which other bytes skip, rather than a selection. */
+    if (MAY_BE_BOOL && (arrays->is_bool[0] || arrays->is_bool[OPERANDS - 1])) {
+#pragma unroll
+        for (int o = 0; o < OPERANDS; o++)
+#pragma unroll
+            for (int v = 0; v < LOADS; v++)
+                if (arrays->is_bool[o]) vector[o][v] = to_ones(vector[o][v]);
     }
     to->included = from->included;
 #pragma unroll
@@ -121,6 +146,8 @@ DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
             to->factor[f][i] = widen(vector[f], i, arrays->is_signed);
 #endif
     }
+    if (IS_DOT && IS_INTEGER && ELEMENT_BITS == 8)
+        multiply_bytes(to, vector[0], vector[OPERANDS - 1], arrays->is_signed);
     (void)scalars;
 }
 

@@ -326,9 +326,13 @@ DEVICE bool try_moment(const moments *sums, const wf_result_spec *spec, wf_resul
     const double count = (double)sums->count;
     wf_dd result = wf_dd_exactly(count);
     if (formula.kind != WF_KIND_COUNT) {
-        const int special = wf_special_result(formula, sums->specials, sums->count, spec->ddof);
-        if (special != WF_NOT_SPECIAL)
-            return wf_finish_special(special, spec->format, bits) == WF_FINISHED;
+        /* This test spares ordinary groups the call. One that it missed would come out unbounded.
+         */
+        if (sums->specials || sums->count <= spec->ddof) {
+            const int special = wf_special_result(formula, sums->specials, sums->count, spec->ddof);
+            if (special != WF_NOT_SPECIAL)
+                return wf_finish_special(special, spec->format, bits) == WF_FINISHED;
+        }
         /* This keeps the code for variances and roots out of the kernels that only sum. */
         if (!HAS_PRODUCTS && (formula.is_root || formula.kind == WF_KIND_CENTRAL_MOMENT))
             return false;
@@ -369,23 +373,28 @@ DEVICE bool try_finish(const state *mine, const wf_result_spec *spec, const wf_g
     return try_extreme(is_second ? second : first, spec, params, bits);
 }
 
-/* Writes each of a group's results, or REDO_MARK in its place. Returns false if it marked any. */
+/* Writes one of a group's results, or else REDO_MARK in its place, and then returns false. */
+DEVICE bool write_result(const state *mine, const wf_group_params *params, uint32_t o,
+                         uint64_t index) {
+    const wf_kernel_output *output = &params->output[o];
+    wf_result_bits bits = {};
+    const bool is_decided = try_finish(mine, &output->spec, params, &bits);
+    if (!is_decided) bits.word[0] = REDO_MARK;
+    store_result(result_of(output, index), &bits, output->spec.format.bytes);
+    return is_decided;
+}
+
+/* A loop over the outputs costs short groups up to a tenth of their speed. So only STATS always has
+ * one, and the other families take one output; except for dots and masked sums, which have no STATS
+ * kernel to take more. */
 DEVICE bool write_results(state *mine, const wf_group_params *params, const work_item *at) {
-    /* A loop costs short groups up to a tenth of their speed, so most kernels take one output. Dots
-     * and masked sums have no STATS kernel to take more. */
-    const bool takes_several = FAMILY == WF_FAMILY_STATS || IS_DOT || at->is_masked;
+    const bool may_have_more = IS_DOT || at->is_masked;
+    if (FAMILY != WF_FAMILY_STATS && (!may_have_more || params->outputs == 1))
+        return write_result(mine, params, 0, at->group.index);
     bool all_decided = true;
-    uint32_t o = 0;
 #pragma unroll 1
-    do {
-        const wf_kernel_output *output = &params->output[o];
-        wf_result_bits bits = {};
-        if (!try_finish(mine, &output->spec, params, &bits)) {
-            bits.word[0] = REDO_MARK;
-            all_decided = false;
-        }
-        store_result(result_of(output, at->group.index), &bits, output->spec.format.bytes);
-    } while (takes_several && ++o < params->outputs);
+    for (uint32_t o = 0; o < params->outputs; o++)
+        all_decided &= write_result(mine, params, o, at->group.index);
     return all_decided;
 }
 
