@@ -165,28 +165,36 @@ DEVICE bool needs_two_lanes(const wf_group_params *params) {
     return params->outputs > 1;
 }
 
-/* Rounds this thread's aggregate to the marked results of a group. */
-DEVICE void redo_results(const wf_group_params *params, uint64_t index, uint32_t spacing) {
+/* Rounds an aggregate in shared memory to one of a group's results. */
+DEVICE void redo_result(wf_aggregate *aggregate, const wf_group_params *params, uint32_t o,
+                        uint64_t index) {
+    const wf_kernel_output *output = &params->output[o];
+    finish_exactly(aggregate, (wf_finish_scratch *)((int64_t *)aggregate + params->slot_words),
+                   &output->spec, result_of(output, index), &params->errors);
+}
+
+/* Redoes each of a group's marked results from a copy of this thread's aggregate. */
+DEVICE_OUTLINED void redo_several(const wf_group_params *params, uint64_t index, uint32_t spacing) {
     const int64_t *original = (const int64_t *)aggregate_of(threadIdx.x, params);
-    const bool copies = needs_two_lanes(params);
-    int64_t *words = (int64_t *)aggregate_of(threadIdx.x + (copies ? spacing : 0), params);
+    wf_aggregate *copy = aggregate_of(threadIdx.x + spacing, params);
 #pragma unroll 1
     for (uint32_t o = 0; o < params->outputs; o++) {
-        const wf_kernel_output *output = &params->output[o];
-        if (copies) {
-            if (!is_marked(output, index)) continue;
-            for (uint32_t i = 0; i < params->slot_words; i++) words[i] = original[i];
-        }
-        finish_exactly((wf_aggregate *)words, (wf_finish_scratch *)(words + params->slot_words),
-                       &output->spec, result_of(output, index), &params->errors);
+        if (!is_marked(&params->output[o], index)) continue;
+#pragma unroll 4
+        for (uint32_t i = 0; i < params->slot_words; i++) ((int64_t *)copy)[i] = original[i];
+        redo_result(copy, params, o, index);
     }
 }
 
+/* A lone output has code of its own, because the loop costs short groups up to a fifth of their
+ * speed. */
 DEVICE bool write_results(state *mine, const wf_group_params *params, const work_item *at) {
     if (params->aggregates)
         store_state(mine, params->aggregates + at->number * params->slot_words, params);
+    else if (needs_two_lanes(params))
+        redo_several(params, at->group.index, at->spacing);
     else
-        redo_results(params, at->group.index, at->spacing);
+        redo_result(mine->aggregate, params, 0, at->group.index);
     return true;
 }
 
