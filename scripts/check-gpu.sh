@@ -16,9 +16,10 @@ if [ "$check" = tests ]; then
     exec python3 "$(dirname "$0")/summarize.py" "$logs/tests.xml"
 fi
 
-# Sums; aggregates; groups; accumulators and their answers; maps; the ladder; the smoke.
+# Sums; aggregates; groups, with one statistic and several; accumulators and their results; maps; the ladder; the smoke.
 programs='gpu/test_gpu_sum gpu/test_gpu_aggregate gpu/test_gpu_groups api/test_reduce_async
-api/test_reduce_merging map/test_map_reduce ladder/test_ladder desktop/test_desktop_smoke'
+api/test_reduce_statistics api/test_reduce_merging
+map/test_map_reduce ladder/test_ladder desktop/test_desktop_smoke'
 # racecheck takes minutes over long lists, and loses track of launches from several threads.
 [ "$check" = racecheck ] ||
     programs="$programs api/test_reduce_accumulators threads/test_threads_calls"
