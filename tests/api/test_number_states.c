@@ -208,7 +208,7 @@ static void a_bad_number_is_found_in_a_run(void **state) {
 static void decimals_stay_on_the_host_with_no_shape_or_words(void **state) {
     (void)state;
     wf_options on_gpu = {.size = sizeof on_gpu};
-    assert_ok(wf_device_open("emu", &on_gpu.device));
+    on_gpu.device = open_or_skip("emu");
     const wf_number x[] = {spelled("0.1"), binary(2)};
     wf_accumulator *text = accumulator_of(WF_KEEP(WF_SUM), x, NULL, 1), *gpu = NULL, *other = NULL;
     assert_ok(wf_accumulator_create(WF_KEEP(WF_SUM), &on_gpu, &gpu));

@@ -54,7 +54,7 @@ static void assert_unusable(const char *listed_id, const char *words) {
     assert_fails(wf_device_open("cuda", &device), WF_ERROR_UNAVAILABLE, words);
     assert_fails(wf_device_open("cuda:0", &device), WF_ERROR_UNAVAILABLE, words);
     assert_null(device);
-    assert_int_equal(wf_device_count(), 3);
+    assert_int_equal(wf_device_count(), 2 + (wf_built_in_emulator != NULL));
     wf_device_info info = describe(1);
     assert_string_equal(info.id, listed_id);
     assert_non_null(strstr(info.problem, words));
@@ -136,7 +136,7 @@ static void cuda_is_the_first_usable_gpu(void) {
 static void listing_reads_each_attribute_and_starts_no_context(void) {
     load_fake(driver_name);
     fake->gpu_count = 2;
-    assert_int_equal(wf_device_count(), 4);
+    assert_int_equal(wf_device_count(), 3 + (wf_built_in_emulator != NULL));
     const wf_device_info info = describe(2);
     assert_string_equal(info.id, "cuda:1");
     assert_string_equal(info.problem, "");
