@@ -23,7 +23,7 @@ void wf_batch_part(const wf_cpu_batch *batch, uint64_t first, uint64_t count, wf
     part->output = wf_batch_output(batch, first);
     if (batch->offsets.data)
         part->offsets.data =
-            (const char *)batch->offsets.data + first * wf_type_size(batch->offsets.type);
+            (const char *)batch->offsets.data + first * wf_types[batch->offsets.type].bytes;
     else
         move(&part->task, &batch->across, first);
 }
@@ -118,7 +118,7 @@ static size_t add_panel(const wf_cpu_batch *batch, uint64_t position, size_t mos
     for (int o = 0; o < WF_OPERANDS; o++) {
         wf_operand *operand = &task->operand[o];
         int64_t *stride = &task->dimension[0].stride[o];
-        if (!operand->data || wf_magnitude(*stride) * wf_type_size(operand->type) <= CLOSE_BYTES)
+        if (!operand->data || wf_magnitude(*stride) * wf_types[operand->type].bytes <= CLOSE_BYTES)
             continue;
         wf_gather(&part, o, &cursor, part.count, scratch->copy[o]);
         operand->data = scratch->copy[o];
@@ -162,7 +162,7 @@ static bool aggregate_columns(const wf_cpu_batch *batch, uint32_t threads, wf_ag
         const uint64_t columns = wf_smaller(batch->across.extent - first, PANEL_COLUMNS);
         panel_job job = {.lock = WF_MUTEX_INIT};
         wf_batch_part(batch, first, columns, &job.batch);
-        wf_chunks_plan(&job.rows, task->count, columns * wf_type_size(task->operand[WF_X].type),
+        wf_chunks_plan(&job.rows, task->count, columns * wf_types[task->operand[WF_X].type].bytes,
                        threads);
         wf_pool_run(job.rows.threads, add_panels, &job);
         ok = job.total != NULL;

@@ -67,6 +67,9 @@ typedef struct wf_worker {
     struct wf_fast_scratch *scratch; /* NULL until the fast path needs it; its owner frees it */
 } wf_worker;
 
+/* NULL is allowed. */
+void wf_fast_scratch_free(struct wf_fast_scratch *scratch);
+
 /* The most of these groups that one batch should have. */
 uint64_t wf_fast_batch_size(const wf_cpu_batch *batch, uint32_t threads);
 

@@ -44,6 +44,7 @@ typedef struct wf_fast_scratch {
     double staged[2][STAGED_ELEMENTS + WIDEST_VECTOR], used[STAGED_ELEMENTS + WIDEST_VECTOR];
     wf_slots slots;
     wf_row rows[WF_BATCH];
+    void *allocation; /* what malloc gave */
 } wf_fast_scratch;
 
 typedef struct reading {
@@ -118,8 +119,18 @@ wf_fast_plan wf_fast_plan_for(const wf_task *task, uint32_t keeps) {
 
 /* ---- What rows and columns share ------------------------------------------------------------- */
 
+/* Aligned by hand, since aligned_alloc would be a noticeable part of a small call's time. */
 static wf_fast_scratch *new_scratch(void) {
-    return aligned_alloc(_Alignof(wf_fast_scratch), sizeof(wf_fast_scratch));
+    const size_t alignment = _Alignof(wf_fast_scratch);
+    char *allocation = malloc(sizeof(wf_fast_scratch) + alignment);
+    if (!allocation) return NULL;
+    wf_fast_scratch *scratch = (void *)(allocation + (-(uintptr_t)allocation & (alignment - 1)));
+    scratch->allocation = allocation;
+    return scratch;
+}
+
+void wf_fast_scratch_free(wf_fast_scratch *scratch) {
+    if (scratch) free(scratch->allocation);
 }
 
 static void fill(double *array, size_t count, double value) {
@@ -151,7 +162,7 @@ static void clear(wf_slots *slots, uint32_t keeps, size_t first, size_t count) {
 /* The operands, from `row` steps along the first group on. */
 static wf_values values_in_place(const reading *job, uint64_t row) {
     const wf_task *task = &job->batch.task;
-    const int64_t bytes = (int64_t)row * wf_type_size(task->operand[WF_X].type);
+    const int64_t bytes = (int64_t)row * wf_types[task->operand[WF_X].type].bytes;
     const int64_t *stride = task->dimension[0].stride;
     return (wf_values){.x = (const char *)task->operand[WF_X].data + bytes * stride[WF_X],
                        .y = (const char *)task->operand[job->y].data + bytes * stride[job->y]};
@@ -324,7 +335,7 @@ static void add_columns(void *context, uint32_t thread) {
     wf_mutex_lock(&job->lock);
     if (job->total) {
         job->doubles->merge(keeps, &job->total->slots, slots, 0, columns, 0);
-        free(scratch);
+        wf_fast_scratch_free(scratch);
     } else {
         job->total = scratch;
     }
@@ -341,12 +352,12 @@ static void read_columns(reading *job, wf_worker *worker) {
     if (are_consecutive && columns < NARROW_TABLE && task->count >= TERMS_PER_FLUSH)
         while (columns * job->joined_rows % WIDEST_STRIP) job->joined_rows *= 2;
     job->first_scratch = worker->scratch;
-    wf_chunks_plan(&job->rows, task->count, columns * wf_type_size(task->operand[WF_X].type),
+    wf_chunks_plan(&job->rows, task->count, columns * wf_types[task->operand[WF_X].type].bytes,
                    worker->threads);
     wf_pool_run(job->rows.threads, add_columns, job);
     wf_slots *slots = &worker->scratch->slots;
     if (job->total) job->doubles->merge(job->plan->keeps, slots, &job->total->slots, 0, columns, 0);
-    free(job->total);
+    wf_fast_scratch_free(job->total);
     if (!job->counts) fill(slots->counter.high, columns, (double)task->count);
 }
 

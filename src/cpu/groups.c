@@ -2,7 +2,6 @@
  * the fast path if that suits it, and the groups that the fast path leaves undecided then take the
  * exact path. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
@@ -77,7 +76,7 @@ static void reduce_batches(void *context, uint32_t thread) {
     wf_worker worker = {.threads = job->threads_per_batch};
     for (wf_chunk chunk; wf_chunks_claim(&job->batches, &chunk);)
         for (size_t i = 0; i < chunk.count; i++) reduce_batch(job, chunk.first + i, &worker);
-    free(worker.scratch);
+    wf_fast_scratch_free(worker.scratch);
 }
 
 static void reduce_long_segments(void *context, uint32_t thread) {
@@ -87,7 +86,7 @@ static void reduce_long_segments(void *context, uint32_t thread) {
     wf_worker worker = {.threads = job->threads};
     for (uint64_t at = 0; (at = find_long_segment(job, at, end)) < end; at++)
         reduce_part(job, &job->sequence, at, at + 1, &worker);
-    free(worker.scratch);
+    wf_fast_scratch_free(worker.scratch);
 }
 
 /* As in a task's order, a stride of 0 counts as the longest. */
@@ -102,7 +101,7 @@ static bool are_columns(const wf_task *task, const wf_dimension *across) {
 static void plan(schedule *job) {
     const wf_groups *groups = job->groups;
     const wf_task *task = &groups->task;
-    const uint64_t bytes = wf_type_size(task->operand[WF_X].type);
+    const uint64_t bytes = wf_types[task->operand[WF_X].type].bytes;
     const bool has_segments = groups->offsets.data != NULL;
     wf_cpu_batch *sequence = &job->sequence;
     sequence->across = has_segments ? (wf_dimension){.extent = groups->outputs, .index_stride = 1}
@@ -162,7 +161,7 @@ static uint32_t sum_for(const wf_task *task, bool is_narrow_result) {
     enum { LONGEST_PLAIN_SUM = 64 };
     const wf_type type = wf_value_type(task, WF_X);
     const bool is_plain =
-        wf_type_size(type) < 8 &&
+        wf_types[type].bytes < 8 &&
         (!wf_type_is_floating(type) || is_narrow_result || task->count <= LONGEST_PLAIN_SUM);
     return is_plain ? WF_FAST_PLAIN_SUM : WF_FAST_COMPENSATED_SUM;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/status.h"
+#include "core/types.h"
 #include "cpu/chunks.h"
 #include "cpu/cpu.h"
 #include "os/threads.h"
@@ -16,7 +17,7 @@
 static uint64_t locate(const wf_tile *tile, const wf_tiling *tiling, uint64_t bits,
                        uint64_t lowest) {
     wf_find_kernel *find = wf_cpu_kernels_for(tiling->tier, tile->type[WF_X])->find;
-    const size_t bytes = wf_type_size(tile->type[WF_X]);
+    const size_t bytes = wf_types[tile->type[WF_X]].bytes;
     const uint8_t *mask = tile->data[WF_MASK];
     uint64_t index = UINT64_MAX;
     for (size_t at = 0; at < tile->count && index > lowest;) {
@@ -101,8 +102,8 @@ static wf_bounds find_bounds(const wf_tile *tile, const wf_tiling *tiling,
     if (mask) {
         size_t first = 0;
         while (!mask[first]) first++;
-        memcpy(&filler, (const char *)tile->data[WF_X] + first * wf_type_size(type),
-               wf_type_size(type));
+        memcpy(&filler, (const char *)tile->data[WF_X] + first * wf_types[type].bytes,
+               wf_types[type].bytes);
     }
     wf_bounds bounds =
         wf_cpu_kernels_for(tiling->tier, type)

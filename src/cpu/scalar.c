@@ -115,7 +115,7 @@ static void count_infinite_product(wf_cpu_number x, wf_cpu_number y, wf_aggregat
 
 size_t wf_add_number_pairs(const void *const data[WF_OPERANDS], const wf_type type[WF_OPERANDS],
                            size_t count, wf_aggregate *aggregate) {
-    const int x_bytes = (int)wf_type_size(type[WF_X]), y_bytes = (int)wf_type_size(type[WF_Y]);
+    const int x_bytes = (int)wf_types[type[WF_X]].bytes, y_bytes = (int)wf_types[type[WF_Y]].bytes;
     size_t nans = 0;
     for (int64_t i = 0; i < (int64_t)count; i++) {
         const wf_cpu_number x = wf_number_from_bits(load_bits(data[WF_X], i, x_bytes), type[WF_X]);
@@ -143,7 +143,7 @@ static void add_finite(uint32_t parts, wf_cpu_number x, wf_cpu_number y, wf_aggr
 static wf_cpu_number load(const wf_task *task, int operand, const wf_cursor *cursor) {
     const wf_operand *source = &task->operand[operand];
     const uint64_t bits =
-        load_bits(source->data, cursor->offset[operand], (int)wf_type_size(source->type));
+        load_bits(source->data, cursor->offset[operand], (int)wf_types[source->type].bytes);
     const bool is_bool = operand != WF_MASK && task->is_bool[operand];
     return wf_number_from_bits(is_bool ? bits != 0 : bits, source->type);
 }

@@ -85,7 +85,7 @@ gather_runs(const wf_task *task, int operand, wf_cursor cursor, size_t count, ch
 }
 
 void wf_gather(const wf_task *task, int operand, const wf_cursor *start, size_t count, void *to) {
-    switch (wf_type_size(task->operand[operand].type)) {
+    switch (wf_types[task->operand[operand].type].bytes) {
     case 1: gather_runs(task, operand, *start, count, to, 1); break;
     case 2: gather_runs(task, operand, *start, count, to, 2); break;
     case 4: gather_runs(task, operand, *start, count, to, 4); break;
@@ -105,14 +105,14 @@ static bool is_unsigned(wf_type type) {
 /* The size of the narrowest floating or signed type that holds all of a type's values. */
 static uint32_t bytes_to_hold(wf_type type, bool floating) {
     const bool doubles = floating ? !wf_type_is_floating(type) : is_unsigned(type);
-    return wf_type_size(type) * (doubles ? 2 : 1);
+    return wf_types[type].bytes * (doubles ? 2 : 1);
 }
 
 /* The narrowest type that holds the values of both and that kernels can widen to, or WF_NO_TYPE. */
 static wf_type common_type(wf_type x, wf_type y) {
     const bool floating = wf_type_is_floating(x) || wf_type_is_floating(y);
     if (x == y || (!floating && is_unsigned(x) == is_unsigned(y)))
-        return wf_type_size(x) > wf_type_size(y) ? x : y;
+        return wf_types[x].bytes > wf_types[y].bytes ? x : y;
     const uint32_t bytes = wf_larger(bytes_to_hold(x, floating), bytes_to_hold(y, floating));
     if (bytes > 8) return WF_NO_TYPE;
     if (floating) return bytes == 8 ? WF_F64 : WF_F32;
@@ -135,13 +135,14 @@ void wf_tiling_plan(wf_tiling *tiling, const wf_task *task, wf_tier tier) {
         (wf_tiling){.task = task,
                     .tier = tier,
                     .type = {common ? common : x, common ? common : y},
-                    .widest_bytes = common ? wf_type_size(common) : 8,
-                    .joins_runs = task->rank > 1 && run < SHORTEST_RUN_BYTES / wf_type_size(x),
+                    .widest_bytes = common ? wf_types[common].bytes : 8,
+                    .joins_runs = task->rank > 1 && run < SHORTEST_RUN_BYTES / wf_types[x].bytes,
                     .needs_scratch = task->map || !common || mask->data};
     if (mask->data)
-        tiling->widest_bytes = wf_larger(tiling->widest_bytes, wf_type_size(mask->type));
+        tiling->widest_bytes = wf_larger(tiling->widest_bytes, wf_types[mask->type].bytes);
     for (int i = WF_X; i <= WF_Y && task->operand[i].data; i++) {
-        tiling->widest_bytes = wf_larger(tiling->widest_bytes, wf_type_size(task->operand[i].type));
+        tiling->widest_bytes =
+            wf_larger(tiling->widest_bytes, wf_types[task->operand[i].type].bytes);
         tiling->needs_scratch |=
             !is_in_place(tiling, i) || task->is_bool[i] || task->operand[i].type != tiling->type[i];
     }
@@ -154,7 +155,7 @@ void wf_tiling_plan(wf_tiling *tiling, const wf_task *task, wf_tier tier) {
 static const void *address_of(const wf_tile *tile, const wf_tiling *tiling, int operand) {
     const wf_operand *source = &tiling->task->operand[operand];
     return (const char *)source->data +
-           tile->start.offset[operand] * (int64_t)wf_type_size(source->type);
+           tile->start.offset[operand] * (int64_t)wf_types[source->type].bytes;
 }
 
 /* An operand's elements, in place or else gathered into `scratch`. */
@@ -191,7 +192,7 @@ static void fetch_mask(wf_tile *tile, const wf_tiling *tiling, wf_tile_scratch *
     const size_t count = tile->count;
     uint8_t *narrowed = (uint8_t *)scratch->operand[WF_MASK];
     const uint8_t *mask = narrowed;
-    if (wf_type_size(tiling->task->operand[WF_MASK].type) == 1) {
+    if (wf_types[tiling->task->operand[WF_MASK].type].bytes == 1) {
         mask = fetch(tile, tiling, WF_MASK, narrowed);
     } else {
         const uint32_t *words = fetch(tile, tiling, WF_MASK, scratch->temporary);
