@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import warpfold
 from support import SHARED, TYPES, Case, small, wild
-from warpfold import Accumulator, _call, _inputs, _native
+from warpfold import Accumulator, _inputs, _native, _reduce
 
 
 def unaligned(x):
@@ -28,7 +28,7 @@ class Calls(Case):
             want = want.copy() if "out" in keywords else want
             with (
                 mock.patch.object(_inputs, "read", side_effect=AssertionError("read")),
-                mock.patch.object(_call, "reduce_in_tiles", side_effect=AssertionError("copied")),
+                mock.patch.object(_reduce, "reduce_in_tiles", side_effect=AssertionError("copied")),
                 mock.patch.object(_native, "reduce", wraps=_native.reduce) as reduce,
             ):
                 self.assert_same(function(x, *arguments, **keywords), want)

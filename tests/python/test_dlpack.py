@@ -183,7 +183,11 @@ class Consumer(Case):
                 self.assert_released(producer)
 
     def test_a_mask_for_data_that_is_not_plain(self):
-        for x in (np.ma.masked_array([1, 2, 4], [1, 0, 0]), [None, 2, 4], [Decimal(0), 2, 4]):
+        for x in (
+            np.ma.masked_array([1, 2, 4], [True, False, False]),
+            [None, 2, 4],
+            [Decimal(0), 2, 4],
+        ):
             where = Producer(np.array([True, True, False]))
             self.assertEqual(warpfold.sum(x, where=where), 2)
             self.assert_released(where)

@@ -134,7 +134,10 @@ class LikeNumPy(Case):
         self.assertRaises(ValueError, warpfold.sum, x, 1, out=np.zeros(3))
 
     def test_a_masked_dot_product_of_only_nans_is_masked(self):
-        x, y = np.ma.masked_array(np.ones((2, 2)), [[0, 1], [0, 0]]), [[np.nan, 1], [np.nan, 2]]
+        x, y = (
+            np.ma.masked_array(np.ones((2, 2)), [[False, True], [False] * 2]),
+            [[np.nan, 1], [np.nan, 2]],
+        )
         for device in ("cpu", "emu"):
             self.assertEqual(warpfold.nandot(x, y, 1, device=device).tolist(), [None, 2])
             self.assertIs(warpfold.nandot(x[0], y[0], device=device), np.ma.masked)

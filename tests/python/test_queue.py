@@ -92,13 +92,14 @@ class Queued(Case):
     def test_stats_with_empty_groups_are_one_call_that_does_not_wait(self):
         x = np.array([[1, np.nan], [3, np.nan]], "f4")
         none = np.zeros(2, bool)
-        for data, keywords in [
+        cases: list[tuple[Any, Any]] = [
             (x, {"axis": 0}),
             (x[:, 1], {}),
             (x[:0], {"axis": 0}),
             (small((2, 2), "i2"), {"axis": 1, "where": none}),
             (small(2, "?"), {"where": none}),
-        ]:
+        ]
+        for data, keywords in cases:
             moved: Any = {k: put(v) for k, v in keywords.items() if k == "where"}
             with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
                 got = warpfold.nanstats(put(data), **keywords | moved)

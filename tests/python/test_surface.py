@@ -11,6 +11,7 @@ from pathlib import Path
 
 import warpfold
 
+PUBLIC = vars(warpfold)["__all__"]
 RECORD = Path(__file__).with_name("surface.txt")
 # Accumulator("stats", 2).add([[1e100, 1.0], [1.0, 4.0], [-1e100, 1.0]], 0), from release 0.1.0.
 PICKLE = bytes.fromhex(
@@ -52,7 +53,7 @@ def members(name, kind):
 
 
 def surface():
-    for name in warpfold.__all__:
+    for name in PUBLIC:
         value = getattr(warpfold, name)
         yield from (members if isinstance(value, type) else signature)(name, value)
 
@@ -71,7 +72,7 @@ class Surface(unittest.TestCase):
         self.assertEqual([line for line in added if line.split("(")[0] + "()" in recorded], [])
 
     def test_nothing_else_looks_public(self):
-        self.assertCountEqual([name for name in dir(warpfold) if name[0] != "_"], warpfold.__all__)
+        self.assertCountEqual([name for name in dir(warpfold) if name[0] != "_"], PUBLIC)
         self.assertRegex(warpfold.__version__, r"^\d+\.\d+\.\d+$")
 
     def test_a_pickle_of_the_first_release_opens(self):

@@ -3,10 +3,11 @@
 import inspect
 from decimal import Decimal
 
+import dask.array as da
 import numpy as np
 import warpfold
 from support import Case, small
-from warpfold import Accumulator, _native
+from warpfold import Accumulator, _native, _reduce
 from warpfold._types import OPERATIONS, TYPES
 
 
@@ -19,7 +20,7 @@ class Operations(Case):
         for name, row in OPERATIONS.items():
             for public in (name, f"nan{name}"):
                 with self.subTest(public):
-                    self.assertIn(public, warpfold.__all__, "add it to warpfold/_functions.py")
+                    self.assertIn(public, dir(warpfold), "add it to warpfold/_functions.py")
                     parameters = inspect.signature(getattr(warpfold, public)).parameters
                     self.assertEqual("y" in parameters, row.operands == 2)
                     self.assertEqual("ddof" in parameters, row.formula == "central moment")
@@ -35,6 +36,18 @@ class Operations(Case):
                 with self.subTest(prefix + name):
                     got = getattr(warpfold, prefix + name)(first, *others)
                     self.assert_same(got, state.result(name))
+
+    def test_each_reduces_dask_arrays_by_name(self):
+        x = small((4, 6))
+        for name, row in OPERATIONS.items():
+            for axis in (None, 0):
+                y = x[::-1] if row.operands == 2 else None
+                lazy, plain = (
+                    _reduce.reduce(name, data, axis, None, None, False, {}, y=y)
+                    for data in (da.from_array(x, 3), x)
+                )
+                with self.subTest(name, axis=axis):
+                    self.assert_same(np.asarray(lazy.compute()), np.asarray(plain))
 
     def test_each_is_the_same_for_numbers_that_only_python_has(self):
         x = small((3, 5), "i8") - 2
@@ -61,7 +74,7 @@ class Types(Case):
 
     def test_each_of_numpys_is_viewed_as_itself_in_either_byte_order(self):
         for element in filter(lambda each: each.is_numpy, TYPES.values()):
-            for order in "<>":
+            for order in ("<", ">"):
                 x = np.ones(2, element.storage.newbyteorder(order))
                 call = _native.prepare(x, None, {}, False)
                 assert call

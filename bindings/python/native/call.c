@@ -419,6 +419,9 @@ static void fill_arrays(py_call *call, const layout *axes, const int64_t *index_
 /* Finds whether the library can read the operands in place. If not, Python converts them, which it
  * can do only on the host. */
 static bool fit_to_library(py_call *call, const int64_t *index_strides) {
+    call->options.size = sizeof call->options;
+    call->options.flags = call->skip_nan ? WF_SKIP_NAN : 0;
+    call->options.scalars = call->scalars;
     layout axes;
     lay_out(call, index_strides, &axes);
     bool has_gpu = false;
@@ -448,14 +451,31 @@ uint32_t py_output_shape(const py_call *call, uint64_t shape[WF_MAX_RANK]) {
     return rank;
 }
 
+static int result_shape(const py_call *call, bool keepdims, int64_t shape[PY_MAX_RANK]) {
+    const py_view *x = call->views[PY_X], *offsets = call->views[PY_OFFSETS];
+    int rank = 0;
+    if (offsets) shape[rank++] = offsets->shape[0] - 1;
+    for (int d = 0; d < x->rank && !offsets; d++)
+        if (!is_reduced(call, d) || keepdims) shape[rank++] = is_reduced(call, d) ? 1 : x->shape[d];
+    return rank;
+}
+
+PyObject *py_result_shape(const py_call *call) {
+    int64_t shape[PY_MAX_RANK];
+    return py_integers(shape, result_shape(call, call->keepdims, shape));
+}
+
+/* As py_output_shape, for any call. */
+static int output_shape(const py_call *call, int64_t shape[PY_MAX_RANK]) {
+    return call->is_readable ? (int)py_output_shape(call, (uint64_t *)shape)
+                             : result_shape(call, false, shape);
+}
+
 /* ---- Making calls ---------------------------------------------------------------------------- */
 
 static bool check_operands(py_call *call, PyObject *axis, PyObject *placement) {
     int64_t strides[PY_MAX_RANK];
     const bool is_placed = placement != Py_None;
-    call->options.size = sizeof call->options;
-    call->options.flags = call->skip_nan ? WF_SKIP_NAN : 0;
-    call->options.scalars = call->scalars;
     return (!call->views[PY_Y] || check_y(call)) && (!call->views[PY_MASK] || check_mask(call)) &&
            read_axes(axis, call->views[PY_X]->rank, &call->axes) &&
            (!call->views[PY_OFFSETS] || check_offsets(call)) &&
@@ -469,9 +489,9 @@ static bool read_flag(PyObject *value, bool *flag) {
     return truth >= 0;
 }
 
-/* The call if it is whole. Otherwise NULL if something has raised, and None if not. */
-static PyObject *finish_call(py_call *call, bool is_whole) {
-    if (is_whole) return (PyObject *)call;
+/* The call if it is complete. Otherwise NULL if something has raised, and None if not. */
+static PyObject *finish_call(py_call *call, bool is_complete) {
+    if (is_complete) return (PyObject *)call;
     Py_DECREF(call);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
@@ -516,6 +536,16 @@ static PyObject *with_arrays(PyObject *self, PyObject *arguments) {
     return finish_call(call, false);
 }
 
+static PyObject *of_initial(PyObject *self, PyObject *number) {
+    const py_call *model = (py_call *)self;
+    py_call *call = (py_call *)PyType_GenericAlloc(py_call_type, 0);
+    if (!call) return NULL;
+    int64_t shape[PY_MAX_RANK];
+    call->views[PY_X] = py_view_repeated(number, output_shape(model, shape), shape);
+    call->skip_nan = model->skip_nan;
+    return finish_call(call, call->views[PY_X] && fit_to_library(call, NULL));
+}
+
 /* ---- The Python type ------------------------------------------------------------------------- */
 
 static void destroy_call(PyObject *self) {
@@ -529,16 +559,6 @@ static void destroy_call(PyObject *self) {
     Py_DECREF(py_call_type);
 }
 
-PyObject *py_result_shape(const py_call *call, bool keepdims) {
-    const py_view *x = call->views[PY_X], *offsets = call->views[PY_OFFSETS];
-    int64_t shape[PY_MAX_RANK];
-    int rank = 0;
-    if (offsets) shape[rank++] = offsets->shape[0] - 1;
-    for (int d = 0; d < x->rank && !offsets; d++)
-        if (!is_reduced(call, d) || keepdims) shape[rank++] = is_reduced(call, d) ? 1 : x->shape[d];
-    return py_integers(shape, rank);
-}
-
 static uint64_t group_size(const py_call *call) {
     const py_view *x = call->views[PY_X];
     uint64_t size = 1;
@@ -548,15 +568,12 @@ static uint64_t group_size(const py_call *call) {
 }
 
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
-    const py_call *call = (py_call *)self;
-    return py_result_shape(call, call->keepdims);
+    return py_result_shape((py_call *)self);
 }
 
 static PyObject *get_output_shape(PyObject *self, void *Py_UNUSED(closure)) {
-    if (!((py_call *)self)->is_readable) return py_result_shape((py_call *)self, false);
-    uint64_t shape[WF_MAX_RANK];
-    const uint32_t rank = py_output_shape((py_call *)self, shape);
-    return py_integers((const int64_t *)shape, (int)rank);
+    int64_t shape[PY_MAX_RANK];
+    return py_integers(shape, output_shape((py_call *)self, shape));
 }
 
 static PyObject *get_axes(PyObject *self, void *Py_UNUSED(closure)) {
@@ -571,7 +588,11 @@ static PyObject *get_types(PyObject *self, void *Py_UNUSED(closure)) {
     const py_call *call = (py_call *)self;
     const py_view *x = call->views[PY_X], *y = call->views[PY_Y];
     const int64_t types[] = {call->map != NULL, x->type, y ? y->type : x->type};
-    return py_integers(types, sizeof types / sizeof *types);
+    /* Each tuple is made once, so that a cache finds it by its address. */
+    static PyObject *made[2][WF_TYPE_END][WF_TYPE_END];
+    PyObject **tuple = &made[types[0]][types[1]][types[2]];
+    if (!*tuple) *tuple = py_integers(types, sizeof types / sizeof *types);
+    return Py_XNewRef(*tuple);
 }
 
 static PyObject *get_is_whole(PyObject *self, void *Py_UNUSED(closure)) {
@@ -624,6 +645,7 @@ static PyMemberDef members[] = {
 };
 
 static PyMethodDef methods[] = {
+    {"of_initial", of_initial, METH_O, NULL},
     {"with_arrays", with_arrays, METH_VARARGS, NULL},
     {0},
 };

@@ -70,6 +70,9 @@ extern PyTypeObject *py_view_type;
  * protocol or the library lacks, or anything but nested lists of floats and ints. */
 py_view *py_view_array(PyObject *array);
 py_view *py_view_list(PyObject *list);
+/* One number, at every place in a shape. NULL with no exception unless it is a float, or an integer
+ * that fits 64 bits. */
+py_view *py_view_repeated(PyObject *number, int rank, const int64_t *shape);
 /* `view` in the shape of `like`, by NumPy's rules. `name` is the argument's, for the error. */
 py_view *py_view_broadcast(py_view *view, const py_view *like, const char *name);
 bool py_view_is_empty(const py_view *view);
@@ -112,7 +115,7 @@ static inline const wf_array *py_operand(const py_call *call, int which) {
 }
 
 /* The shape of its results. */
-PyObject *py_result_shape(const py_call *call, bool keepdims);
+PyObject *py_result_shape(const py_call *call);
 /* The shape of the outputs as the library counts them, for a readable call. Returns its rank. */
 uint32_t py_output_shape(const py_call *call, uint64_t shape[WF_MAX_RANK]);
 /* A converter for O&, from a caller's ddof to a uint64_t. */

@@ -35,21 +35,33 @@ static bool are_one_list(const call_list *list) {
     return true;
 }
 
+/* The package has made a mistake. */
+static bool fail_for_misuse(void) {
+    PyErr_BadArgument();
+    return false;
+}
+
 /* From a list of at least one, which must outlast the result. close_calls follows in any case. */
 static bool open_calls(PyObject *calls, call_list *list) {
     *list = (call_list){.count = PyList_Size(calls), .calls = list->few, .is_readable = true};
-    if (list->count < 1) return PyErr_BadArgument();
+    if (list->count < 1) return fail_for_misuse();
     if (list->count > 2) list->calls = PyMem_Calloc((size_t)list->count, sizeof(void *));
-    if (!list->calls) return PyErr_NoMemory();
+    if (!list->calls) {
+        PyErr_NoMemory();
+        return false;
+    }
     for (Py_ssize_t i = 0; i < list->count; i++) {
         PyObject *call = PyList_GetItem(calls, i);
-        if (!Py_IS_TYPE(call, py_call_type)) return PyErr_BadArgument();
+        if (!Py_IS_TYPE(call, py_call_type)) return fail_for_misuse();
         list->calls[i] = (const py_call *)call;
         list->is_readable &= list->calls[i]->is_readable;
     }
     if (list->count == 1 || !list->is_readable || !are_one_list(list)) return true;
     list->arrays = PyMem_Calloc(PY_OFFSETS * (size_t)list->count, sizeof *list->arrays);
-    if (!list->arrays) return PyErr_NoMemory();
+    if (!list->arrays) {
+        PyErr_NoMemory();
+        return false;
+    }
     for (int which = 0; which < PY_OFFSETS; which++)
         for (Py_ssize_t i = 0; i < list->count; i++)
             list->arrays[which * list->count + i] = list->calls[i]->arrays[which];
@@ -112,22 +124,22 @@ enum { OP, TYPE, IF_EMPTY, DTYPE, CELL, CELL_ADDRESS };
 
 /* The wanted results, and the memory that they go to. */
 typedef struct result_list {
-    PyObject *wanted; /* a tuple of Statistic */
     uint32_t count;
+    PyObject *wanted[WF_MAX_STATISTICS]; /* each a Statistic */
     wf_statistic statistics[WF_MAX_STATISTICS];
     uint64_t scalars[WF_MAX_STATISTICS]; /* for the results that become NumPy's scalars */
 } result_list;
 
 static PyObject *field_of(const result_list *list, uint32_t i, int field) {
-    return PyTuple_GetItem(PyTuple_GetItem(list->wanted, i), field);
+    return PyTuple_GetItem(list->wanted[i], field);
 }
 
 static bool read_statistics(PyObject *wanted, result_list *list) {
     const Py_ssize_t count = PyTuple_Size(wanted);
-    if (count < 0 || count > WF_MAX_STATISTICS) return PyErr_BadArgument();
-    list->wanted = wanted;
+    if (count < 1 || count > WF_MAX_STATISTICS) return fail_for_misuse();
     list->count = (uint32_t)count;
     for (uint32_t i = 0; i < list->count; i++) {
+        list->wanted[i] = PyTuple_GetItem(wanted, i);
         PyObject *if_empty = field_of(list, i, IF_EMPTY);
         if (!if_empty) return false;
         list->statistics[i] =
@@ -254,7 +266,7 @@ static PyObject *reduce_list(const call_list *list, result_list *wanted) {
     uint64_t shape[WF_MAX_RANK];
     if (!list->is_readable || !have_outputs(list, py_output_shape(first, shape), shape))
         Py_RETURN_NONE;
-    PyObject *results = allocate_results(wanted, py_result_shape(first, first->keepdims));
+    PyObject *results = allocate_results(wanted, py_result_shape(first));
     if (!results) return NULL;
     py_section section;
     return finish_results(wanted, results,

@@ -74,10 +74,13 @@ py_view *py_view_broadcast(py_view *view, const py_view *like, const char *name)
 
 /* The type that a letter of Python's struct module names, at that size; or 0. */
 static wf_type type_of_letter(char letter, uint32_t bytes) {
-    if (strchr("efd", letter)) return wf_type_of_kind(WF_TYPE_FLOATING, bytes);
-    if (strchr("bhilq", letter)) return wf_type_of_kind(WF_TYPE_SIGNED, bytes);
-    if (strchr("BHILQ", letter)) return wf_type_of_kind(WF_TYPE_UNSIGNED, bytes);
-    return letter == '?' ? wf_type_of_kind(WF_TYPE_BOOLEAN, bytes) : WF_NO_TYPE;
+    static wf_type latest[128]; /* by letter, to spare a search of the table */
+    wf_type *type = &latest[letter & 127];
+    if (*type && wf_types[*type].bytes == bytes) return *type;
+    if (strchr("efd", letter)) return *type = wf_type_of_kind(WF_TYPE_FLOATING, bytes);
+    if (strchr("bhilq", letter)) return *type = wf_type_of_kind(WF_TYPE_SIGNED, bytes);
+    if (strchr("BHILQ", letter)) return *type = wf_type_of_kind(WF_TYPE_UNSIGNED, bytes);
+    return *type = letter == '?' ? wf_type_of_kind(WF_TYPE_BOOLEAN, bytes) : WF_NO_TYPE;
 }
 
 py_view *py_view_array(PyObject *array) {
@@ -191,6 +194,25 @@ py_view *py_view_list(PyObject *list) {
         if (pack(view, list, 0, &next)) return view;
         if (view->type == WF_F64) break;
     }
+    Py_DECREF(view);
+    return NULL;
+}
+
+py_view *py_view_repeated(PyObject *number, int rank, const int64_t *shape) {
+    py_view *view = new_view(WF_F64, rank, sizeof(int64_t), NULL);
+    if (!view) return NULL;
+    int64_t *element = view->strides + rank;
+    view->data = (char *)element;
+    for (int d = 0; d < rank; d++) {
+        view->shape[d] = shape[d];
+        view->strides[d] = 0;
+    }
+    if (!PyFloat_CheckExact(number)) view->type = WF_I64;
+    if (pack_number(number, view->type, element)) return view;
+    view->type = WF_U64;
+    *element = (int64_t)PyLong_AsUnsignedLongLong(number);
+    if (!PyErr_Occurred()) return view;
+    PyErr_Clear();
     Py_DECREF(view);
     return NULL;
 }

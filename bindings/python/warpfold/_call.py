@@ -94,13 +94,6 @@ def prepare_list(arrays: Sequence[Array], options: dict[str, Any], skip_nan: boo
     return [first, *(first.with_arrays(x, None, own) for x, own in others)]
 
 
-def prepare_initial(call: Call, value: float) -> Call:
-    """A call that adds one more element to each of another's results."""
-    shape = call.output_shape
-    initial = _native.prepare(value, (), {}, call.skip_nan) if not shape else None
-    return initial or prepare(np.broadcast_to(value, shape), (), {}, call.skip_nan)
-
-
 def offsets_of(call: Call) -> NDArray[np.int64]:
     """Those of its segments, checked, for work that the library doesn't do whole."""
     ends, (size,) = np.asarray(call.offsets), call.x.shape
@@ -186,6 +179,7 @@ def _add_axes(state: object, call: Call, arrays: _Arrays) -> None:
     """The arrays are the call's, or a part of them with as many outputs as the accumulator."""
     outputs, shape = _native.describe(state)[1], arrays["x"].shape
     reduced = shape[len(shape) - len(call.axes) :]
+    placement: Placement | None
     if 0 in shape:  # Even no elements tell the accumulator their type.
         placement = call.placement and (call.placement[0], (0,) * (len(outputs) + 1))
         _add_tile(state, _copied(call, arrays, outputs, (math.prod(reduced),), placement))

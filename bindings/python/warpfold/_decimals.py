@@ -295,9 +295,8 @@ def _values(
     quotients = [_quotient(row, aggregate, ddof) for aggregate in groups]
     if result.is_floating:
         bits = [_rounded(value, divisor, row.is_root, result) for value, divisor in quotients]
-        return _results.finish(
-            np.array(bits, f"u{result.storage.itemsize}").view(result.storage), result
-        )
+        stored = np.array(bits, f"u{result.storage.itemsize}").view(result.storage)
+        return np.asarray(_results.finish(stored, result))
     if result is DECIMAL:
         return np.array([_NAN if value.is_nan() else value for value, _ in quotients], object)
     storage = np.dtype(object) if result is PYTHON_INTEGER else result.storage

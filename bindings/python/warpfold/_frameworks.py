@@ -19,7 +19,7 @@ import numpy as np
 
 from . import _native, _results
 from ._native import View
-from ._types import BOOL, TYPES, Array, ElementType, type_of
+from ._types import BOOL, TYPES, Array, ElementType, is_a, type_of
 
 # NVRTC may be in one of pip's wheels, which are on no library path.
 for _folder in sys.path:
@@ -106,7 +106,7 @@ class Framework:
 
     def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
         """A NumPy array or scalar of the type's storage, as an array beside `like`."""
-        return _results.finish(values, result)
+        return values if result.is_numpy else _results.finish(values, result)
 
     def assign(self, out: Array, result: Array) -> None:
         raise NotImplementedError
@@ -116,7 +116,7 @@ class Torch(Framework):
     can_allocate = can_assign = orders_memory = True
 
     def __init__(self, torch: ModuleType) -> None:
-        self.torch = torch
+        self.torch, self.to_dlpack = torch, torch.utils.dlpack.to_dlpack
 
     def device(self, x: Array) -> str | None:
         if x.is_cuda:
@@ -135,7 +135,7 @@ class Torch(Framework):
         # A capsule has no room for gradients, or for a negation that is still to be done.
         x = x.detach().resolve_neg() if x.requires_grad or x.is_neg() else x
         if stream is None or stream == NO_WAIT:
-            return self.torch.utils.dlpack.to_dlpack(x)
+            return self.to_dlpack(x)
         with self.torch.cuda.device(x.device):
             return super().export(x, stream)
 
@@ -313,6 +313,24 @@ def is_plain(x: Array) -> bool:
     return of(x) is not None
 
 
+def _view_on_host(x: Array) -> View | None:
+    """Of a plain NumPy array of any class and type, or of pyarrow's numbers if none is null."""
+    if not isinstance(x, np.ndarray):
+        kind = type(x)
+        is_arrow = is_a(kind, "pyarrow", "FloatingPointArray") or is_a(
+            kind, "pyarrow", "IntegerArray"
+        )
+        if not is_arrow or x.null_count:
+            return None
+        x = x.to_numpy()
+    elif not is_plain(x):
+        return None
+    array, element = np.asarray(x), type_of(x.dtype)
+    return _native.view_array(
+        array if element.is_numpy else array.view(element.storage), element.code
+    )
+
+
 class Location:
     """Where a call's arrays are. The first one on a GPU decides the stream and the framework.
 
@@ -326,17 +344,13 @@ class Location:
 
     def __init__(self, first: Array) -> None:
         # Results are arrays of this framework, beside that array.
-        self.framework, self.like = of(first), first
+        self.framework, self.like = known.get(type(first)) or of(first), first
 
     def view(self, x: Array) -> View | None:
         """None unless x is a plain array."""
         framework = self.framework if x is self.like else of(x)
         if not framework:
-            if not (isinstance(x, np.ndarray) and is_plain(x)):
-                return None
-            array, element = np.asarray(x), type_of(x.dtype)
-            stored = array if element.is_numpy else array.view(element.storage)
-            return _native.view_array(stored, element.code)
+            return _view_on_host(x)
         device = framework.device(x)
         if not device:
             return _native.view_dlpack(framework.export(x, None), None)

@@ -119,7 +119,8 @@ def _read_sequence(x: Array) -> Array:
     items = x if type(x) in (list, tuple) else list(x)
     if packed := _native.view_list(items):
         return np.asarray(packed)
-    shape, types = (len(items),), set(map(type, items))
+    shape: tuple[int, ...] = (len(items),)
+    types = set(map(type, items))
     while types and types <= {list, tuple}:
         lengths = set(map(len, items))
         if len(lengths) > 1:

@@ -86,6 +86,9 @@ class Call:
         self, x: Array, axis: Axis, others: dict[str, Any], placement: Placement | None = None, /
     ) -> Call: ...
 
+    # A call that adds one more element to each result. None unless it's a float or fits 64 bits.
+    def of_initial(self, number: object, /) -> Call | None: ...
+
 # Checks a reduction's arguments. None if an operand is neither a plain array nor a plain list.
 def prepare(
     x: Array,

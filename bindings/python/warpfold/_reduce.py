@@ -1,21 +1,25 @@
 """The way of every public reduction: from its arguments to checked calls, and then to results.
 
 Plain arrays become a call at once. Anything else is read into plain arrays first, and may become
-several calls. Either way `_run` takes them to the library, and gives the results NumPy's form.
+several calls. Either way the same calls go to the library, and `_run` gives their results the form
+that NumPy or the arrays' framework would.
 """
 
 import contextlib
 import functools
 import importlib
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
+from numpy.ma import MaskedArray
 from numpy.typing import NDArray
 
 from . import _call, _columns, _decimals, _frameworks, _gpu, _inputs, _native, _results
+from ._call import reduce_in_tiles
 from ._columns import Frame, Part
-from ._frameworks import Framework
 from ._native import Call
 from ._results import Request
 from ._types import (
@@ -28,11 +32,13 @@ from ._types import (
     DType,
     ElementType,
     Initial,
+    Keywords,
     Stats,
     common_type,
     type_of,
 )
 
+_MASKED = frozenset({MaskedArray, type(np.ma.masked)})
 # The operations behind each public function's name, and whether it leaves out NaNs.
 _FUNCTIONS = {
     prefix + name: (Stats._fields if name == "stats" else (name,), bool(prefix))
@@ -56,7 +62,7 @@ def reduce(
     dtype: DType,
     out: Array,
     keepdims: bool,
-    options: dict[str, Any],
+    options: Keywords,
     ddof: float = 0,
     initial: Initial = None,
     y: Array = None,
@@ -69,7 +75,16 @@ def reduce(
         return _read_and_reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
     if out is not None:
         dtype = _type_for(out, call.shape, dtype)
-    results = _run([call], _request(name, call.types, dtype), x, options, initial, out)
+    request = _request(name, call.types, dtype)
+    if (
+        initial is not None
+        or call.location is not None
+        or not request.is_numpy
+        or (request.has_extremes and call.may_be_empty)
+    ):
+        results = _run([call], request, x, options, initial, out)
+    else:  # The library's results are final, and a small call can't spare the time for `_run`.
+        results = _native.reduce([call], request.statistics) or reduce_in_tiles([call], request)
     if out is not None:
         return _assign(out, results[0])
     return results if len(results) > 1 else results[0]
@@ -89,30 +104,33 @@ def _run(
 ) -> tuple[Array, ...]:
     """The results of the calls together. They came from x and its options, by way of any `work`."""
     call, framework = calls[0], None
-    if call.location and PYTHON_INTEGER not in request.types and not isinstance(out, np.ndarray):
-        framework = call.location.framework
+    location = call.location
+    if location and not isinstance(out, ndarray) and PYTHON_INTEGER not in request.types:
+        framework, like = location.framework, location.like
         if framework and framework.narrows:
             types = tuple(map(framework.narrow, request.types))
             request = _results.request(request.operations, types, request.fills_empty)
     if initial is not None:
         number = _results.initial(initial, request.operations[0], request.types[0])
-        if not _results.fits_64_bits(number):
+        more = call.of_initial(number)
+        if not more:
             if framework:
                 raise TypeError(
                     f"for this array, initial is a float or fits 64 bits, unlike {number!r}"
                 )
-            parts = work.parts if work else [_columns.single(*_inputs.read_operands(x, options))]
-            work = _Work(x, options, calls, work.shape if work else call.shape, parts)
+            if not work:
+                parts = [_columns.single(*_inputs.read_operands(x, options))]
+                work = _Work(x, options, calls, call.shape, parts)
             return work.in_python(request.operations, request.types, number)
-        calls = [*calls, _call.prepare_initial(call, number)]
+        calls = [*calls, more]
 
     # As in numpy.ma, a result that covers no elements is then masked, so the counts are needed.
     is_masked = work is not None and call.is_masked and len(calls) == 1
     asked = _with_count(request, call) if is_masked else request
     try:
-        if framework and _gpu.can_queue(calls):
+        if framework and call.is_on_gpu and _gpu.can_queue(calls):
             return _gpu.reduce(calls, request, options.get("check", True))
-        results = _native.reduce(calls, asked.statistics) or _call.reduce_in_tiles(calls, asked)
+        results = _native.reduce(calls, asked.statistics) or reduce_in_tiles(calls, asked)
     except _native.EmptyError:
         if request.fills_empty or not (
             _results.gives_nan(request.operations[0], request.types[0], calls, options.get("where"))
@@ -125,9 +143,11 @@ def _run(
         return results
 
     if work and work.shape != call.shape:
-        results = tuple([values.reshape(work.shape) for values in results])
+        results = tuple(map(operator.methodcaller("reshape", work.shape), results))
     if framework:
-        return _adopted(framework, call, results, request.types)
+        if len(results) == 1:
+            return (framework.adopt(like, results[0], request.types[0]),)
+        return tuple(map(functools.partial(framework.adopt, like), results, request.types))
     if is_masked:
         return _masked(results, asked)[: len(request.types)]
     if not request.is_numpy:
@@ -135,15 +155,6 @@ def _run(
     if len(results) > 1 and (call.may_be_empty or len(calls) > 1):
         return _results.marked_stats(results)
     return results
-
-
-def _adopted(
-    framework: Framework, call: Call, results: Sequence[Array], types: Sequence[ElementType]
-) -> tuple[Array, ...]:
-    assert call.location
-    if len(types) == 1:
-        return (framework.adopt(call.location.like, results[0], types[0]),)
-    return tuple(map(functools.partial(framework.adopt, call.location.like), results, types))
 
 
 def _with_count(request: Request, call: Call) -> Request:
@@ -166,7 +177,7 @@ def _masked(results: Sequence[Array], request: Request) -> tuple[Array, ...]:
 
 def _type_for(out: Array, shape: tuple[int, ...], dtype: DType) -> DType:
     """`dtype` if `out` holds it exactly, and otherwise out's own, so as to round only once."""
-    if not isinstance(out, np.ndarray):
+    if not isinstance(out, ndarray):
         framework = _frameworks.of(out)
         if not (framework and framework.can_assign):
             raise TypeError(
@@ -182,15 +193,14 @@ def _type_for(out: Array, shape: tuple[int, ...], dtype: DType) -> DType:
 
 
 def _assign(out: Array, result: Array) -> Array:
-    if not isinstance(out, np.ndarray):
+    if not isinstance(out, ndarray):
         framework = _frameworks.of(out)
         assert framework
         framework.assign(out, result)
-        return out
-    is_masked = isinstance(result, np.ma.MaskedArray) and np.ma.is_masked(result)
-    if is_masked and not isinstance(out, np.ma.MaskedArray):
+    elif type(result) in _MASKED and np.ma.is_masked(result) and not isinstance(out, MaskedArray):
         raise ValueError("some results are masked, so out must be a masked array")
-    out[...] = result
+    else:
+        out[...] = result
     return out
 
 

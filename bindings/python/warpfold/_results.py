@@ -125,6 +125,7 @@ class Request:
     fills_empty: bool
     statistics: tuple[Statistic, ...]
     is_numpy: bool  # whether NumPy has every one of the types
+    has_extremes: bool
 
 
 def value_if_empty(operation: str, result: ElementType) -> bytes:
@@ -155,7 +156,8 @@ def request(
 ) -> Request:
     pairs = zip(operations, types, strict=True)
     statistics = tuple(_statistic(*pair, fills_empty) for pair in pairs)
-    return Request(operations, types, fills_empty, statistics, all(t.is_numpy for t in types))
+    is_numpy, has_extremes = all(t.is_numpy for t in types), not EXTREMES.isdisjoint(operations)
+    return Request(operations, types, fills_empty, statistics, is_numpy, has_extremes)
 
 
 def finish(values: Array, result: ElementType) -> Array:
@@ -244,7 +246,11 @@ def _for_floating(number: int | Decimal, operation: str, result: ElementType) ->
 
 def initial(value: object, operation: str, result: ElementType) -> Number:
     """One more element, exactly, for a result of that type."""
-    number = value if type(value) is float or type(value) is int else _number(value)
+    if type(value) is float and result.is_floating:
+        return value
+    if type(value) is int and result is not BOOL and -(2**63) <= value < 2**64:
+        return value
+    number = _number(value)
     if result is DECIMAL:
         return number
     if result.is_floating:

@@ -17,6 +17,8 @@ from . import _native
 Array: TypeAlias = Any
 # What numpy.dtype takes, or a PyTorch type.
 DType: TypeAlias = Any
+# A dict of Options. Type checkers don't take a TypedDict for a dict.
+Keywords: TypeAlias = Any
 Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 Initial: TypeAlias = float | Decimal | None
 
@@ -68,9 +70,11 @@ if TYPE_CHECKING:
 
     class Stats(tuple[Any, ...]):
         _fields: tuple[str, ...]
+        count: Array  # It hides the tuple's method.
 
         def __new__(cls, *values: Array, **named: Array) -> Self: ...
         def __getattr__(self, name: str) -> Array: ...
+        def _asdict(self) -> dict[str, Array]: ...
         @classmethod
         def _make(cls, values: Iterable[Array]) -> Self: ...
 
@@ -134,6 +138,8 @@ DECIMAL = ElementType("Decimal", 0, "float", np.dtype(object))
 
 def type_of(dtype: DType) -> ElementType:
     """The element type of a NumPy or PyTorch type, or of a name."""
+    if isinstance(dtype, np.dtype) and dtype in NUMPY_TYPES:  # NumPy is slow to give a name.
+        return NUMPY_TYPES[dtype]
     if type(dtype).__module__ == "torch":
         name = str(dtype).removeprefix("torch.")
     elif isinstance(dtype, str) and dtype in _NAMED:
