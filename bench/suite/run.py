@@ -27,6 +27,7 @@ BENCHMARKS = {
     "cpu-stats": "python3 bench/cpu/compare_stats.py BUILD/libwarpfold.so",
     "cpu-files": "python3 bench/files/compare.py BUILD/warpfold",
     "cpu-python": "python3 bench/python/overhead.py",
+    "cpu-shaped": "python3 bench/python/shaped.py",
     "cpu-dotnet": "scripts/dotnet.sh run -c Release --project bindings/dotnet/Benchmark",
     "cpu-mpi": "mpiexec -n 2 BUILD/bench/mpi/bench_mpi",
     "cpu-emulator": "BUILD/bench/emu/bench_emu",

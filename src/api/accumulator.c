@@ -391,7 +391,7 @@ wf_status wf_accumulator_save(const wf_accumulator *accumulator, void *bytes, ui
     wf_status status = wf_check_accumulator(accumulator, options, &settings);
     if (status) return status;
     if (wf_is_shaped(accumulator))
-        return wf_shaped_save(&accumulator->shaped, bytes, capacity, size);
+        return wf_shaped_save(&accumulator->shaped, bytes, capacity, size, settings.threads);
     wf_state state;
     status = wf_accumulator_read(accumulator, settings.stream, &state);
     return status ? status : wf_state_save(&state, bytes, capacity, size);

@@ -78,7 +78,12 @@ static bool take_sum(void *context, uint64_t group, uint64_t count, double high,
 
 /* Groups are short up to this average length. Sums along axes are an exception, since the CPU back
  * end adds them across its vectors. A long segment among short ones would hold up one thread. */
-enum { SHORT_GROUP = 16, SHORT_SUM = 2, LONGEST_SEGMENT = 127 };
+enum { SHORT_GROUP = 12, SHORT_SUM = 2, LONGEST_SEGMENT = 127 };
+
+/* Adding to a wide moment takes a pass over all its limbs, but a back end's superaccumulator
+ * changes only a few digits. So once the groups' blocks average more than this, a back end starts
+ * again. */
+enum { MOST_WIDE_BYTES = 128 };
 
 /* Where an operand's elements are, and how they are read. */
 typedef struct source {
@@ -92,6 +97,7 @@ typedef struct short_job {
     staging staged;
     source operand[WF_OPERANDS];
     uint64_t index[LONGEST_SEGMENT]; /* of each element of a group */
+    atomic_bool is_too_wide;
 } short_job;
 
 /* The length of the longest group, or a little more, if they should be added here; else 0. */
@@ -223,9 +229,10 @@ WF_CELL_INLINE bool stage_run(const short_job *job, uint32_t fields, run all) {
 }
 
 static wf_status stage_range(void *context, uint64_t first, uint64_t end) {
-    const short_job *job = context;
+    short_job *job = context;
     const uint32_t fields = job->staged.shaped->header.fields;
-    while (first < end) {
+    if (job->staged.cells->arena_used > MOST_WIDE_BYTES * end) job->is_too_wide = true;
+    while (first < end && !job->is_too_wide) {
         const run next = find_run(job->staged.groups, first, end);
         if (!(fields == WF_PART_SUM ? stage_run(job, WF_PART_SUM, next)
                                     : stage_run(job, fields, next)))
@@ -239,12 +246,17 @@ static wf_status stage_range(void *context, uint64_t first, uint64_t end) {
 
 static wf_status stage_groups(wf_group_call *call, staging *job) {
     const uint64_t length = short_length(call);
-    if (!length)
-        return wf_group_call_aggregate(call, (wf_aggregate_sink){take_aggregate, job, take_sum});
-    short_job all;
-    all.staged = *job;
-    lay_out(&all, length);
-    return wf_for_each_range(call->groups.outputs, call->route.threads, stage_range, &all);
+    if (length) {
+        short_job all;
+        all.staged = *job;
+        atomic_init(&all.is_too_wide, false);
+        lay_out(&all, length);
+        const wf_status status =
+            wf_for_each_range(call->groups.outputs, call->route.threads, stage_range, &all);
+        if (status || !all.is_too_wide) return status;
+        job->cells->arena_used = 0;
+    }
+    return wf_group_call_aggregate(call, (wf_aggregate_sink){take_aggregate, job, take_sum});
 }
 
 /* Some of the groups have elements. */

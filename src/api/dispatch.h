@@ -57,8 +57,7 @@ void wf_copies_free(wf_copies *copies);
 
 /* ---- One output ------------------------------------------------------------------------------ */
 
-/* Adds the input to a normalised aggregate, which stays so. A failure may leave part of it added.
- */
+/* Adds the input to a normalised aggregate, which stays so. A failure may add a part of it. */
 wf_status wf_dispatch(const wf_input *input, const wf_options *options, wf_aggregate *aggregate);
 
 /* ---- Many outputs ---------------------------------------------------------------------------- */
@@ -77,8 +76,7 @@ typedef struct wf_group_call {
 } wf_group_call;
 
 /* Chooses the worker, and checks any offsets. Without `host_needs_offsets`, those that are on a
- * working GPU are left for its kernel to check. wf_group_call_end follows, whatever this returns.
- */
+ * working GPU are left for its kernel to check. wf_group_call_end must always follow. */
 wf_status wf_group_call_begin(wf_group_call *call, const wf_grouped_input *input,
                               const wf_options *options, bool host_needs_offsets);
 /* Leaves only the segments that have elements, of which there are some, and lists their outputs. */

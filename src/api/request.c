@@ -1,5 +1,4 @@
-/* Makes the tasks that back ends get from a caller's arrays, with their shapes as simple as can be.
- */
+/* Makes the tasks that back ends get from a caller's arrays, with simplified shapes. */
 #include "api/request.h"
 
 #include <inttypes.h>

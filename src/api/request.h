@@ -1,6 +1,5 @@
 /* From what a caller passes to what a back end gets: the checks of arguments (arguments.c), and the
- * making of tasks from arrays, axes and offsets (request.c). A check that fails names the argument.
- */
+ * making of tasks from arrays, axes and offsets (request.c). A failed check names the argument. */
 #ifndef WF_API_REQUEST_H
 #define WF_API_REQUEST_H
 

@@ -45,10 +45,14 @@ bool wf_cells_reserve(wf_cells *cells, uint64_t bytes) {
     return true;
 }
 
+void wf_cells_will_change(wf_cells *cells) {
+    if (atomic_load(&cells->record_offsets)) free(atomic_exchange(&cells->record_offsets, NULL));
+}
+
 wf_cells *wf_cells_create(wf_cells *recycled, uint64_t words, bool is_zeroed) {
     wf_cells *cells = recycled ? recycled : calloc(1, sizeof *cells);
     if (!cells) return NULL;
-    atomic_store(&cells->record_bytes, 0);
+    wf_cells_will_change(cells);
     atomic_store(&cells->arena_used, 0);
     if (cells->words && words <= cells->capacity) {
         if (is_zeroed) memset(cells->words, 0, words * sizeof *cells->words);
@@ -71,6 +75,7 @@ wf_cells *wf_cells_create(wf_cells *recycled, uint64_t words, bool is_zeroed) {
 void wf_cells_destroy(wf_cells *cells) {
     if (!cells) return;
     for (int chunk = 0; chunk < WF_ARENA_CHUNKS; chunk++) free(atomic_load(&cells->arena[chunk]));
+    wf_cells_will_change(cells);
     free(cells->words);
     free(cells);
 }
@@ -83,12 +88,11 @@ static int64_t *specials_block(uint64_t word) {
     return word & WF_SPECIALS_WIDE ? (int64_t *)(uintptr_t)(word - WF_SPECIALS_WIDE) : NULL;
 }
 
-static void load_specials(uint64_t word, int64_t *counts) {
+static inline void load_specials(uint64_t word, int64_t *counts) {
     const int64_t *block = specials_block(word);
+    const uint64_t mask = (1 << WF_SPECIAL_BITS) - 1;
     for (int kind = 0; kind < WF_SPECIAL_KINDS; kind++)
-        counts[kind] =
-            block ? block[kind]
-                  : (int64_t)(word >> 1 >> WF_SPECIAL_BITS * kind) % (1 << WF_SPECIAL_BITS);
+        counts[kind] = block ? block[kind] : (int64_t)(word >> 1 >> WF_SPECIAL_BITS * kind & mask);
 }
 
 static bool store_specials(wf_cells *home, uint64_t *word, bool is_new, const int64_t *counts) {
@@ -129,7 +133,7 @@ static moment_block *block_of(const uint64_t *words) {
     return (int16_t)words[0] == WF_WINDOW_WIDE ? (moment_block *)(uintptr_t)words[1] : NULL;
 }
 
-static inline void load_moment(int degree, const uint64_t *words, wf_big *value) {
+WF_CELL_INLINE void load_moment(int degree, const uint64_t *words, wf_big *value) {
     const moment_block *block = block_of(words);
     value->five = 0;
     if (block) {

@@ -38,8 +38,10 @@ enum {
 /* An array of cells. Threads may change different cells of it at once. */
 typedef struct wf_cells {
     uint64_t *words;
-    uint64_t capacity;             /* of `words` */
-    _Atomic uint64_t record_bytes; /* the size of all their records; 0 until that is known */
+    uint64_t capacity; /* of `words` */
+    /* NULL, or where the saved records of each range of outputs start, and where the last end. A
+     * caller asks for the size and then saves, and this spares measuring them twice. */
+    _Atomic(uint64_t *) record_offsets;
     _Atomic uint64_t arena_used;
     _Atomic(char *) arena[WF_ARENA_CHUNKS];
 } wf_cells;
@@ -49,6 +51,8 @@ typedef struct wf_cells {
 wf_cells *wf_cells_create(wf_cells *recycled, uint64_t words, bool is_zeroed);
 /* NULL is allowed. */
 void wf_cells_destroy(wf_cells *cells);
+/* Drops what was known of the cells as they are. */
+void wf_cells_will_change(wf_cells *cells);
 /* Makes sure that blocks of this many bytes in all can be taken from the arena without failure. */
 bool wf_cells_reserve(wf_cells *cells, uint64_t bytes);
 

@@ -11,8 +11,7 @@
 
 /* ---- Rounding -------------------------------------------------------------------------------- */
 
-/* Rounds value * 2^exponent. A value that is not exact has at least 63 bits, and is rounded to odd.
- */
+/* Rounds value * 2^exponent. An inexact value has at least 63 bits, and is rounded to odd. */
 static uint64_t round_two_limbs(wf_u128 value, int exponent, wf_format format) {
     const int shift = 128 - wf_bit_length(value);
     value <<= shift;

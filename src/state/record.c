@@ -1,5 +1,4 @@
 /* Records: one output's state in as few bytes as it needs. docs/state-format.md defines them. */
-#include "state/cells.h"
 #include "state/saved.h"
 
 /* ---- Writing, in the one canonical form ------------------------------------------------------ */
@@ -12,24 +11,35 @@ static uint8_t *put_varint(uint8_t *out, uint64_t value) {
     return out;
 }
 
-/* Writes +-(the limbs) * 2^two with an odd magnitude, and up to 7 bytes beyond it. */
+/* The same for a value below 2^14, with no branch: real data falls on both sides of 2^7. */
+static uint8_t *put_short_varint(uint8_t *out, int value) {
+    const bool is_long = value >= 0x80;
+    out[0] = (uint8_t)((value & 0x7f) | is_long << 7);
+    out[1] = (uint8_t)(value >> 7);
+    return out + 1 + is_long;
+}
+
+/* Writes +-(the limbs) * 2^two with an odd magnitude, and up to 15 bytes beyond it. A state's
+ * numbers have fewer than 1,000 bytes, and exponents within +-8,000. */
 static inline uint8_t *put_number(uint8_t *out, const uint64_t *limb, int count, int two,
                                   bool negative) {
     for (; count && !*limb; limb++, count--) two += 64;
     if (!count) return put_varint(out, negative);
     const int shift = __builtin_ctzll(*limb), exponent = two + shift;
     const int length = (64 * count - wf_leading_zeros(limb[count - 1]) - shift + 7) / 8;
-    out = put_varint(out, 2 * (uint64_t)length + negative);
-    out = put_varint(out, (uint64_t)(exponent < 0 ? -2 * exponent - 1 : 2 * exponent));
-    for (int i = 0; 8 * i < length; i++) {
-        const uint64_t above = i + 1 < count ? limb[i + 1] : 0;
-        wf_store_field(out + 8 * i, limb[i] >> shift | above << 1 << (63 - shift), 8);
+    out = put_short_varint(out, 2 * length + negative);
+    out = put_short_varint(out, exponent < 0 ? -2 * exponent - 1 : 2 * exponent);
+    uint64_t word = limb[0] >> shift;
+    for (int i = 1; i < count; i++) {
+        wf_store_field(out + 8 * (i - 1), word | limb[i] << 1 << (63 - shift), 8);
+        word = limb[i] >> shift;
     }
+    wf_store_field(out + 8 * (count - 1), word, 8);
     return out + length;
 }
 
 /* In units of 10^ten, which leave no five in its denominator. */
-static uint8_t *put_scaled(uint8_t *out, const wf_big *value, bool negative, int ten) {
+static inline uint8_t *put_scaled(uint8_t *out, const wf_big *value, bool negative, int ten) {
     wf_big scaled;
     if (value->five != ten) {
         wf_big_copy(&scaled, value);
@@ -94,43 +104,6 @@ size_t wf_empty_record_size(wf_state_header header) {
     wf_state empty;
     wf_state_start(&empty, header);
     return wf_record_write(&empty, 0, bytes);
-}
-
-/* ---- Every output of a shaped state ---------------------------------------------------------- */
-
-uint64_t wf_records_size(const wf_shaped *shaped) {
-    if (!shaped->cells) return shaped->shape.outputs * wf_empty_record_size(shaped->header);
-    /* Saving asks twice: once for the caller, and once to check the caller's capacity. */
-    uint64_t size = atomic_load(&shaped->cells->record_bytes);
-    if (size) return size;
-    uint8_t record[WF_MAX_RECORD_BYTES];
-    wf_state state;
-    wf_state_start(&state, shaped->header);
-    for (uint64_t output = 0; output < shaped->shape.outputs; output++) {
-        wf_shaped_get(shaped, output, &state);
-        size += wf_record_write(&state, 0, record);
-    }
-    atomic_store(&shaped->cells->record_bytes, size);
-    return size;
-}
-
-void wf_records_write(const wf_shaped *shaped, uint8_t *bytes) {
-    const uint8_t *end = bytes + wf_records_size(shaped);
-    if (!shaped->cells) {
-        memset(bytes, 0, (size_t)(end - bytes));
-        return;
-    }
-    uint8_t record[WF_MAX_RECORD_BYTES];
-    wf_state state;
-    wf_state_start(&state, shaped->header);
-    for (uint64_t output = 0; output < shaped->shape.outputs; output++) {
-        wf_shaped_get(shaped, output, &state);
-        /* Writing spills a few bytes, which must not pass the end. */
-        const bool is_near_end = end - bytes < WF_MAX_RECORD_BYTES;
-        const size_t size = wf_record_write(&state, 0, is_near_end ? record : bytes);
-        if (is_near_end) memcpy(bytes, record, size);
-        bytes += size;
-    }
 }
 
 /* ---- Reading, from any bytes, without leaving them or the state ------------------------------ */

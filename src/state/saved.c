@@ -3,10 +3,13 @@
 #include "state/saved.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/integers.h"
 #include "core/status.h"
 #include "os/threads.h"
+#include "state/cells.h"
 
 /* ---- The checksum ---------------------------------------------------------------------------- */
 
@@ -100,13 +103,70 @@ wf_status wf_state_save(const wf_state *state, void *bytes, uint64_t capacity, u
     return WF_OK;
 }
 
-wf_status wf_shaped_save(const wf_shaped *shaped, void *bytes, uint64_t capacity, uint64_t *size) {
-    const wf_status status =
-        measure(&shaped->shape, wf_records_size(shaped), bytes, capacity, size);
-    if (status || !bytes) return status;
-    wf_records_write(shaped, (uint8_t *)bytes + header_size(&shaped->shape));
-    frame(&shaped->header, &shaped->shape, 0, bytes, *size);
+/* Records vary in length, so threads first measure those of each range of outputs, and then write
+ * each range in its place. */
+typedef struct save_job {
+    const wf_shaped *shaped;
+    uint64_t
+        *offsets; /* of each range, and of the end; while measuring, the size of the one before */
+    uint8_t *records; /* NULL while measuring */
+} save_job;
+
+static wf_status save_range(void *context, uint64_t first, uint64_t end) {
+    const save_job *job = context;
+    uint64_t *offset = &job->offsets[first / WF_RANGE_OUTPUTS];
+    uint64_t at = job->records ? offset[0] : 0;
+    uint8_t record[WF_MAX_RECORD_BYTES];
+    wf_state state;
+    wf_state_start(&state, job->shaped->header);
+    for (uint64_t output = first; output < end; output++) {
+        wf_shaped_get(job->shaped, output, &state);
+        /* Writing spills a few bytes, which must not leave the range. */
+        const bool is_direct = job->records && offset[1] - at >= WF_MAX_RECORD_BYTES;
+        const size_t size = wf_record_write(&state, 0, is_direct ? job->records + at : record);
+        if (job->records && !is_direct) memcpy(job->records + at, record, size);
+        at += size;
+    }
+    if (!job->records) offset[1] = at;
     return WF_OK;
+}
+
+/* Gives the job the offsets of a state that has cells, which keep them. */
+static wf_status find_offsets(save_job *job, uint64_t ranges, uint32_t threads) {
+    wf_cells *cells = job->shaped->cells;
+    job->offsets = atomic_load(&cells->record_offsets);
+    if (job->offsets) return WF_OK;
+    uint64_t *offsets = calloc(ranges + 1, sizeof *offsets);
+    if (!offsets) return wf_shaped_fail_for_memory(job->shaped);
+    save_job measuring = {job->shaped, offsets, NULL};
+    const wf_status status =
+        wf_for_each_range(job->shaped->shape.outputs, threads, save_range, &measuring);
+    for (uint64_t i = 0; i < ranges; i++) offsets[i + 1] += offsets[i];
+    if (!status && atomic_compare_exchange_strong(&cells->record_offsets, &job->offsets, offsets))
+        job->offsets = offsets;
+    else
+        free(offsets);
+    return status;
+}
+
+wf_status wf_shaped_save(const wf_shaped *shaped, void *bytes, uint64_t capacity, uint64_t *size,
+                         uint32_t threads) {
+    const wf_shape *shape = &shaped->shape;
+    const uint64_t ranges = wf_divide_up(shape->outputs, WF_RANGE_OUTPUTS);
+    save_job job = {.shaped = shaped};
+    wf_status status = shaped->cells ? find_offsets(&job, ranges, threads) : WF_OK;
+    if (status) return status;
+    const uint64_t body =
+        job.offsets ? job.offsets[ranges] : shape->outputs * wf_empty_record_size(shaped->header);
+    status = measure(shape, body, bytes, capacity, size);
+    if (status || !bytes) return status;
+    job.records = (uint8_t *)bytes + header_size(shape);
+    if (job.offsets)
+        status = wf_for_each_range(shape->outputs, threads, save_range, &job);
+    else
+        memset(job.records, 0, body);
+    if (!status) frame(&shaped->header, shape, 0, bytes, *size);
+    return status;
 }
 
 /* ---- Loading --------------------------------------------------------------------------------- */

@@ -37,11 +37,11 @@ uint64_t wf_decoder_field(wf_decoder *in, int size);
 /* A moment of arrays takes at most 276 bytes, or 540 with degree 2, and an extreme 22. With a scale
  * of -450, a moment has 63 bits and 1622 + 1074 + 1045 for each factor, and an extreme 127 + 2090;
  * a length, an exponent, a kind and an index add 16 bytes. The count and the positions take 19
- * bytes, each set of special counts 27, and writing may spill 7 more. */
+ * bytes, each set of special counts 27, and writing may spill 15 more. */
 #define WF_PLUS_DEGREE(moment, a, b) +(a) + (b) /* NOLINT(bugprone-macro-parentheses) */
 enum {
     WF_ALL_DEGREES = 0 WF_MOMENT_TABLE(WF_PLUS_DEGREE),
-    WF_RECORD_COUNTS_BYTES = 19 + 27 * WF_VARIABLE_SETS + 7,
+    WF_RECORD_COUNTS_BYTES = 19 + 27 * WF_VARIABLE_SETS + 15,
     WF_MAX_RECORD_BYTES = WF_RECORD_COUNTS_BYTES + 276 * WF_ALL_DEGREES + 2 * 22,
     WF_MAX_DECIMAL_RECORD_BYTES = WF_RECORD_COUNTS_BYTES + 484 * WF_ALL_DEGREES + 2 * 294
 };
@@ -57,10 +57,6 @@ void wf_record_read(wf_decoder *in, int scale, wf_state *state);
 
 /* The record of no elements is this many zeros, and no record is shorter. */
 size_t wf_empty_record_size(wf_state_header header);
-
-/* The records of all the outputs, end to end. */
-uint64_t wf_records_size(const wf_shaped *shaped);
-void wf_records_write(const wf_shaped *shaped, uint8_t *bytes);
 
 /* ---- Saved states (saved.c) ------------------------------------------------------------------ */
 
@@ -87,7 +83,8 @@ uint32_t wf_saved_flags(const wf_state_header *header);
 
 /* As wf_accumulator_save. */
 wf_status wf_state_save(const wf_state *state, void *bytes, uint64_t capacity, uint64_t *size);
-wf_status wf_shaped_save(const wf_shaped *shaped, void *bytes, uint64_t capacity, uint64_t *size);
+wf_status wf_shaped_save(const wf_shaped *shaped, void *bytes, uint64_t capacity, uint64_t *size,
+                         uint32_t threads);
 
 /* The elements go to `shaped`, which the caller frees, if its rank is not 0; and else to `state`.
  * The other is left empty. */

@@ -46,7 +46,7 @@ wf_status wf_shape_match(const wf_shape *accumulator, const wf_shape *other, con
 /* ---- Sharing outputs among threads ----------------------------------------------------------- */
 
 /* An output takes from 3 to 100 ns, and waking a thread tens of microseconds. */
-enum { RANGE_OUTPUTS = 1024, OUTPUTS_PER_THREAD = 4 * RANGE_OUTPUTS };
+enum { OUTPUTS_PER_THREAD = 4 * WF_RANGE_OUTPUTS };
 
 typedef struct range_job {
     wf_range_step *step;
@@ -63,10 +63,11 @@ typedef struct range_job {
 static void run_ranges(void *context, uint32_t worker) {
     (void)worker;
     range_job *job = context;
-    for (uint64_t first; (first = atomic_fetch_add(&job->next, RANGE_OUTPUTS)) < job->count;) {
+    for (uint64_t first; (first = atomic_fetch_add(&job->next, WF_RANGE_OUTPUTS)) < job->count;) {
         wf_status status = wf_interrupt_status();
         if (!status)
-            status = job->step(job->context, first, wf_smaller(first + RANGE_OUTPUTS, job->count));
+            status =
+                job->step(job->context, first, wf_smaller(first + WF_RANGE_OUTPUTS, job->count));
         if (!status) continue;
         atomic_store(&job->next, job->count);
         wf_mutex_lock(&job->lock);
@@ -143,7 +144,7 @@ static wf_status prepare_in_place(wf_shaped *shaped, uint64_t wide_bytes) {
     const wf_status status =
         shaped->cells ? WF_OK : take_cells(shaped, words, true, &shaped->cells);
     if (status) return status;
-    atomic_store_explicit(&shaped->cells->record_bytes, 0, memory_order_relaxed);
+    wf_cells_will_change(shaped->cells);
     return !wide_bytes || wf_cells_reserve(shaped->cells, wide_bytes)
                ? WF_OK
                : wf_shaped_fail_for_memory(shaped);

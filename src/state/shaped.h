@@ -20,8 +20,9 @@ bool wf_shape_count(wf_shape *shape);
 /* Fails unless they are the same. `what` has the other shape. */
 wf_status wf_shape_match(const wf_shape *accumulator, const wf_shape *other, const char *what);
 
-/* Runs `step` on ranges that cover 0 to `count`, on up to `threads` threads (0 for the default). If
- * any fails, gives the status and the message of the first that does. */
+/* Runs `step` on the ranges of WF_RANGE_OUTPUTS that cover 0 to `count`, on up to `threads` threads
+ * (0 for the default). If any fails, gives the status and the message of the first that does. */
+enum { WF_RANGE_OUTPUTS = 1024 };
 typedef wf_status wf_range_step(void *context, uint64_t first, uint64_t end);
 wf_status wf_for_each_range(uint64_t count, uint32_t threads, wf_range_step *step, void *context);
 

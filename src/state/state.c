@@ -1,5 +1,4 @@
-/* Starting, merging and subtracting states, and converting them to and from aggregates and words.
- */
+/* Starts, merges and subtracts states, and converts them to and from aggregates and words. */
 #include "state/state.h"
 
 #include <inttypes.h>
@@ -192,17 +191,17 @@ static void add_digits(wf_state *state, wf_moment moment, const int64_t *digits)
 
 /* Writes a moment as a normalised superaccumulator. */
 static void put_digits(const wf_state *state, wf_moment moment, int64_t *digits) {
-    const wf_big *value = &state->moment[moment];
     const int count = digit_count(moment), low = low_exponent(moment);
     memset(digits, 0, (size_t)count * sizeof *digits);
-    if (!value->count) return;
-    int64_t scratch[WF_BIG_DIGITS];
-    const wf_wide magnitude = wf_big_to_digits(value, scratch);
-    const int first = (wf_wide_floor(magnitude) - low) / WF_DIGIT_BITS;
-    const int last = (wf_wide_ceiling(magnitude) - 1 - low) / WF_DIGIT_BITS;
-    for (int i = first; i <= last; i++)
-        digits[i] = (int64_t)wf_wide_bits(magnitude, low + WF_DIGIT_BITS * i) & WF_DIGIT_MASK;
-    if (!value->negative) return;
+    if (!state->moment[moment].count) return;
+    wf_big value;
+    wf_big_copy(&value, &state->moment[moment]);
+    wf_big_simplify(&value, 0);
+    const int first = (value.two - low) / WF_DIGIT_BITS;
+    wf_big_lower(&value, low + WF_DIGIT_BITS * first, 0);
+    /* This may write a zero above the magnitude, for which there is at least the sign's digit. */
+    wf_big_to_digits(&value, digits + first);
+    if (!value.negative) return;
     /* The two's complement. The 1 that it adds stops at the first digit, which is not 0. */
     for (int i = first; i < count; i++) digits[i] ^= WF_DIGIT_MASK;
     digits[first]++;

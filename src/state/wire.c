@@ -45,8 +45,19 @@ void wf_wire_add(wf_wire *wire, const wf_state *state, bool is_on_gpu) {
 void wf_wire_add_shaped(wf_wire *wire, const wf_shaped *shaped) {
     const wf_wire_label label = label_of(&shaped->header, shaped->shape.outputs);
     append(wire, &label, sizeof label, 0);
-    uint8_t *place = extend(wire, wf_records_size(shaped), 0);
-    if (place) wf_records_write(shaped, place);
+    if (!shaped->cells) {
+        /* It may have far too many outputs to walk through, and then it won't fit. */
+        const uint64_t size = shaped->shape.outputs * wf_empty_record_size(shaped->header);
+        uint8_t *place = extend(wire, size, 0);
+        if (place) memset(place, 0, size);
+        return;
+    }
+    wf_state state;
+    wf_state_start(&state, shaped->header);
+    for (uint64_t output = 0; output < shaped->shape.outputs; output++) {
+        wf_shaped_get(shaped, output, &state);
+        append_record(wire, &state, 0, 0);
+    }
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */

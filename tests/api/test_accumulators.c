@@ -4,7 +4,7 @@
 #include "api/calls.h"
 #include "emulator/emu.h"
 
-enum { MOST_ARRAYS = 1100, ROOM = 40000 };
+enum { MOST_ARRAYS = 1100, POOL_LENGTH = 40000 };
 
 /* Uneven, misaligned and empty arrays, cut from pools of each type. */
 typedef struct list {
@@ -21,7 +21,7 @@ static list *start_list(wf_device *device) {
     assert_ok(wf_workspace_create(device, &arrays.workspace));
     assert_ok(wf_alloc_pinned(device, sizeof(double), (void **)&arrays.result));
     for (wf_type type = 0; (type = wf_next_element_type(type));)
-        arrays.pools[type] = random_mirror(device, ROOM, type, WF_SAMPLE_NORMAL, type);
+        arrays.pools[type] = random_mirror(device, POOL_LENGTH, type, WF_SAMPLE_NORMAL, type);
     return &arrays;
 }
 
@@ -34,7 +34,7 @@ static void end_list(list *arrays) {
 static mirror cut(const mirror *pool, uint64_t count, wf_random *random) {
     mirror piece = *pool;
     const wf_type type = pool->view.type;
-    const uint64_t first = wf_random_below(random, ROOM - count);
+    const uint64_t first = wf_random_below(random, POOL_LENGTH - count);
     piece.view = wf_vector((const char *)pool->host + first * wf_type_size(type), count, type);
     return piece;
 }
@@ -139,7 +139,7 @@ static void the_first_error_stays_in_the_status_word_and_later_results_arrive(vo
     assert_ok(
         wf_accumulator_result_async(accumulator, WF_COUNT, result, WF_F64, workspace, &options));
     assert_fails(wf_workspace_check(workspace, options.stream), WF_ERROR_EMPTY, NULL);
-    assert_true(*result == ROOM);
+    assert_true(*result == POOL_LENGTH);
     assert_ok(wf_workspace_check(workspace, options.stream));
     wf_accumulator_destroy(accumulator);
     assert_ok(wf_stream_destroy(arrays->device, options.stream));

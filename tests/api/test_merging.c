@@ -13,19 +13,19 @@ typedef struct trial {
     uint32_t operations, flags;
     int pieces;
     wf_array x[MOST_PIECES], y[MOST_PIECES];
-    uint64_t room[2][MOST_PIECES][LONGEST];
+    uint64_t memory[2][MOST_PIECES][LONGEST];
 } trial;
 
-static wf_array random_piece(trial *run, void *room, uint64_t count, wf_type last_type) {
+static wf_array random_piece(trial *run, void *memory, uint64_t count, wf_type last_type) {
     wf_random *random = &run->random;
     const wf_type type = wf_random_between(random, WF_I8, last_type);
-    wf_sample_fill(room, count, type, wf_random_below(random, WF_SAMPLE_KINDS),
+    wf_sample_fill(memory, count, type, wf_random_below(random, WF_SAMPLE_KINDS),
                    wf_random_bits(random));
     const double edges[] = {NAN, INFINITY, -INFINITY, -0.0};
     const uint64_t edge = run->flags ? 0 : wf_random_below(random, 30);
     if (edge < COUNT_OF(edges))
-        wf_sample_store(room, wf_random_below(random, count), type, edges[edge]);
-    return wf_vector(room, count, type);
+        wf_sample_store(memory, wf_random_below(random, count), type, edges[edge]);
+    return wf_vector(memory, count, type);
 }
 
 static trial *start_trial(wf_device *device, uint32_t operations, uint64_t seed) {
@@ -39,8 +39,8 @@ static trial *start_trial(wf_device *device, uint32_t operations, uint64_t seed)
     const wf_type last_type = seed % 4 ? WF_F64 : WF_U64;
     for (int i = 0; i < run.pieces; i++) {
         const uint64_t count = wf_random_below(&run.random, i % 2 ? 5 : LONGEST);
-        run.x[i] = random_piece(&run, run.room[0][i], count, last_type);
-        run.y[i] = random_piece(&run, run.room[1][i], count, last_type);
+        run.x[i] = random_piece(&run, run.memory[0][i], count, last_type);
+        run.y[i] = random_piece(&run, run.memory[1][i], count, last_type);
     }
     return &run;
 }

@@ -3,17 +3,17 @@
 
 #include "api/calls.h"
 
-enum { ROOM = 6000 };
+enum { POOL_LENGTH = 6000 };
 
 /* Few distinct values, so that every extreme is tied. */
 static mirror tied_values(wf_device *device, wf_type type, wf_random *random) {
-    static uint64_t values[ROOM];
+    static uint64_t values[POOL_LENGTH];
     const bool has_nans = wf_random_below(random, 4) == 0;
-    for (uint64_t i = 0; i < ROOM; i++) {
+    for (uint64_t i = 0; i < POOL_LENGTH; i++) {
         const int value = wf_random_between(random, -6, 6);
         wf_sample_store(values, i, type, has_nans && value == 2 ? NAN : value);
     }
-    return mirror_of(device, values, ROOM, type);
+    return mirror_of(device, values, POOL_LENGTH, type);
 }
 
 static void choose_shape(wf_array *view, uint32_t rank, wf_random *random) {

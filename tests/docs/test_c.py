@@ -28,10 +28,10 @@ OCEAN = """
 
 
 class Fragments(Example):
-    def check(self, before, after, top=""):
+    def check(self, before, after, top="", output=""):
         Path("example.c").write_text(c_program(self.block, before, after, top))
         self.shell(f'"${{CC:-cc}}" {STRICT} example.c {AGAINST_THE_BUILD}')
-        self.assertEqual(self.shell("./a.out 2>&1"), "")
+        self.assertEqual(self.shell("./a.out 2>&1")[: len(output) or None], output)
 
     def test_readme(self):
         self.check(VALUES, "assert(total == 4);")
@@ -44,6 +44,12 @@ class Fragments(Example):
             "const float values[] = {1, 3, NAN, 5}; const uint64_t count = 4;",
             "assert(deviation == 2 && isnan(total));",
         )
+
+    def test_if_empty(self):
+        self.check("const wf_array x = wf_vector(NULL, 0, WF_F32);", "assert(index == -1);")
+
+    def test_describe(self):
+        self.check("", "", output="sum: the sum\ncount: ")
 
     def test_views(self):
         self.check(
@@ -115,6 +121,14 @@ class Fragments(Example):
         self.check(
             OCEAN + block_named("c.broadcast").text,
             "assert(by_level[0] == 320 && by_level[1] == 640);",
+        )
+
+    def test_statistics(self):
+        self.check(
+            """const wf_array x = wf_vector((float[]){1, 5, 3, 8}, 4, WF_F32);
+            const wf_array offsets = wf_vector((int32_t[]){0, 3, 3, 4}, 4, WF_I32);""",
+            """assert(means[0] == 3 && isnan(means[1]) && means[2] == 8);
+            assert(peaks[0] == 1 && peaks[1] == -1 && peaks[2] == 0);""",
         )
 
     def test_segments(self):

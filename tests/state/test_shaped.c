@@ -119,6 +119,31 @@ static void ordinary_data_needs_only_its_cells(void **state) {
     wf_accumulator_destroy(all);
 }
 
+static void many_short_groups_of_any_exponents_are_added_and_saved(void **state) {
+    (void)state;
+    enum { OUTPUTS = 9000, LENGTH = 3 };
+    static double values[OUTPUTS * LENGTH];
+    const wf_array x = {values, WF_F64, 2, {OUTPUTS, LENGTH}, {LENGTH, 1}};
+    wf_sample_fill(values, COUNT_OF(values), WF_F64, WF_SAMPLE_ANY, 1);
+    wf_accumulator *all = new_row(WF_KEEP_STATS, OUTPUTS);
+    assert_ok(wf_accumulator_add_axes(all, &x, NULL, WF_AXIS(1), NULL));
+    /* Threads save it, after a change that makes the size that was asked for before wrong. */
+    const wf_options options = {.size = sizeof options, .threads = 3};
+    static uint8_t bytes[OUTPUTS * 1024];
+    uint64_t size = 0;
+    const wf_state one = state_of(WF_KEEP_STATS, values, 1, WF_F64);
+    assert_ok(wf_accumulator_save(all, NULL, 0, &size, &options));
+    assert_ok(wf_shaped_add(&all->shaped, 1, &one));
+    assert_ok(wf_accumulator_save(all, bytes, sizeof bytes, &size, &options));
+    wf_accumulator_destroy(all);
+    assert_ok(wf_accumulator_load(bytes, size, NULL, &all));
+    for (uint64_t i = 0; i < OUTPUTS; i += 7) {
+        const wf_state expected = state_of(WF_KEEP_STATS, values + i * LENGTH, LENGTH, WF_F64);
+        assert_output_is(&all->shaped, i, &expected);
+    }
+    wf_accumulator_destroy(all);
+}
+
 /* Adds one value to one output of a row. */
 static wf_status add_to(wf_accumulator *all, uint32_t *offsets, uint64_t output, double value) {
     const uint64_t outputs = all->shaped.shape.outputs;
@@ -226,6 +251,7 @@ int main(void) {
         cmocka_unit_test(of_equal_extremes_the_lowest_index_wins),
         cmocka_unit_test(doubling_widens_the_moments_and_the_special_counts),
         cmocka_unit_test(ordinary_data_needs_only_its_cells),
+        cmocka_unit_test(many_short_groups_of_any_exponents_are_added_and_saved),
         cmocka_unit_test(a_few_segments_change_their_cells_in_place),
         cmocka_unit_test(a_change_that_runs_out_of_memory_changes_nothing),
         cmocka_unit_test(a_state_that_is_reset_stops_allocating),

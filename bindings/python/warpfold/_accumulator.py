@@ -109,11 +109,6 @@ def _add_numbers(state: object, part: Part, call: Call) -> None:
         _native.add_numbers(state, x, y[0] if y else None, len(x), call, place)
 
 
-def fillers(shape: tuple[int, ...], is_integer: bool) -> NDArray[Any]:
-    """What stands for the extremes of groups that have no elements."""
-    return np.full(shape, 0 if is_integer else math.nan)
-
-
 def _typed(x: Array) -> Array:
     """NumPy takes an empty list for floats, which would make the results of integers floating."""
     return np.empty(0, np.int64) if isinstance(x, list | tuple) and not x else x
@@ -335,13 +330,14 @@ class Accumulator:
     def _data_type(self) -> ElementType:
         return I64 if _native.describe(self._state)[2] else F64
 
-    def _round(self, operation: str, dtype: DType, ddof: int) -> Array:
+    def _round(self, operation: str, dtype: DType, ddof: int, fills_empty: bool = False) -> Array:
         if dtype is Decimal:
             return self._decimals(operation, ddof)[()]
         result = _results.choose(operation, self._data_type(), dtype)
-        if result is PYTHON_INTEGER and not self._shape:  # It may need over 256 bits.
+        # A lone integer may need over 256 bits.
+        if result is PYTHON_INTEGER and not (self._shape or fills_empty):
             return int(self._decimals(operation, ddof).item())
-        request = _results.request((operation,), (result,), False)
+        request = _results.request((operation,), (result,), fills_empty)
         (values,) = _native.results(self._state, request.statistics, ddof)
         return _results.finish(values, result)
 
@@ -390,7 +386,11 @@ class Accumulator:
 
     def copy(self) -> Self:
         """An independent accumulator with the same state."""
-        return self.load(self.save())
+        if not self._shape:
+            return self.load(self.save())
+        made = type(self).__new__(type(self))
+        made._hold(_native.create(self._kept, self._shape))
+        return made.merge(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.load, (self.save(),)

@@ -11,7 +11,7 @@ import numpy as np
 from dask.core import flatten
 
 from . import _reduce, _results
-from ._accumulator import Accumulator, Placement, fillers
+from ._accumulator import Accumulator, Placement
 from ._call import axes_of
 from ._types import Array, Axis, DType, Initial, Options, Stats
 
@@ -208,29 +208,28 @@ def _keep(state: Accumulator, **_: object) -> Accumulator:
 
 
 def _merge(states: Accumulator | list[Any], **_: object) -> Accumulator:
-    """Merges nested lists in order, into a new one: a task must not change its inputs."""
-    parts = list(flatten([states]))
-    total = Accumulator(parts[0].operations, parts[0].shape)
-    for part in parts:
-        total.merge(part)
+    """Merges nested lists in order. A task must not change its inputs, so the first is copied."""
+    first, *others = flatten([states])
+    total: Accumulator = first.copy()
+    for other in others:
+        total.merge(other)
     return total
 
 
 def _round(plan: Plan, operation: str, dtype: np.dtype[Any], state: Accumulator) -> Array:
     if plan.initial is not None:
         initial = np.broadcast_to(np.array(plan.initial), state.shape)
-        state = _merge(state).add(initial, (), skip_nan=plan.skip_nan)
+        state = state.copy().add(initial, (), skip_nan=plan.skip_nan)
     gaps = np.asarray(False)
     if plan.fills_gaps or (plan.operation == "stats" and operation in _results.EXTREMES):
         gaps = np.asarray(state.result("count") == 0)
-    if gaps.any():
-        if plan.fills_gaps:
-            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=1)
-        state = _merge(state).add(fillers(state.shape, dtype.kind != "f"), (), where=gaps)
-    if dtype.kind == "b":  # An accumulator takes bools for integers.
-        values = state.result(operation) != 0
-    else:
-        values = state.result(operation, dtype, ddof=plan.ddof)
-    if gaps.any():
+    has_gaps = bool(gaps.any())
+    if has_gaps and plan.fills_gaps:
+        warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=1)
+    is_bool = dtype.kind == "b"  # An accumulator takes bools for integers.
+    values = state._round(operation, None if is_bool else dtype, plan.ddof, fills_empty=has_gaps)
+    if is_bool:
+        values = values != 0
+    if has_gaps:
         values = _results.marked(operation, np.asarray(values), gaps)
     return np.expand_dims(values, plan.axes) if plan.keepdims and plan.axes else values
