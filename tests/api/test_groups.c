@@ -116,7 +116,8 @@ static void run_trials(void **state, trial_set all) {
     if (count_ways(device) == WAYS) assert_ok(wf_workspace_create(device, &workspace));
     const uint64_t trials = count_trials(*state, all.trials, all.emulated_trials);
     uint64_t compared = 0;
-    for (uint64_t i = 0; i < trials; i++)
+    /* A few trials may all overflow or be empty by chance, so others take their place. */
+    for (uint64_t i = 0; i < trials || (compared < trials / 2 && i < trials + 8); i++)
         compared += run_trial(device, workspace, all, first_seed(*state) + all.elements * 1000 + i);
     assert_true(compared >= trials / 2);
     wf_workspace_destroy(workspace);
