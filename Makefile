@@ -206,6 +206,8 @@ $(TOOLS)/pip:
 build/venv/installed: scripts/requirements.txt | $(TOOLS)/pip
 	@echo "Installing into build/venv:" $$(cat $<)
 	@$(TOOLS)/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	@# Compiles only the modules that are used, which is a small part of them.
+	@$(TOOLS)/python -c 'import dask.array, distributed, duckdb, jax.numpy, pandas, polars, torch, xarray'
 	@touch $@
 
 lint: quick-lint

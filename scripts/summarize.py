@@ -17,19 +17,28 @@ SKIP_REASON = re.compile(r"^skipped: (.*)$", re.M)
 
 
 @dataclass
-class Aggregate:
-    passed: int = 0
-    failed: list[str] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
+class Counts:
+    """Cases are named by their program, but not by their suite."""
 
-    def add(self, other: "Aggregate") -> None:
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # each with its reason
+    ran: set[str] = field(default_factory=set)  # the programs that got as far as their cases
+
+    def add(self, other: "Counts") -> None:
         self.passed += other.passed
         self.failed += other.failed
-        self.skipped += other.skipped
+        self.skipped |= other.skipped
+        self.ran |= other.ran
+
+    def reasons(self) -> Counter[str]:
+        """A case that several suites skip counts once, and not at all if another ran it."""
+        ran = self.ran.union(self.passed)
+        return Counter(reason for case, reason in self.skipped.items() if case not in ran)
 
     def __str__(self) -> str:
-        skipped = sum(self.skipped.values())
-        return f"{self.passed} passed, {len(self.failed)} failed, {skipped} skipped"
+        skipped = sum(self.reasons().values())
+        return f"{len(self.passed)} passed, {len(self.failed)} failed, {skipped} skipped"
 
 
 def skip_reason(output: str, name: str) -> str:
@@ -37,31 +46,37 @@ def skip_reason(output: str, name: str) -> str:
     return str(reasons[-1]) if reasons else f"{name} gave no reason"
 
 
-def aggregate_program(program: ElementTree.Element, title: str) -> Aggregate:
+def count_program(program: ElementTree.Element, title: str) -> Counts:
     """A program that isn't cmocka's counts as one case, and so does a crash between cases."""
-    aggregate = Aggregate()
+    counts = Counts()
     output = program.findtext("system-out", "")
     cases = CASE.findall(output)
+    whole = program.get("name", "")
+    seen: Counter[str] = Counter()
     for name, printed, outcome in cases:
+        seen[name] += 1  # a program may run several cases under one name
+        case = f"{whole}: {name} {seen[name]}"
         if outcome == "OK":
-            aggregate.passed += 1
+            counts.passed.append(case)
         elif outcome == "SKIPPED":
-            aggregate.skipped[skip_reason(printed, name)] += 1
+            counts.skipped[case] = skip_reason(printed, name)
         else:
-            aggregate.failed.append(f"{title}: {name}")
+            counts.failed.append(f"{title}: {name}")
     unfinished = Counter(STARTED.findall(output)) - Counter(name for name, _, _ in cases)
-    aggregate.failed += [f"{title}: {name} did not finish" for name in unfinished]
+    if cases:
+        counts.ran.add(whole)
+    counts.failed += [f"{title}: {name} did not finish" for name in unfinished]
     if program.find("skipped[@message='SKIP_RETURN_CODE=77']") is not None:
-        aggregate.skipped[skip_reason(output, title)] += 1
+        counts.skipped[whole] = skip_reason(output, title)
     elif program.get("status") != "run":
-        aggregate.failed = aggregate.failed or [title]
+        counts.failed = counts.failed or [title]
     elif not cases and not unfinished:
-        aggregate.passed += 1
-    return aggregate
+        counts.passed.append(whole)
+    return counts
 
 
 def main(reports: list[Path]) -> int:
-    total = Aggregate()
+    total = Counts()
     print()
     for report in reports:
         programs = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
@@ -69,13 +84,13 @@ def main(reports: list[Path]) -> int:
             total.failed.append(f"{report.stem}: no tests ran")
         for program in programs:
             title = f"{report.stem}/{program.get('name')}"
-            aggregate = aggregate_program(program, title)
-            print(f"{title:<40} {aggregate}")
-            total.add(aggregate)
+            counts = count_program(program, title)
+            print(f"{title:<40} {counts}")
+            total.add(counts)
     if total.failed:
         print("\nFailed:", *total.failed, sep="\n  ")
-    print("\nSkipped:" if total.skipped else "\nNothing was skipped.")
-    for reason, count in total.skipped.most_common():
+    print("\nSkipped:" if total.reasons() else "\nNothing was skipped.")
+    for reason, count in total.reasons().most_common():
         print(f"{count:5}  {reason}")
     print(f"\n{total}")
     return 1 if total.failed or not total.passed else 0

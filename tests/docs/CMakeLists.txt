@@ -16,7 +16,7 @@ endfunction()
 
 # -S, since some installed packages have a `tests` of their own, which would hide this one.
 set(python ${Python3_EXECUTABLE} -S)
-foreach(name pages commands c states programs web install)
+foreach(name pages architecture commands c states programs web install)
   docs_test(${name} docs ${python})
 endforeach()
 if(CMAKE_BUILD_TYPE STREQUAL Debug)
