@@ -394,7 +394,8 @@ typedef struct wf_statistic {
 enum { WF_MAX_STATISTICS = 16 };
 
 /* These give from 1 to WF_MAX_STATISTICS statistics for each group from one reading of the data.
- * Each is what the call for it alone gives. WF_DOT goes with none but WF_COUNT. */
+ * Each is what the call for it alone gives. WF_DOT goes with none but WF_COUNT, which then counts
+ * the pairs used. */
 WF_API wf_status wf_reduce_axes_many(const wf_statistic *statistics, uint32_t count,
                                      const wf_array *x, const wf_array *y, uint32_t axes,
                                      const wf_options *options);
