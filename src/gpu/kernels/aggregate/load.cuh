@@ -146,8 +146,9 @@ DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
             to->factor[f][i] = widen(vector[f], i, arrays->is_signed);
 #endif
     }
-    if (IS_DOT && IS_INTEGER && ELEMENT_BITS == 8)
-        multiply_bytes(to, vector[0], vector[OPERANDS - 1], arrays->is_signed);
+#if IS_DOT && IS_INTEGER && ELEMENT_BITS == 8
+    multiply_bytes(to, vector[0], vector[1], arrays->is_signed);
+#endif
     (void)scalars;
 }
 

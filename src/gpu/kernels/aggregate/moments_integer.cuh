@@ -29,9 +29,10 @@ DEVICE void add_product(int64_t *word, value x, value y, bool is_signed) {
 #pragma unroll
         for (int k = 0; k < LIMBS; k++) {
             const uint64_t term = (uint64_t)limb(x, j, is_signed) * (uint64_t)limb(y, k, is_signed);
-            const bool has_sign = is_signed && (j == LIMBS - 1 || k == LIMBS - 1);
             word[j + k] += PRODUCT_WORDS == 1 ? term : term & WF_DIGIT_MASK;
-            if (PRODUCT_WORDS > 1) word[j + k + 1] += has_sign ? (int64_t)term >> 32 : term >> 32;
+            if (PRODUCT_WORDS > 1)
+                word[j + k + 1] +=
+                    is_signed && max(j, k) == LIMBS - 1 ? (int64_t)term >> 32 : term >> 32;
         }
 }
 

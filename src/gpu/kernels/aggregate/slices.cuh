@@ -103,7 +103,11 @@ DEVICE number number_of(value bits, value_kind kind) {
  */
 
 enum {
-    PRECISION = MAP_BITS ? 24 : WF_ELEMENT_PRECISION,
+#if MAP_BITS
+    PRECISION = 24,
+#else
+    PRECISION = WF_ELEMENT_PRECISION,
+#endif
     WINDOW_BITS = 45,
     FIELD_SHIFT = 24, /* of the exponent field in a size word */
     BIAS = 127,

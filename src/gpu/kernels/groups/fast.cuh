@@ -388,8 +388,7 @@ DEVICE bool write_result(const state *mine, const wf_group_params *params, uint3
  * one, and the other families take one output; except for dots and masked sums, which have no STATS
  * kernel to take more. */
 DEVICE bool write_results(state *mine, const wf_group_params *params, const work_item *at) {
-    const bool may_have_more = IS_DOT || at->is_masked;
-    if (FAMILY != WF_FAMILY_STATS && (!may_have_more || params->outputs == 1))
+    if (FAMILY != WF_FAMILY_STATS && (!(IS_DOT || at->is_masked) || params->outputs == 1))
         return write_result(mine, params, 0, at->group.index);
     bool all_decided = true;
 #pragma unroll 1
