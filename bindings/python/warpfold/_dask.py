@@ -13,7 +13,7 @@ from dask.core import flatten
 from . import _reduce, _results
 from ._accumulator import Accumulator, Placement
 from ._call import axes_of
-from ._types import Array, Axis, DType, Initial, Options, Stats
+from ._types import OPERATIONS, Array, Axis, DType, Initial, Options, Stats
 
 # The keywords that hold an element for each of the data's.
 OPERANDS = ("y", "where")
@@ -62,7 +62,9 @@ def reduce(
     samples = {key: np.ones((1,) * x.ndim, value.dtype) for key, value in operands.items()}
     sample = np.zeros((1,) * x.ndim, x.dtype)
     trial: Any = {**options, **samples, "device": None}
-    y = trial.pop("y", None) if name.endswith("dot") else None
+    operation = name.removeprefix("nan")
+    rows = [OPERATIONS[each] for each in (Stats._fields if operation == "stats" else [operation])]
+    y = trial.pop("y", None) if rows[0].operands == 2 else None
     if y is not None and not _may_match(np.shape(given["y"]), x.shape):
         raise ValueError(f"the shapes {x.shape} and {np.shape(given['y'])} differ")
     model = _reduce.reduce(name, sample, axis, dtype, None, False, trial, ddof, y=y)
@@ -71,7 +73,6 @@ def reduce(
         for each in (model if name.endswith("stats") else [model])
     ]
 
-    operation = name.removeprefix("nan")
     if initial is not None:
         initial = _results.initial(initial, operation, _results.asked_for(types[0]))
         if not _results.fits_64_bits(initial):
@@ -79,7 +80,7 @@ def reduce(
                 f"for a Dask array, initial is a float or fits 64 bits, not {initial!r}"
             )
     axes = axes_of(axis, x.ndim)
-    strides = _index_strides(x, axes) if operation in ("argmin", "argmax", "stats") else None
+    strides = _index_strides(x, axes) if any(row.result == "index" for row in rows) else None
     plan = Plan(
         operation=operation,
         skip_nan=name != operation,
@@ -87,7 +88,8 @@ def reduce(
         keepdims=keepdims,
         ddof=int(ddof),
         initial=initial,
-        fills_gaps=name in ("nanmin", "nanmax")
+        fills_gaps=name != operation
+        and all(row.result == "element" for row in rows)
         and types[0].kind == "f"
         and "where" not in operands
         and 0 not in [x.shape[d] for d in axes],
