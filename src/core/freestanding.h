@@ -33,6 +33,15 @@ typedef unsigned long uint64_t;
 #define WF_INLINE static inline
 #endif
 
+/* Limits the unrolling of the next loop on a GPU. A rounding runs once, so fetching a long unrolled
+ * loop costs it more than running a short one. */
+#ifdef __CUDACC__
+#define WF_PRAGMA(text) _Pragma(#text)
+#define WF_UNROLL(times) WF_PRAGMA(unroll times)
+#else
+#define WF_UNROLL(times)
+#endif
+
 /* `value` is not 0. */
 WF_INLINE int wf_leading_zeros(uint64_t value) {
 #ifdef __CUDACC__

@@ -49,6 +49,7 @@ WF_INLINE uint64_t wf_round_magnitude(const int64_t *digit, int count, int low_e
     const int shift = wf_leading_zeros(upper);
     const uint64_t lower = (top >= 2 ? (uint64_t)digit[top - 2] : 0) << shift;
     bool sticky = (lower & WF_DIGIT_MASK) != 0;
+    WF_UNROLL(1)
     for (int i = 0; i < top - 2 && !sticky; i++) sticky = digit[i] != 0;
     return wf_round_head(upper << shift | lower >> 32 | (uint64_t)sticky,
                          low_exponent + WF_DIGIT_BITS * (top - 1) - shift, format);
@@ -67,6 +68,7 @@ WF_INLINE uint64_t wf_wide_round_root(wf_wide magnitude, wf_format format) {
     const int length = format.precision + 1;
     const int ceiling = wf_wide_ceiling(magnitude), top = ceiling + (ceiling & 1);
     uint64_t root = 0, remainder = 0, pairs = 0;
+    WF_UNROLL(1)
     for (int i = 0; i < length; i++, pairs <<= 2) {
         if (i % 32 == 0) pairs = wf_wide_bits(magnitude, top - 2 * i - 64);
         /* The remainder is at most twice the root, so this is below 2^57. */
@@ -92,6 +94,7 @@ WF_INLINE bool wf_fit_integer(const int64_t *digit, int count, int low_exponent,
     if (top >= 0) {
         length = WF_DIGIT_BITS * (top - ones) + 64 - wf_leading_zeros((uint64_t)digit[top]);
         power_of_two = !(digit[top] & (digit[top] - 1));
+        WF_UNROLL(1)
         for (int i = 0; i < top && power_of_two; i++) power_of_two = !digit[i];
     }
     if (negative && !format.is_signed) return false;

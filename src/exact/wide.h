@@ -44,6 +44,7 @@ WF_INLINE void wf_digits_add(int64_t *digit, int64_t value, int position) {
 
 WF_INLINE void wf_digits_carry(int64_t *digit, int count) {
     int64_t carry = 0;
+    WF_UNROLL(4)
     for (int i = 0; i + 1 < count; i++) {
         const int64_t sum = digit[i] + carry;
         digit[i] = sum & WF_DIGIT_MASK;
@@ -56,6 +57,7 @@ WF_INLINE void wf_digits_carry(int64_t *digit, int count) {
 WF_INLINE bool wf_digits_take_magnitude(int64_t *digit, int count) {
     wf_digits_carry(digit, count);
     if (digit[count - 1] >= 0) return false;
+    WF_UNROLL(4)
     for (int i = 0; i < count; i++) digit[i] = -digit[i];
     wf_digits_carry(digit, count);
     return true;
@@ -83,6 +85,7 @@ WF_INLINE wf_wide wf_wide_stretch(wf_wide number, int first, int end) {
  * matters to a lone GPU thread. */
 WF_INLINE wf_wide wf_wide_trim(wf_wide number, int spare) {
     int first = 0, end = 0;
+    WF_UNROLL(4)
     for (int i = 0; i < number.count; i++) {
         const bool is_used = number.digit[i] != 0;
         first = is_used && !end ? i : first;
@@ -173,6 +176,7 @@ WF_INLINE void wf_wide_multiply(wf_wide number, uint64_t factor) {
     const uint64_t low = factor & WF_DIGIT_MASK, high = factor >> WF_DIGIT_BITS;
     const int last = number.count - 1;
     uint64_t carry = 0;
+    WF_UNROLL(4)
     for (int i = 0; i < last; i++) {
         /* A product of two digits and two more digits come to at most 2^64 - 1. */
         const uint64_t digit = (uint64_t)number.digit[i];
@@ -187,6 +191,7 @@ WF_INLINE void wf_wide_multiply(wf_wide number, uint64_t factor) {
  * the weight of each product of two digits. */
 WF_INLINE void wf_wide_subtract_square(wf_wide number, wf_wide root) {
     const int offset = (2 * root.exponent - number.exponent) / WF_DIGIT_BITS;
+    WF_UNROLL(1)
     for (int i = 0; i < root.count; i++) {
         int at = offset + i;
         uint64_t carry = 0;
@@ -247,10 +252,12 @@ enum {
  * to `scratch`, which has one digit more: the top digit may have 63 bits. */
 WF_INLINE wf_wide wf_wide_head(wf_wide magnitude, int count, int64_t *scratch) {
     const int dropped = magnitude.count - count;
+    WF_UNROLL(1)
     for (int i = 0; i < count; i++) scratch[i] = (int64_t)wf_wide_digit(magnitude, dropped + i);
     scratch[count] = scratch[count - 1] >> WF_DIGIT_BITS;
     scratch[count - 1] &= WF_DIGIT_MASK;
     bool sticky = false;
+    WF_UNROLL(1)
     for (int i = 0; i < dropped && !sticky; i++) sticky = magnitude.digit[i] != 0;
     scratch[0] |= (int64_t)sticky;
     const wf_wide head = {scratch, count + (scratch[count] != 0),
@@ -266,6 +273,7 @@ WF_INLINE uint64_t wf_divide_digit(uint64_t *remainder, uint64_t digit, uint64_t
         quotient = rest / divisor;
         rest -= quotient * divisor;
     } else {
+        WF_UNROLL(1)
         for (int bit = WF_DIGIT_BITS - 1; bit >= 0; bit--) {
             rest = rest << 1 | (digit >> bit & 1); /* below 2^64, as the divisor is at most 2^63 */
             const bool fits = rest >= divisor;
@@ -281,6 +289,7 @@ WF_INLINE uint64_t wf_divide_digit(uint64_t *remainder, uint64_t digit, uint64_t
 WF_INLINE void wf_wide_divide(wf_wide *magnitude, uint64_t divisor) {
     if (divisor == 1) return;
     uint64_t remainder = 0;
+    WF_UNROLL(1)
     for (int i = magnitude->count - 1; i >= 0; i--)
         magnitude->digit[i] =
             (int64_t)wf_divide_digit(&remainder, (uint64_t)magnitude->digit[i], divisor);
