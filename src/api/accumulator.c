@@ -330,6 +330,9 @@ bool wf_accumulator_sum_equals(const wf_accumulator *accumulator, const wf_numbe
     wf_element_to_big(&element, &difference);
     wf_big_negate(&difference);
     if (wf_has_moment(accumulator->state.header.fields, WF_MOMENT_X)) {
+        /* The programs that write totals leave NaNs out, but no finite total has an infinity. */
+        if (wf_specials_seen(accumulator->state.special[WF_AMONG_X]) & ~(1u << WF_NAN))
+            return false;
         wf_big_copy(&sum, &accumulator->state.moment[WF_MOMENT_X]);
         wf_big_add(&difference, &sum);
     }

@@ -184,12 +184,13 @@ WF_CELL_INLINE bool wf_cell_merge(wf_cells *home, uint32_t fields, uint64_t *mer
                                   const uint64_t *a, const uint64_t *b, bool is_placed) {
     uint64_t shift = 0;
     int at = WF_CELL_COUNT + 1;
-    merged[WF_CELL_COUNT] = a[WF_CELL_COUNT] + b[WF_CELL_COUNT];
     if (fields & WF_FIELD_INDICES) {
         shift = is_placed ? 0 : a[at];
-        merged[at] = shift + b[at] > a[at] ? shift + b[at] : a[at];
+        const uint64_t end = shift + wf_span_of(b[at], b[WF_CELL_COUNT], is_placed);
+        merged[at] = end > a[at] ? end : a[at];
         at++;
     }
+    merged[WF_CELL_COUNT] = a[WF_CELL_COUNT] + b[WF_CELL_COUNT];
 #pragma GCC unroll 8
     for (wf_moment m = 0; (int)m < WF_MOMENTS; m++) {
         if (!wf_has_moment(fields, m)) continue;

@@ -226,7 +226,8 @@ WF_CELL_INLINE wf_status merge_fields(const merge_job *job, uint32_t fields, uin
         if (own[WF_CELL_COUNT] + more[WF_CELL_COUNT] > INT64_MAX)
             return name_output(wf_fail_for_merge(true), output);
         if ((fields & WF_FIELD_INDICES) && !job->is_placed && more[WF_CELL_POSITIONS] &&
-            own[WF_CELL_POSITIONS] > job->most_positions - more[WF_CELL_POSITIONS])
+            own[WF_CELL_POSITIONS] > job->most_positions - wf_span_of(more[WF_CELL_POSITIONS],
+                                                                      more[WF_CELL_COUNT], false))
             return name_output(wf_fail_for_merge(false), output);
         if (!wf_cell_merge(job->staged, fields, merged, own, more, job->is_placed))
             return wf_shaped_fail_for_memory(job->shaped);

@@ -132,8 +132,9 @@ static wf_status merge(wf_state *state, const wf_state *other, bool is_placed) {
     const uint32_t fields = state->header.fields;
     if (other->count > INT64_MAX - state->count) return wf_fail_for_merge(true);
     const uint64_t shift = is_placed ? 0 : state->positions;
+    const uint64_t span = wf_span_of(other->positions, (uint64_t)other->count, is_placed);
     uint64_t end;
-    if (__builtin_add_overflow(shift, other->positions, &end) && (fields & WF_FIELD_INDICES))
+    if (__builtin_add_overflow(shift, span, &end) && (fields & WF_FIELD_INDICES))
         return wf_fail_for_merge(false);
     if (end > state->positions) state->positions = end;
     add_moments(state, other, 1);

@@ -97,6 +97,12 @@ static inline bool wf_has_index(uint32_t fields, int which) {
     return fields & WF_FIELD_ARGMIN << which;
 }
 
+/* The positions that a merged state takes up. Placements may overlap, but a state that is appended
+ * loses its placement, and then needs a position for each element. */
+static inline uint64_t wf_span_of(uint64_t positions, uint64_t count, bool is_placed) {
+    return is_placed || positions > count ? positions : count;
+}
+
 /* NaNs and infinities are counted among the x, among the y, or among the products of the two. The
  * moments of the same variables share those counts. */
 enum { WF_AMONG_X, WF_AMONG_Y, WF_AMONG_XY, WF_VARIABLE_SETS };

@@ -198,8 +198,35 @@ static void the_same_values_in_any_floating_type_save_the_same_bytes(void **stat
     }
 }
 
+static void appending_overlapping_placements_leaves_a_state_that_loads(void **state) {
+    (void)state;
+    const double pair[] = {2, 1};
+    const wf_array row = {pair, WF_F64, 2, {1, 2}, {2, 1}};
+    const wf_placement placement = {0, {2, 1}};
+    const wf_options placed = {.size = sizeof placed, .placement = &placement};
+    for (uint32_t rank = 0; rank <= 1; rank++) {
+        const uint32_t axes = rank ? WF_AXIS(1) : WF_AXIS(0) | WF_AXIS(1);
+        wf_accumulator *whole, *piece, *loaded;
+        assert_ok(wf_accumulator_create_shaped(WF_KEEP(WF_ARGMIN), rank, row.shape, NULL, &whole));
+        assert_ok(wf_accumulator_create_shaped(WF_KEEP(WF_ARGMIN), rank, row.shape, NULL, &piece));
+        for (int i = 0; i < 2; i++)
+            assert_ok(wf_accumulator_add_axes(piece, &row, NULL, axes, &placed));
+        assert_ok(wf_accumulator_append(whole, piece, NULL));
+        char bytes[256];
+        uint64_t size, index;
+        assert_ok(wf_accumulator_save(whole, bytes, sizeof bytes, &size, NULL));
+        assert_ok(wf_accumulator_load(bytes, size, NULL, &loaded));
+        assert_ok(wf_accumulator_result(loaded, WF_ARGMIN, &index, WF_U64, NULL));
+        assert_int_equal(index, 1);
+        wf_accumulator_destroy(whole);
+        wf_accumulator_destroy(piece);
+        wf_accumulator_destroy(loaded);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(appending_overlapping_placements_leaves_a_state_that_loads),
         ON_EACH_KIND(any_tree_over_the_same_sequence_saves_the_same_bytes),
         ON_EACH_KIND(shuffling_changes_nothing_but_indices),
         ON_EACH_KIND(subtracting_a_piece_leaves_the_rest),

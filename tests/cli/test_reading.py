@@ -101,6 +101,7 @@ class Advice(Case):
         for rows, line, expected in [
             ("a,ATM,-40 / b,1041,-12", "sum --column 3", {"--no-header": -52, "--header": -12}),
             ("x,n / a,5 / Total,9 / b,1", "sum", {"--totals count": 15, "--totals skip": 6}),
+            ("x,n / a,3 / b,inf / Total,3", "count", {"--totals count": 3, "--totals skip": 2}),
             ("x,n / a,5 / #2,4", "sum", {"--comment none": 9, "--comment '#'": 5}),
             ('x,n / "a,1 / b,2 / c",4', "sum", {"--quote none": 7, "--quote '\"'": 4}),
             ('x,n / "a,1 / b,2', "sum", {"--quote none": 3}),
@@ -130,6 +131,9 @@ class Advice(Case):
             ("dot --column n", 125),
         ]:
             self.assert_noted(f"{value}\n", f"{line} t.csv --column n", '"Total" on line 4')
+        self.write(table("x,n / a,5 / b,nan / Total,5"), "t.csv")
+        for operation in ("sum", "max"):
+            self.assert_noted("5.0\n", f"{operation} t.csv --skip-nan", '"Total" on line 4')
         self.write(b"x,n\n" + b"a,0.1\n" * 200_000 + b"Total,20000\n", "t.csv")
         self.assert_noted("0.1\n", "max t.csv --column n --threads 3", "totals: 1")
 

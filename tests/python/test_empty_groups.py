@@ -65,6 +65,11 @@ class EmptyGroups(Case):
         self.assertEqual((found.max.tolist(), found.max.dtype), ([5, None], np.int64))
         self.assertEqual(found.argmax.data.tolist(), [0, -1])
 
+    def test_an_index_among_masked_chunks_is_masked(self):
+        chunks, y = pa.chunked_array([[1.0, 2.0], [3.0]]), np.ma.masked_all(3)
+        with self.assertWarns(RuntimeWarning):
+            self.assertIs(warpfold.argmin(chunks, map="x + y", y=y), np.ma.masked)
+
     def test_nanmin_warns_its_caller_and_min_raises(self):
         for x in (TABLE, pa.table({"a": [1, 3], "b": [NAN, None]}), [[2**70, NAN], [1, NAN]]):
             with self.assertWarnsRegex(RuntimeWarning, "All-NaN") as caught:

@@ -41,6 +41,10 @@ class Layouts(Case):
                     if y.size:
                         self.assert_same(warpfold.stats(b, axis), warpfold.stats(y, axis))
 
+    def test_a_type_of_number_with_fields(self):
+        halves = np.dtype((np.int32, {"low": ("i2", 0), "high": ("i2", 2)}))
+        self.assertEqual(warpfold.sum(np.array([1, 70000], np.int32).view(halves)), 70001)
+
     def test_many_dimensions(self):
         x = small((2,) * 10, "i2")
         for view in (x, x.transpose(RANDOM.permutation(10)), x.T[..., None]):

@@ -176,6 +176,17 @@ class Queued(Case):
         with self.assertWarns(RuntimeWarning):
             self.assertTrue(np.isnan(get(warpfold.nanmin(put([np.nan])))))
 
+    def test_a_list_on_two_streams_shares_no_workspace(self):
+        first, second = put(np.array([3.0, 9.0])), put(np.array([4.0]))
+        own = {id(second): STREAMS[1]}
+        with (
+            mock.patch.object(Emulated, "stream", lambda _, x, device: own.get(id(x), STREAMS[0])),
+            mock.patch.object(_gpu, "reduce") as queued,
+        ):
+            norm = warpfold.norm2([first, second], where=[put(np.array([True, False])), None])
+        queued.assert_not_called()
+        self.assertEqual(get(norm), 5)
+
     def test_out(self):
         x = wild((3, 4))
         for out in (put(np.zeros(4, "f4")), np.zeros(4, "f4")):

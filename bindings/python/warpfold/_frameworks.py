@@ -326,9 +326,11 @@ def _view_on_host(x: Array) -> View | None:
     elif not is_plain(x):
         return None
     array, element = np.asarray(x), type_of(x.dtype)
-    return _native.view_array(
-        array if element.is_numpy else array.view(element.storage), element.code
-    )
+    if not element.is_numpy:
+        array = array.view(element.storage)
+    elif array.dtype.names:  # A type of number may have fields laid over it.
+        array = array.view(array.dtype.str)
+    return _native.view_array(array, element.code)
 
 
 class Location:

@@ -189,7 +189,10 @@ def can_queue(calls: list[Call]) -> bool:
     location = calls[0].location
     if not (location and location.device and location.framework):
         return False
-    if not location.framework.can_allocate or not all(call.is_on_gpu for call in calls):
+    # Calls with locations of their own may be on other streams, which one workspace can't serve.
+    if not all(call.is_on_gpu and call.location is location for call in calls):
+        return False
+    if not location.framework.can_allocate:
         return False
     return calls[0].device in (0, open_device(location.device))
 

@@ -140,6 +140,8 @@ def _run(
         filled = _results.request(request.operations, request.types, True)
         results = _run(calls, filled, x, options, None, out, work)
         _results.warn_of_nans()
+        if not framework and OPERATIONS[request.operations[0]].result == "index":
+            return (np.ma.masked,)  # Only a whole array that is in several pieces gets here.
         return results
 
     if work and work.shape != call.shape:
