@@ -4,6 +4,10 @@ option(WARPFOLD_CUDA "Build the kernels for GPUs too (needs nvcc)" ON)
 set(WARPFOLD_CUDA_ARCHITECTURES "" CACHE STRING
   "GPUs to embed machine code for, such as 80;90. Empty: this machine's, or else 90")
 
+if(NOT DEFINED WARPFOLD_EMULATOR) # in another project that includes this file
+  set(WARPFOLD_EMULATOR ON)
+endif()
+
 option(WARPFOLD_CHECK_KERNELS "Run every emulated kernel under the checker (needs GCC 11)" OFF)
 
 # Both compilers read <cmath> for every image, and in C++17 a third of that time goes to special
@@ -159,7 +163,7 @@ const wf_image wf_image_@name@ = {@cuda@, NULL};
   target_sources(${target} PRIVATE ${wrapper})
   set(options -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-strict-aliasing
     -fno-math-errno -fstack-clash-protection -Wno-unknown-pragmas -Wno-unused-function
-    ${WARPFOLD_SHORT_CMATH} $<$<CONFIG:Release>:-O1>
+    ${WARPFOLD_SHORT_CMATH} $<$<CONFIG:Release>:-O2>
     # Kernels order their accesses with fences, which the checker follows and this sanitizer can't.
     $<$<CONFIG:SanitizeThreads>:-fno-sanitize=thread>)
   if(WARPFOLD_CHECK_KERNELS)

@@ -5,6 +5,12 @@
 
 #include "options.h"
 
+#ifdef WF_WITHOUT_EMULATOR
+#define HAS_EMULATOR 0
+#else
+#define HAS_EMULATOR 1
+#endif
+
 typedef struct command {
     const char *name;
     const char *operands; /* for the usage line; NULL if it takes no files */

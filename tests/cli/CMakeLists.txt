@@ -5,12 +5,20 @@ set_target_properties(decoy_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
 # cli_test(NAME TARGET) runs test_NAME.py against the program, through qemu in a cross build.
 function(cli_test name target)
+  set(python ${Python3_EXECUTABLE})
+  set(labels cli)
+  # These two also check against NumPy, which the Python package's interpreter has.
+  if(WARPFOLD_PYTHON AND name MATCHES "^(axes|operands)$")
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+    set(python ${Python_EXECUTABLE})
+    list(APPEND labels python)
+  endif()
   add_test(NAME cli_${name}
-    COMMAND ${Python3_EXECUTABLE} -B -m cli.test_${name}
+    COMMAND ${python} -B -m cli.test_${name}
             ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${target}>
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
   # A test with a working directory of its own doesn't inherit its folder's label.
-  set_tests_properties(cli_${name} PROPERTIES LABELS cli)
+  set_tests_properties(cli_${name} PROPERTIES LABELS "${labels}")
 endfunction()
 
 foreach(name usage run sum operations operands masks axes output states input streaming devices ladder bench)

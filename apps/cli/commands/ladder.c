@@ -7,7 +7,6 @@
 #include "commands.h"
 #include "common/describe.h"
 #include "io/json.h"
-#include "runtime/runtime.h"
 
 /* ---- Figures and bars ------------------------------------------------------------------------ */
 
@@ -361,7 +360,7 @@ static int32_t warn_of_long_wait(void *user, const wf_ladder_progress *progress)
 static outcome open_ladder_device(const settings *chosen, ladder_report *report) {
     const char *id = chosen->device ? chosen->device : "cuda";
     if (!chosen->device && wf_device_open(id, &report->options.device) != WF_OK) {
-        print_message(wf_built_in_emulator ? "using the emulator: %s" : "%s", wf_last_error());
+        print_message(HAS_EMULATOR ? "using the emulator: %s" : "%s", wf_last_error());
         id = "emu";
     }
     return open_device(id, &report->options.device, &report->device);

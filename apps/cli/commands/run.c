@@ -7,7 +7,6 @@
 #include "io/json.h"
 #include "os/application.h"
 #include "os/threads.h"
-#include "runtime/runtime.h"
 
 typedef struct job {
     const settings *chosen;
@@ -70,7 +69,7 @@ static outcome build_for_any_device(job *run) {
         status = build(run);
         if (status != WF_ERROR_UNAVAILABLE) return status ? report_failure() : DONE;
     }
-    print_message(wf_built_in_emulator ? "running on the emulator (%s)" : "%s", wf_last_error());
+    print_message(HAS_EMULATOR ? "running on the emulator (%s)" : "%s", wf_last_error());
     return describe("emu", &run->device) || build(run) ? report_failure() : DONE;
 }
 
