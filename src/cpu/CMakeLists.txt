@@ -12,7 +12,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
 else()
   set(WARPFOLD_CPU_TIERS portable avx2 avx512 CACHE INTERNAL "")
 endif()
-# What os/tier.c checks for before it allows a tier.
+# What os/machine.c checks for before it allows a tier.
 set(WARPFOLD_CPU_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 CACHE INTERNAL "")
 set(WARPFOLD_CPU_FLAGS_avx512 ${WARPFOLD_CPU_FLAGS_avx2}
   -mavx512f -mavx512dq -mavx512bw -mavx512vl CACHE INTERNAL "")

@@ -27,9 +27,15 @@ typedef VECTOR_OF(double) vector_f64;
 
 /* For a function whose constant arguments choose the shape of its loops. */
 #define SPECIALISED static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+/* Unrolled and instrumented, the kernels take twice as long to compile. */
+#define UNROLLED
+#define IN_PAIRS
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
 /* For a long body, which more unrolling would only make slow to compile. */
 #define IN_PAIRS _Pragma("GCC unroll 2")
+#endif
 
 /* GCC finds the vector instruction only in a loop that it has not unrolled first. */
 #ifdef __clang__
