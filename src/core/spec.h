@@ -20,8 +20,11 @@ enum { WF_MOMENT_TABLE(WF_MOMENT_SLOT) WF_MOMENTS };
 
 #define WF_POWER_OF_X(constant, a, b) | (a) << 2 * (constant)
 #define WF_POWER_OF_Y(constant, a, b) | (b) << 2 * (constant)
+#define WF_IF_SECOND_DEGREE(constant, a, b) | ((a) + (b) == 2) << (constant)
+#define WF_IF_SQUARE(constant, a, b) | ((a) == 2 || (b) == 2) << (constant)
 
-/* Each table is packed into a word, two bits to a row, since a kernel can't read a host's array. */
+/* Each of these packs a column of the table into a word, since a kernel can't read a host's array.
+ */
 WF_INLINE int wf_power_of_x(wf_moment moment) {
     return (0 WF_MOMENT_TABLE(WF_POWER_OF_X)) >> 2 * moment & 3;
 }
@@ -32,11 +35,11 @@ WF_INLINE int wf_power_of_y(wf_moment moment) {
 
 /* 1 for a sum of elements; 2 for a sum of squares or products. */
 WF_INLINE int wf_moment_degree(wf_moment moment) {
-    return wf_power_of_x(moment) + wf_power_of_y(moment);
+    return 1 + ((0 WF_MOMENT_TABLE(WF_IF_SECOND_DEGREE)) >> moment & 1);
 }
 
 WF_INLINE bool wf_is_square(wf_moment moment) {
-    return wf_power_of_x(moment) == 2 || wf_power_of_y(moment) == 2;
+    return (0 WF_MOMENT_TABLE(WF_IF_SQUARE)) >> moment & 1;
 }
 
 /* The parts of the data's exact state that a reduction fills in, besides the count: a bit for each

@@ -33,7 +33,8 @@
 WF_DD_INLINE wf_dd wf_dd_evaluate(wf_formula formula, wf_real count, double ddof, wf_dd first,
                                   wf_dd second) {
     wf_dd value = wf_moment_degree(formula.moment) == 1 ? first : second;
-    if (formula.kind == WF_KIND_MEAN) value = wf_dd_only_if(count > 0, wf_dd_divide(value, count));
+    /* With no elements this divides 0 by 0, which is unbounded. */
+    if (formula.kind == WF_KIND_MEAN) value = wf_dd_divide(value, count);
     if (formula.kind == WF_KIND_CENTRAL_MOMENT) {
         const wf_real freedom = count - ddof;
         value = wf_dd_add(wf_dd_scale(second, count), wf_dd_negated_square(first));

@@ -137,6 +137,13 @@ DEVICE void unpack(fragment *to, const tile *from, const input *arrays,
     for (int f = 0; f < FACTORS; f++) {
         const wf_format format = arrays->format[f];
         to->kind[f] = kind_of(arrays, f);
+        /* Singles are common enough to be told apart once, rather than for each value. */
+        if (!MAP_BITS && format.precision == 24) {
+#pragma unroll
+            for (int i = 0; i < ITEMS; i++)
+                to->factor[f][i] = __double_as_longlong(to_double(from->bits[f][i], {4, 24, 1}));
+            continue;
+        }
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
             const double x = to_double(from->bits[f][i], format);
