@@ -18,8 +18,8 @@ CONFIGURE = cmake -S . --log-level=NOTICE
 # The builds that test-all adds treat warnings as errors, and do without nvcc.
 STRICT = -DWARPFOLD_TESTS=ON -DWARPFOLD_WERROR=ON -DWARPFOLD_CUDA=OFF \
 	-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
-# For suites that aren't about the CPU's vector kernels, which are slow to compile.
-PORTABLE = -DWARPFOLD_CPU_VECTORS=OFF
+# For suites that are about neither the bindings nor the CPU's vector kernels, which are slow to compile.
+PORTABLE = -DWARPFOLD_CPU_VECTORS=OFF -DWARPFOLD_MPI=OFF -DWARPFOLD_FORTRAN=OFF
 PRODUCTS = warpfold_cli warpfold warpfold_static warpfold_optional
 TOOLS = build/venv/bin
 ARM64_ROOT = build/arm64-root
@@ -152,7 +152,7 @@ suite-threads:
 # Every kernel that ships, under the emulator's checker.
 suite-checked:
 	@scripts/require.sh build test
-	@$(CONFIGURE) -B build/checked $(STRICT) -DWARPFOLD_CHECK_KERNELS=ON
+	@$(CONFIGURE) -B build/checked $(STRICT) $(PORTABLE) -DWARPFOLD_CHECK_KERNELS=ON
 	@cmake --build build/checked --target kernel_tests
 	@$(call ctest,checked,build/checked,-L '^(gpu|ladder)$$')
 

@@ -12,10 +12,11 @@ endforeach()
 set_tests_properties(place PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(${checks} PROPERTIES FIXTURES_REQUIRED installed)
 
-# Each builds the library again, as pip does for a user.
+# Each builds the library again, as pip does for a user, but unoptimised, which is much quicker.
 foreach(way wheel git)
   add_test(NAME pip_${way} COMMAND sh ${PROJECT_SOURCE_DIR}/tests/python/check_install.sh ${way})
-  set_tests_properties(pip_${way} PROPERTIES LABELS wheel)
+  set_tests_properties(pip_${way} PROPERTIES
+    LABELS wheel ENVIRONMENT SKBUILD_CMAKE_BUILD_TYPE=None)
 endforeach()
 
 # Never built: this gives clang-tidy the outside program's flags.
