@@ -111,7 +111,7 @@ static void one_outlier_in_any_lane(void **state) {
  * and last bits set, makes the upper or the lower parts' sum lose a single bit, or just not. */
 static void a_plain_sum_that_loses_one_bit_is_not_kept(void **state) {
     use_tier(state);
-    const size_t count = 1024 + 48;
+    const size_t count = 1024 + 56; /* whole lines are left after the last step, on any tier */
     for (const format *shape = formats + 2; shape < FORMATS_END; shape++) {
         const int one = shape->last_field / 2;
         for (size_t i = 0; i < count; i++) put(shape, i, false, one, UINT64_MAX);
