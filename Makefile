@@ -110,7 +110,7 @@ configure-all: $(TOOLS)/pip
 
 suite-apps: configure-all build/venv/installed
 	@cmake --build build
-	@$(call ctest,apps,build,-L '^(browser|window)$$')
+	@$(call ctest,apps,build,-L '^(browser|desktop|window)$$')
 
 suite-bindings: configure-all build/venv/installed
 	@cmake --build build
