@@ -33,12 +33,22 @@ static uint64_t stride_bits(const wf_kernel_shape *shape, uint32_t first, int o,
     return bits;
 }
 
-static bool is_ragged(const wf_group_params *params) {
+bool wf_gpu_is_ragged(const wf_group_params *params) {
     const wf_strided_input *within = &params->within;
     const uint64_t run = within->shape.dimension[0].extent * (uint64_t)within->format[WF_X].bytes;
     return (run | (uintptr_t)within->data[WF_X] | stride_bits(&within->shape, 1, WF_X, WF_X) |
             stride_bits(&params->between, 0, WF_X, WF_X)) %
            WF_VECTOR_BYTES;
+}
+
+bool wf_gpu_can_load_vectors(const wf_group_params *params) {
+    const wf_strided_input *within = &params->within;
+    const int64_t *step = within->shape.dimension[0].bytes;
+    if (step[WF_X] != within->format[WF_X].bytes) return false;
+    const uint64_t skews = ((uintptr_t)within->data[WF_Y] - (uintptr_t)within->data[WF_X]) |
+                           stride_bits(&within->shape, 1, WF_Y, WF_X) |
+                           stride_bits(&params->between, 0, WF_Y, WF_X);
+    return operands_of(params) == 1 || (step[WF_Y] == step[WF_X] && skews % WF_VECTOR_BYTES == 0);
 }
 
 static bool suits_vectors(const wf_group_params *params) {
@@ -47,15 +57,9 @@ static bool suits_vectors(const wf_group_params *params) {
     const uint64_t least_ragged_run = bytes < WORD_BYTES ? 32 : bytes == WORD_BYTES ? 256 : 4096;
     const wf_strided_input *within = &params->within;
     const wf_kernel_dimension *run = within->shape.dimension;
-    if (run->bytes[WF_X] != within->format[WF_X].bytes) return false;
-    const uint64_t skews = ((uintptr_t)within->data[WF_Y] - (uintptr_t)within->data[WF_X]) |
-                           stride_bits(&within->shape, 1, WF_Y, WF_X) |
-                           stride_bits(&params->between, 0, WF_Y, WF_X);
-    if (operands_of(params) > 1 &&
-        (run->bytes[WF_Y] != run->bytes[WF_X] || skews % WF_VECTOR_BYTES))
-        return false;
+    if (!wf_gpu_can_load_vectors(params)) return false;
     /* The padding of ragged runs would throw out the elements' positions. */
-    return !is_ragged(params) ||
+    return !wf_gpu_is_ragged(params) ||
            (run->extent >= least_ragged_run && (within->shape.rank == 1 || !params->wants_indices));
 }
 
@@ -123,7 +127,7 @@ static void describe_vectors(const wf_group_params *params, wf_axes_plan *plan) 
     const wf_strided_input *within = &params->within;
     const uint64_t per_vector = WF_VECTOR_BYTES / (uint64_t)within->format[WF_X].bytes;
     const uint64_t run = within->shape.dimension[0].extent;
-    plan->is_ragged = is_ragged(params);
+    plan->is_ragged = wf_gpu_is_ragged(params);
     plan->run_units = wf_divide_up(run + (plan->is_ragged ? per_vector - 1 : 0), per_vector);
     plan->padding = (uint32_t)(plan->run_units * per_vector - run);
     for (int o = 0; o < operands_of(params); o++) {

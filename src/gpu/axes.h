@@ -9,4 +9,10 @@
 wf_status wf_gpu_launch_axes(const wf_workspace *workspace, const wf_task *task,
                              wf_group_params *params, wf_stream *stream);
 
+/* Whether x's runs are contiguous, and each of y's is as far from a vector's boundary as x's. */
+bool wf_gpu_can_load_vectors(const wf_group_params *params);
+
+/* Whether any run of x starts or ends inside an aligned vector. */
+bool wf_gpu_is_ragged(const wf_group_params *params);
+
 #endif

@@ -2,40 +2,18 @@
  * deals the groups out itself, since only it knows how many are marked. */
 #include "gpu/exact_groups.h"
 
-#include <stddef.h>
-
 #include "core/integers.h"
-#include "core/status.h"
 #include "core/types.h"
+#include "gpu/axes.h"
 
 /* ---- The plan -------------------------------------------------------------------------------- */
-
-/* The bits of an operand's strides in a shape's dimensions from `first` on, less those of x if it
- * is y. */
-static uint64_t stride_bits(const wf_kernel_shape *shape, uint32_t first, int operand) {
-    uint64_t bits = 0;
-    for (uint32_t d = first; d < shape->rank; d++) {
-        const int64_t *bytes = shape->dimension[d].bytes;
-        bits |= (uint64_t)bytes[operand] - (operand == WF_Y ? (uint64_t)bytes[WF_X] : 0);
-    }
-    return bits;
-}
 
 static bool loads_vectors(const wf_group_params *params) {
     /* Below this length, a row's ragged ends cost more than vectors save. */
     enum { LEAST_RAGGED_ROW = 64 };
-    const wf_strided_input *within = &params->within;
-    const int64_t *step = within->shape.dimension[0].bytes, size = within->format[WF_X].bytes;
-    const uintptr_t x = (uintptr_t)within->data[WF_X], y = (uintptr_t)within->data[WF_Y];
-    if (step[WF_X] != size) return false;
-    /* Each run of y must be as far from a vector's boundary as that of x. */
-    const uint64_t skew =
-        (y - x) | stride_bits(&within->shape, 1, WF_Y) | stride_bits(&params->between, 0, WF_Y);
-    if (within->format[WF_Y].bytes && (step[WF_Y] != size || skew % WF_VECTOR_BYTES)) return false;
-    if (params->offsets || within->count >= LEAST_RAGGED_ROW) return true;
-    const uint64_t ends =
-        x | within->count * (uint64_t)size | stride_bits(&params->between, 0, WF_X);
-    return ends % WF_VECTOR_BYTES == 0;
+    return wf_gpu_can_load_vectors(params) &&
+           (params->offsets || params->within.count >= LEAST_RAGGED_ROW ||
+            !wf_gpu_is_ragged(params));
 }
 
 static wf_exact_key key_for(const wf_task *task) {
@@ -146,11 +124,5 @@ wf_status wf_gpu_launch_exact(wf_workspace *workspace, const wf_exact_plan *plan
         params->chunks = wf_gpu_count_chunks(
             params, (uint64_t)shape.grid[0] * shape.block[0] / WF_WARP, exact->slots);
     void *arguments[] = {params};
-    const wf_status status = wf_kernel_launch(plan->kernel, &shape, arguments);
-    if (!status) return WF_OK;
-    /* The next call must not find this one's groups listed. */
-    wf_hold_message();
-    wf_fill_async(workspace->device, params->flags, 0, offsetof(wf_group_flags, list), stream);
-    wf_release_message();
-    return status;
+    return wf_kernel_launch(plan->kernel, &shape, arguments);
 }

@@ -7,6 +7,7 @@
 #include "gpu/gpu.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,14 +51,19 @@ static wf_status validate_offsets(wf_device *device, wf_group_params *params, wf
     return status ? status : wf_kernel_launch(kernel, &shape, arguments);
 }
 
+static bool are_narrow(const wf_output *outputs, uint32_t count) {
+    for (uint32_t o = 0; o < count; o++)
+        if (!wf_is_narrow(&outputs[o].spec)) return false;
+    return true;
+}
+
 static void describe_outputs(const wf_output *outputs, uint32_t count, wf_group_params *params) {
     params->outputs = count;
-    params->is_narrow = true;
+    params->is_narrow = are_narrow(outputs, count);
     for (uint32_t o = 0; o < count; o++) {
         const wf_result_spec *spec = &outputs[o].spec;
         params->output[o] = (wf_kernel_output){*spec, outputs[o].results};
         params->wants_indices |= spec->formula.kind == WF_KIND_INDEX;
-        params->is_narrow &= wf_is_narrow(spec);
     }
 }
 
@@ -134,12 +140,12 @@ static bool is_small(const wf_groups *groups, const wf_group_params *params) {
 
 wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
                               const wf_output *outputs, uint32_t count, wf_stream *stream) {
+    if (groups->outputs == 1 && !groups->offsets.data &&
+        wf_gpu_suits_aggregate(workspace, &groups->task, are_narrow(outputs, count)))
+        return wf_gpu_round_exactly(workspace, &groups->task, outputs, count, stream);
     wf_group_params params;
     describe(workspace, groups, &params);
     describe_outputs(outputs, count, &params);
-    if (groups->outputs == 1 && !params.offsets &&
-        wf_gpu_suits_aggregate(workspace, &groups->task, params.is_narrow))
-        return wf_gpu_round_exactly(workspace, &groups->task, outputs, count, stream);
     params.has_slow_doubles = workspace->has_slow_doubles;
     describe_length(groups->task.count, &params);
     wf_status status = wf_workspace_partials(workspace, stream);
@@ -147,13 +153,18 @@ wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
     if (!params.offsets && needs_no_redo(&groups->task, outputs, count))
         return wf_gpu_launch_axes(workspace, &groups->task, &params, stream);
     params.takes_all = workspace->saves_launches && is_small(groups, &params);
-    /* This is found first, so that no flag is raised unless the kernel that clears it is there. */
     wf_exact_plan exact;
     status = wf_gpu_plan_exact(workspace->device, groups, &params, &exact);
     if (!status && !params.takes_all)
         status = params.offsets ? launch_segments(workspace, &groups->task, &params, stream)
                                 : wf_gpu_launch_axes(workspace, &groups->task, &params, stream);
-    return status ? status : wf_gpu_launch_exact(workspace, &exact, &params, stream);
+    if (!status) status = wf_gpu_launch_exact(workspace, &exact, &params, stream);
+    if (!status) return WF_OK;
+    /* The next call must not find the flags that this one's first kernels raise. */
+    wf_hold_message();
+    wf_fill_async(workspace->device, params.flags, 0, offsetof(wf_group_flags, list), stream);
+    wf_release_message();
+    return status;
 }
 
 /* Gives the sink one aggregate, of `count` words: that of the group which comes at `position` in

@@ -201,6 +201,41 @@ static void any_call_of_a_reduction_of_segments_may_fail(void **state) {
     wf_accumulator_destroy(sums);
 }
 
+static void fail_after_bad_offsets(void *unused) {
+    (void)unused;
+    typedef struct pinned {
+        float values[3], sums[2];
+        int32_t good[3], bad[3];
+    } pinned;
+    wf_device *device = open_or_skip("emu");
+    wf_workspace *workspace;
+    pinned *at;
+    assert_ok(wf_workspace_create(device, &workspace));
+    assert_ok(wf_alloc_pinned(device, sizeof *at, (void **)&at));
+    const wf_array x = wf_vector(at->values, 3, WF_F32), good = wf_vector(at->good, 3, WF_I32),
+                   bad = wf_vector(at->bad, 3, WF_I32);
+    wf_status status = WF_ERROR_DEVICE;
+    for (uint64_t failing = 1; status; failing++) {
+        *at = (pinned){{1, 2, 4}, {0}, {0, 1, 3}, {0, 3, 1}};
+        wf_emu_fail_call(failing, CU_UNKNOWN);
+        status =
+            wf_reduce_segments_async(WF_SUM, &x, NULL, &bad, at->sums, WF_F32, workspace, NULL);
+        wf_emu_fail_call(0, CU_OK);
+        (void)wf_workspace_check(workspace, NULL);
+        assert_ok(
+            wf_reduce_segments_async(WF_SUM, &x, NULL, &good, at->sums, WF_F32, workspace, NULL));
+        assert_ok(wf_workspace_check(workspace, NULL));
+        assert_true(at->sums[0] == 1 && at->sums[1] == 6);
+    }
+    assert_ok(wf_free_pinned(device, at));
+    wf_workspace_destroy(workspace);
+}
+
+static void a_failed_launch_after_bad_offsets_leaves_the_workspace_sound(void **state) {
+    (void)state;
+    assert_true(passes_in_child(fail_after_bad_offsets, NULL));
+}
+
 static void lose_the_device(void *unused) {
     (void)unused;
     job work;
@@ -243,6 +278,7 @@ int main(void) {
         cmocka_unit_test(any_call_of_a_first_reduction_may_fail),
         cmocka_unit_test(any_call_of_a_later_reduction_may_fail),
         cmocka_unit_test(any_call_of_a_reduction_of_segments_may_fail),
+        cmocka_unit_test(a_failed_launch_after_bad_offsets_leaves_the_workspace_sound),
         cmocka_unit_test(a_lost_device_leaves_the_cpu_working),
         ON_DEVICE(a_full_gpu_gives_an_error_and_recovers, "emu"),
         ON_DEVICE(a_full_gpu_gives_an_error_and_recovers, "cuda"),
