@@ -327,8 +327,13 @@ typedef struct wf_placement {
     uint64_t strides[WF_MAX_RANK];
 } wf_placement;
 
-/* The flag that leaves out NaNs (for WF_DOT, pairs with one). Indices still count them. */
-enum { WF_SKIP_NAN = 1 };
+enum {
+    /* Leaves out NaNs (for WF_DOT, pairs with one). Indices still count them. */
+    WF_SKIP_NAN = 1,
+    /* Only for WF_SUM by key, with results of up to 64 bits: each result becomes the sum of its old
+     * value and its group's elements, rounded once. Any other call refuses it. */
+    WF_ADD_TO_RESULTS = 2
+};
 
 /* Zero is the default of every field, and a NULL pointer stands for all the defaults. A call
  * ignores the fields that don't concern it.
@@ -339,7 +344,7 @@ typedef struct wf_options {
     uint32_t threads;  /* CPU threads; by default what the affinity mask and cgroup quota allow */
     wf_device *device; /* by default where the data lives; data elsewhere is copied in chunks */
     wf_stream *stream; /* GPU work is ordered on this stream */
-    uint32_t flags;    /* WF_SKIP_NAN, or 0 */
+    uint32_t flags;    /* WF_SKIP_NAN and so on, or 0 */
     uint32_t scalar_count;         /* of `scalars` */
     uint64_t ddof;                 /* of WF_VAR and WF_STD */
     const wf_map *map;             /* on a GPU this needs NVRTC, and compiles on first use */
@@ -351,6 +356,10 @@ typedef struct wf_options {
     /* One value of the result's type, in host memory, read during the call. It is the minimum,
      * maximum or index of a group with no elements, which is otherwise WF_ERROR_EMPTY. */
     const void *if_empty;
+    /* For a reduction by key on a GPU: memory there that the call may overwrite, and its size; see
+     * wf_scratch_by_key. Without it a blocking call allocates its own, up to any size given. */
+    void *scratch;
+    uint64_t scratch_bytes;
 } wf_options;
 
 /* Reduces `x` and waits for the result, which goes to host memory. `y`, of the same shape, is for
@@ -403,6 +412,31 @@ WF_API wf_status wf_reduce_segments_many(const wf_statistic *statistics, uint32_
                                          const wf_array *x, const wf_array *y,
                                          const wf_array *offsets, const wf_options *options);
 
+/* ---- Reductions by key ----------------------------------------------------------------------- */
+
+/* `keys` is a vector of integers or bools, with one for each position along `axes`, in row-major
+ * order. Result g is the reduction of the elements whose key is g, and its indices are positions.
+ * The results have the shape of x, with one axis of `groups` in place of the first of `axes`, and
+ * without the others: rows of n x 3 with n keys give groups x 3. They follow wf_reduce_axes' rules.
+ *
+ * A key outside 0 to groups - 1 is WF_ERROR_ARGUMENT, even if it is masked. The message names the
+ * first and its position, and with WF_ADD_TO_RESULTS the results keep their old values. */
+WF_API wf_status wf_reduce_by_key(wf_op op, const wf_array *x, const wf_array *y, uint32_t axes,
+                                  const wf_array *keys, uint64_t groups, void *results,
+                                  wf_type result_type, const wf_options *options);
+WF_API wf_status wf_reduce_by_key_many(const wf_statistic *statistics, uint32_t count,
+                                       const wf_array *x, const wf_array *y, uint32_t axes,
+                                       const wf_array *keys, uint64_t groups,
+                                       const wf_options *options);
+
+/* The bytes of scratch with which that call works at all on the GPU options->device, and with which
+ * it is quickest. Either may be NULL. Both depend on the arrays' types, shapes and strides, but not
+ * on their addresses or values, and are 0 for a small call. */
+WF_API wf_status wf_scratch_by_key(const wf_statistic *statistics, uint32_t count,
+                                   const wf_array *x, const wf_array *y, uint32_t axes,
+                                   const wf_array *keys, uint64_t groups, const wf_options *options,
+                                   uint64_t *least, uint64_t *best);
+
 /* ---- Reductions that don't wait -------------------------------------------------------------- */
 
 /* The scratch memory and status word of asynchronous calls. The caller owns it. It serves one call
@@ -447,6 +481,17 @@ WF_API wf_status wf_reduce_segments_many_async(const wf_statistic *statistics, u
                                                const wf_array *x, const wf_array *y,
                                                const wf_array *offsets, wf_workspace *workspace,
                                                const wf_options *options);
+
+/* These also need the options' scratch. A key that is out of range goes to the status word, as
+ * WF_ERROR_ARGUMENT, and wf_workspace_check names it. */
+WF_API wf_status wf_reduce_by_key_async(wf_op op, const wf_array *x, const wf_array *y,
+                                        uint32_t axes, const wf_array *keys, uint64_t groups,
+                                        void *results, wf_type result_type, wf_workspace *workspace,
+                                        const wf_options *options);
+WF_API wf_status wf_reduce_by_key_many_async(const wf_statistic *statistics, uint32_t count,
+                                             const wf_array *x, const wf_array *y, uint32_t axes,
+                                             const wf_array *keys, uint64_t groups,
+                                             wf_workspace *workspace, const wf_options *options);
 
 /* ---- Accumulators ---------------------------------------------------------------------------- */
 
@@ -500,6 +545,12 @@ WF_API wf_status wf_accumulator_add_axes(wf_accumulator *accumulator, const wf_a
 WF_API wf_status wf_accumulator_add_segments(wf_accumulator *accumulator, const wf_array *x,
                                              const wf_array *y, const wf_array *offsets,
                                              const wf_options *options);
+
+/* Adds each group of wf_reduce_by_key to its output. The accumulator has the shape of those
+ * results, which gives the number of groups. Positions go on from those of the earlier calls. */
+WF_API wf_status wf_accumulator_add_by_key(wf_accumulator *accumulator, const wf_array *x,
+                                           const wf_array *y, uint32_t axes, const wf_array *keys,
+                                           const wf_options *options);
 
 /* A number as text spells it, or any element: the magnitude high * 2^64 + low, times a power. */
 typedef struct wf_number {

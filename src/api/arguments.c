@@ -12,7 +12,7 @@
 
 /* ---- Options, operations and types ----------------------------------------------------------- */
 
-wf_status wf_check_options(const wf_options *given, wf_options *options) {
+wf_status wf_read_options(const wf_options *given, uint32_t more_flags, wf_options *options) {
     const wf_status status =
         wf_read_sized(options, sizeof *options, given, WF_END_OF(wf_options, stream), "wf_options");
     if (status) return status;
@@ -20,22 +20,32 @@ wf_status wf_check_options(const wf_options *given, wf_options *options) {
     if (options->size % _Alignof(wf_options))
         return wf_fail(WF_ERROR_ARGUMENT, "wf_options.size is %u: set it to sizeof(wf_options)",
                        options->size);
-    if (!(options->flags & ~(uint32_t)WF_SKIP_NAN)) return WF_OK;
+    const uint32_t others = options->flags & ~(WF_SKIP_NAN | more_flags);
+    if (!others) return WF_OK;
+    if (others == WF_ADD_TO_RESULTS)
+        return wf_fail(WF_ERROR_ARGUMENT, "the flag WF_ADD_TO_RESULTS is only for a sum by key");
     return wf_fail(WF_ERROR_ARGUMENT, "wf_options.flags is 0x%x, which has an unknown flag",
                    options->flags);
 }
 
-wf_status wf_check_async_options(const wf_options *given, const wf_workspace *workspace,
-                                 wf_options *options) {
+wf_status wf_check_options(const wf_options *given, wf_options *options) {
+    return wf_read_options(given, 0, options);
+}
+
+wf_status wf_check_workspace(const wf_workspace *workspace, wf_options *options) {
     if (!workspace) return wf_fail(WF_ERROR_ARGUMENT, "the workspace is NULL");
-    const wf_status status = wf_check_options(given, options);
-    if (status) return status;
     if (options->device && options->device != workspace->device)
         return wf_fail(
             WF_ERROR_ARGUMENT, "the options name the device %s, but the workspace is on %s",
             wf_device_properties(options->device)->id, wf_device_properties(workspace->device)->id);
     options->device = workspace->device;
     return WF_OK;
+}
+
+wf_status wf_check_async_options(const wf_options *given, const wf_workspace *workspace,
+                                 wf_options *options) {
+    const wf_status status = wf_check_options(given, options);
+    return status ? status : wf_check_workspace(workspace, options);
 }
 
 wf_status wf_check_op(wf_op op) {
@@ -188,6 +198,18 @@ wf_status wf_check_spec(wf_op op, wf_type type, bool is_integer, const wf_option
                        wf_type_name(type));
     return wf_fail(WF_ERROR_ARGUMENT, "floating data can't have the integer result type %s",
                    wf_type_name(type));
+}
+
+wf_status wf_check_specs(const wf_statistic *statistics, uint32_t count, bool is_integer,
+                         const wf_options *options, wf_output *outputs) {
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < count && !status; i++) {
+        const wf_options own = {.ddof = options->ddof, .if_empty = statistics[i].if_empty};
+        outputs[i].results = statistics[i].results;
+        status = wf_check_spec(statistics[i].op, statistics[i].result_type, is_integer, &own,
+                               &outputs[i].spec);
+    }
+    return status;
 }
 
 wf_status wf_check_output_shape(wf_shape *shape) {

@@ -9,10 +9,8 @@
 #include "gpu/gpu.h"
 #include "gpu/workspace.h"
 
-/* Finds the operands' homes and the device that does the work: by default, the first GPU that holds
- * one. The caller's stream is that GPU's too, or else the working one's. */
-static wf_status plan_route(const wf_span span[WF_OPERANDS], const wf_options *options,
-                            wf_route *route) {
+wf_status wf_plan_route(const wf_span span[WF_OPERANDS], const wf_options *options,
+                        wf_route *route) {
     wf_device *pinned_by = NULL;
     *route = (wf_route){.threads = options->threads, .stream = options->stream};
     for (int o = 0; o < WF_OPERANDS; o++) {
@@ -31,6 +29,18 @@ static wf_status plan_route(const wf_span span[WF_OPERANDS], const wf_options *o
     if (pinned_by && options->stream && !route->stream_owner)
         return wf_stream_synchronize(pinned_by, options->stream);
     return WF_OK;
+}
+
+wf_status wf_route_locate(wf_route *route, wf_span span, const char *what, wf_device **home) {
+    wf_location location;
+    const wf_status status = wf_check_location(span, what, &location);
+    if (status) return status;
+    *home = location.device;
+    if (!route->stream_owner) route->stream_owner = location.device;
+    /* A copy into pinned memory may still be queued on the caller's stream. */
+    if (!location.pinned_by || !route->stream) return WF_OK;
+    return wf_stream_synchronize(route->stream_owner ? route->stream_owner : location.pinned_by,
+                                 route->stream);
 }
 
 /* ---- One output ------------------------------------------------------------------------------ */
@@ -55,7 +65,7 @@ wf_status wf_dispatch(const wf_input *input, const wf_options *options, wf_aggre
     if (task->count > (uint64_t)(INT64_MAX - aggregate->count))
         return wf_fail(WF_ERROR_OVERFLOW, "overflow: the count of elements reaches 2^63");
     wf_route route;
-    const wf_status status = plan_route(input->span, options, &route);
+    const wf_status status = wf_plan_route(input->span, options, &route);
     return status ? status : add_on_route(task, &route, aggregate);
 }
 
@@ -101,7 +111,7 @@ wf_status wf_round_whole(const wf_input *input, const wf_options *options,
                          const wf_result_spec *spec, wf_result_bits *bits, int *outcome) {
     const wf_task *task = &input->task;
     wf_route route = {0};
-    wf_status status = task->count ? plan_route(input->span, options, &route) : WF_OK;
+    wf_status status = task->count ? wf_plan_route(input->span, options, &route) : WF_OK;
     if (status) return status;
     /* With no stream's owner, no GPU holds an operand or does the work. */
     if (task->count && !route.stream_owner && wf_cpu_prefers_rounding(task))
@@ -160,20 +170,12 @@ static wf_status scan_offsets(wf_group_call *call) {
 static wf_status read_offsets(wf_group_call *call, bool host_needs_them) {
     const wf_span span = call->input->offsets_span;
     wf_route *route = &call->route;
-    wf_location location;
-    wf_status status = wf_check_location(span, "list of offsets", &location);
-    if (status) return status;
-    call->offsets_home = location.device;
-    if (route->worker && location.device == route->worker && !host_needs_them) return WF_OK;
-    if (!route->stream_owner) route->stream_owner = location.device;
-    /* A copy into pinned memory may still be queued on the caller's stream. */
-    if (location.pinned_by && route->stream)
-        status = wf_stream_synchronize(
-            route->stream_owner ? route->stream_owner : location.pinned_by, route->stream);
+    wf_status status = wf_route_locate(route, span, "list of offsets", &call->offsets_home);
+    if (status || (route->worker && call->offsets_home == route->worker && !host_needs_them))
+        return status;
     call->host_offsets = call->groups.offsets;
-    if (!status)
-        status =
-            wf_copies_fetch(&call->copies, span, location.device, NULL, &call->host_offsets.data);
+    status =
+        wf_copies_fetch(&call->copies, span, call->offsets_home, NULL, &call->host_offsets.data);
     return status ? status : scan_offsets(call);
 }
 
@@ -203,6 +205,73 @@ wf_status wf_group_call_drop_empty(wf_group_call *call, const uint64_t **outputs
     return WF_OK;
 }
 
+/* ---- Arrays of results ----------------------------------------------------------------------- */
+
+static uint64_t result_bytes(const wf_results *results, uint32_t i) {
+    return results->length * wf_type_size(results->statistics[i].result_type);
+}
+
+wf_status wf_results_locate(wf_results *results) {
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < results->count && !status; i++) {
+        const wf_statistic *each = &results->statistics[i];
+        const wf_span span = {each->results, result_bytes(results, i), 0};
+        wf_location location = {0};
+        status = wf_check_aligned_result(each->results, each->result_type);
+        if (!status) status = wf_check_location(span, "result", &location);
+        results->home[i] = location.device;
+    }
+    return status;
+}
+
+wf_status wf_results_place(wf_results *results, wf_route *route, wf_copies *copies, bool are_read) {
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < results->count && !status; i++) {
+        void **there = &results->outputs[i].results;
+        if (!route->stream_owner) route->stream_owner = results->home[i];
+        if (results->home[i] == route->worker) continue;
+        status = wf_copies_allocate(copies, route->worker, result_bytes(results, i), there);
+        if (!status && are_read)
+            status =
+                wf_copies_transfer(copies, *there, route->worker, results->statistics[i].results,
+                                   results->home[i], result_bytes(results, i));
+    }
+    return status;
+}
+
+wf_status wf_results_return(const wf_results *results, wf_copies *copies) {
+    wf_status status = WF_OK;
+    for (uint32_t i = 0; i < results->count && !status; i++)
+        if (results->outputs[i].results != results->statistics[i].results)
+            status = wf_copies_transfer(copies, results->statistics[i].results, results->home[i],
+                                        results->outputs[i].results, copies->route->worker,
+                                        result_bytes(results, i));
+    return status;
+}
+
+wf_status wf_await_outcome(wf_workspace *workspace, wf_stream *stream, int *outcome) {
+    const wf_status status = wf_workspace_check(workspace, stream);
+    if (status == WF_ERROR_EMPTY) *outcome = WF_FINISH_EMPTY;
+    if (status == WF_ERROR_OVERFLOW) *outcome = WF_FINISH_OVERFLOW;
+    return *outcome == WF_FINISHED ? status : WF_OK;
+}
+
+wf_status wf_results_explain(const wf_results *results, int outcome) {
+    const wf_statistic *statistics = results->statistics;
+    const wf_statistic *culprit = NULL;
+    for (const wf_statistic *each = statistics; each < statistics + results->count; each++) {
+        if (outcome == WF_FINISH_EMPTY && wf_is_ordering(wf_ops[each->op].formula) &&
+            !each->if_empty)
+            return wf_outcome_status(outcome, each->op, each->result_type);
+        if (outcome != WF_FINISH_OVERFLOW || wf_type_is_floating(each->result_type)) continue;
+        if (culprit)
+            return wf_fail(WF_ERROR_OVERFLOW, "overflow: an integer result does not fit its type");
+        culprit = each;
+    }
+    if (!culprit) culprit = statistics;
+    return wf_outcome_status(outcome, culprit->op, culprit->result_type);
+}
+
 /* ---- Many outputs ---------------------------------------------------------------------------- */
 
 static wf_stream *working_stream(const wf_group_call *call) {
@@ -213,7 +282,7 @@ wf_status wf_group_call_begin(wf_group_call *call, const wf_grouped_input *input
                               const wf_options *options, bool host_needs_offsets) {
     *call = (wf_group_call){.input = input, .copies.route = &call->route, .groups = input->groups};
     wf_route *route = &call->route;
-    wf_status status = plan_route(input->span, options, route);
+    wf_status status = wf_plan_route(input->span, options, route);
     if (!status && route->worker)
         status = wf_workspace_borrow(route->worker, working_stream(call), &route->workspace);
     if (!status && input->groups.offsets.data) status = read_offsets(call, host_needs_offsets);
@@ -255,59 +324,27 @@ static wf_status round_at_worker(wf_group_call *call, const wf_output *outputs, 
     wf_workspace *workspace = call->route.workspace;
     if (!workspace)
         return wf_cpu_round_groups(&call->groups, outputs, count, call->route.threads, outcome);
-    wf_status status =
+    const wf_status status =
         wf_gpu_round_groups(workspace, &call->groups, outputs, count, working_stream(call));
-    if (!status) status = wf_workspace_check(workspace, working_stream(call));
-    if (status == WF_ERROR_EMPTY) *outcome = WF_FINISH_EMPTY;
-    if (status == WF_ERROR_OVERFLOW) *outcome = WF_FINISH_OVERFLOW;
-    return *outcome == WF_FINISHED ? status : WF_OK;
-}
-
-/* Back ends don't say which statistic failed, so this names one that could have. */
-static wf_status explain(int outcome, const wf_statistic *statistics, uint32_t count) {
-    const wf_statistic *culprit = NULL;
-    for (const wf_statistic *each = statistics; each < statistics + count; each++) {
-        if (outcome == WF_FINISH_EMPTY && wf_is_ordering(wf_ops[each->op].formula) &&
-            !each->if_empty)
-            return wf_outcome_status(outcome, each->op, each->result_type);
-        if (outcome != WF_FINISH_OVERFLOW || wf_type_is_floating(each->result_type)) continue;
-        if (culprit)
-            return wf_fail(WF_ERROR_OVERFLOW, "overflow: an integer result does not fit its type");
-        culprit = each;
-    }
-    if (!culprit) culprit = statistics;
-    return wf_outcome_status(outcome, culprit->op, culprit->result_type);
+    return status ? status : wf_await_outcome(workspace, working_stream(call), outcome);
 }
 
 wf_status wf_round_groups(const wf_grouped_input *input, const wf_options *options,
                           const wf_statistic *statistics, wf_output *outputs, uint32_t count) {
     if (!input->groups.outputs) return WF_OK;
-    wf_status status = WF_OK;
-    wf_location place[WF_MAX_STATISTICS];
-    uint64_t bytes[WF_MAX_STATISTICS];
-    for (uint32_t i = 0; i < count && !status; i++) {
-        void *results = statistics[i].results;
-        bytes[i] = input->groups.outputs * wf_type_size(statistics[i].result_type);
-        status = wf_check_aligned_result(results, statistics[i].result_type);
-        if (!status)
-            status = wf_check_location((wf_span){results, bytes[i], 0}, "result", &place[i]);
-    }
+    wf_results results = {.statistics = statistics,
+                          .outputs = outputs,
+                          .count = count,
+                          .length = input->groups.outputs};
+    wf_status status = wf_results_locate(&results);
     if (status) return status;
     wf_group_call call;
     status = wf_group_call_begin(&call, input, options, false);
     if (!status) status = wf_group_call_move(&call);
-    wf_device *worker = call.route.worker;
-    for (uint32_t i = 0; i < count && !status; i++) {
-        if (!call.route.stream_owner) call.route.stream_owner = place[i].device;
-        if (place[i].device != worker)
-            status = wf_copies_allocate(&call.copies, worker, bytes[i], &outputs[i].results);
-    }
+    if (!status) status = wf_results_place(&results, &call.route, &call.copies, false);
     int outcome = WF_FINISHED;
     if (!status) status = round_at_worker(&call, outputs, count, &outcome);
-    for (uint32_t i = 0; i < count && !status && outcome == WF_FINISHED; i++)
-        if (outputs[i].results != statistics[i].results)
-            status = wf_copies_transfer(&call.copies, statistics[i].results, place[i].device,
-                                        outputs[i].results, worker, bytes[i]);
+    if (!status && outcome == WF_FINISHED) status = wf_results_return(&results, &call.copies);
     status = wf_group_call_end(&call, status);
-    return status ? status : explain(outcome, statistics, count);
+    return status ? status : wf_results_explain(&results, outcome);
 }

@@ -19,6 +19,14 @@ typedef struct wf_route {
     wf_device *stream_owner; /* any other GPU uses its default stream */
 } wf_route;
 
+/* Finds the operands' homes and the device that does the work: by default, the first GPU that holds
+ * one. The caller's stream is that GPU's too, or else the working one's. */
+wf_status wf_plan_route(const wf_span span[WF_OPERANDS], const wf_options *options,
+                        wf_route *route);
+
+/* Finds the home of offsets or keys, which has no say in the choice of the worker. */
+wf_status wf_route_locate(wf_route *route, wf_span span, const char *what, wf_device **home);
+
 static inline wf_stream *wf_route_stream(const wf_route *route, const wf_device *device) {
     return device == route->stream_owner ? route->stream : NULL;
 }
@@ -29,8 +37,8 @@ static inline wf_stream *wf_route_stream(const wf_route *route, const wf_device 
  * copied there in chunks. */
 wf_status wf_reduce_on_route(const wf_task *task, const wf_route *route, wf_aggregate *aggregate);
 
-/* Each operand, the offsets and the results, and a copy of each on its way through the host; and
- * the offsets of the segments that aren't empty. */
+/* Each operand, the offsets or keys, and the results, and a copy of each on its way through the
+ * host; and the offsets of the segments that aren't empty, or scratch. */
 enum { WF_MAX_COPIES = 2 * (WF_OPERANDS + 1 + WF_MAX_STATISTICS) + 1 };
 
 /* Memory for whole copies of arrays, which lasts as long as one call. */
@@ -64,6 +72,30 @@ wf_status wf_dispatch(const wf_input *input, const wf_options *options, wf_aggre
  */
 wf_status wf_round_whole(const wf_input *input, const wf_options *options,
                          const wf_result_spec *spec, wf_result_bits *bits, int *outcome);
+
+/* ---- Arrays of results ----------------------------------------------------------------------- */
+
+/* Where the caller wants each statistic, and where the worker writes it. */
+typedef struct wf_results {
+    const wf_statistic *statistics;
+    wf_output *outputs;
+    uint32_t count;
+    uint64_t length; /* of each array */
+    wf_device *home[WF_MAX_STATISTICS];
+} wf_results;
+
+/* Checks the caller's arrays, and finds their homes. */
+wf_status wf_results_locate(wf_results *results);
+/* Points the outputs at the worker's memory, which gets the old values if those `are_read`. */
+wf_status wf_results_place(wf_results *results, wf_route *route, wf_copies *copies, bool are_read);
+/* Copies those that were written elsewhere to their homes. */
+wf_status wf_results_return(const wf_results *results, wf_copies *copies);
+
+/* Waits for a GPU, and sets *outcome if it has met a result that doesn't exist. */
+wf_status wf_await_outcome(wf_workspace *workspace, wf_stream *stream, int *outcome);
+/* The status for an outcome. Back ends don't say which statistic failed, so this names one that
+ * could have. */
+wf_status wf_results_explain(const wf_results *results, int outcome);
 
 /* ---- Many outputs ---------------------------------------------------------------------------- */
 

@@ -70,42 +70,16 @@ wf_status wf_sum_async(const void *data, uint64_t count, wf_type type, void *res
 
 /* ---- Many outputs ---------------------------------------------------------------------------- */
 
-static wf_status check_group_call(const wf_statistic *statistics, uint32_t count, const wf_array *x,
-                                  const wf_array *y, wf_grouping grouping,
-                                  const wf_options *options, wf_grouped_input *input,
-                                  wf_output *outputs) {
-    if (!statistics) return wf_fail(WF_ERROR_ARGUMENT, "the list of statistics is NULL");
-    if (!count || count > WF_MAX_STATISTICS)
-        return wf_fail(WF_ERROR_ARGUMENT, "a call takes from 1 to %d statistics, not %u",
-                       WF_MAX_STATISTICS, count);
-    uint32_t operations = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const wf_status status = wf_check_op(statistics[i].op);
-        if (status) return status;
-        operations |= WF_KEEP(statistics[i].op);
-    }
-    if (wf_needs_y(operations) && wf_parts_for(operations) != WF_PART_DOT)
-        return wf_fail(WF_ERROR_ARGUMENT, "dot goes with no other statistic but the count");
-    wf_request request;
-    wf_status status = wf_request_start(&request, operations, options);
-    if (!status) status = wf_request_groups(&request, x, y, grouping, input);
-    for (uint32_t i = 0; i < count && !status; i++) {
-        const wf_options own = {.ddof = options->ddof, .if_empty = statistics[i].if_empty};
-        outputs[i].results = statistics[i].results;
-        status = wf_check_spec(statistics[i].op, statistics[i].result_type, input->is_integer, &own,
-                               &outputs[i].spec);
-    }
-    return status;
-}
-
 /* Queues the call if it has a workspace, and else waits for it. */
 static wf_status reduce_groups(const wf_statistic *statistics, uint32_t count, const wf_array *x,
                                const wf_array *y, wf_grouping grouping, wf_workspace *workspace,
                                const wf_options *options) {
     wf_grouped_input input;
     wf_output outputs[WF_MAX_STATISTICS];
-    wf_status status =
-        check_group_call(statistics, count, x, y, grouping, options, &input, outputs);
+    wf_request request;
+    wf_status status = wf_request_statistics(&request, statistics, count, options);
+    if (!status) status = wf_request_groups(&request, x, y, grouping, &input);
+    if (!status) status = wf_check_specs(statistics, count, input.is_integer, options, outputs);
     if (status || !input.groups.outputs) return status;
     if (!workspace) return wf_round_groups(&input, options, statistics, outputs, count);
     status = wf_check_operands_addressable(input.span, options);

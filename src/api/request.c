@@ -19,8 +19,7 @@ static bool is_outside(const wf_dimension *a, const wf_dimension *b) {
     return false;
 }
 
-/* Whether a step along `outer` is the step after the last along `inner`, so that they can join. */
-static bool continues(const wf_dimension *outer, const wf_dimension *inner) {
+bool wf_continues(const wf_dimension *outer, const wf_dimension *inner) {
     for (int o = 0; o < WF_OPERANDS; o++)
         if ((uint64_t)outer->stride[o] != (uint64_t)inner->stride[o] * inner->extent) return false;
     return outer->index_stride == inner->index_stride * inner->extent;
@@ -43,7 +42,7 @@ void wf_simplify(wf_task *task) {
     }
     task->rank = 0;
     for (uint32_t d = 0; d < count; d++) {
-        if (task->rank && continues(&task->dimension[task->rank - 1], &sorted[d]))
+        if (task->rank && wf_continues(&task->dimension[task->rank - 1], &sorted[d]))
             sorted[d].extent *= task->dimension[--task->rank].extent;
         task->dimension[task->rank++] = sorted[d];
     }
@@ -79,6 +78,23 @@ wf_status wf_request_start(wf_request *request, uint32_t operations, const wf_op
                                       .wants_indices = wf_needs_indices(operations)},
                             .needs_y = wf_needs_y(operations)};
     return options->map ? take_map(request) : WF_OK;
+}
+
+wf_status wf_request_statistics(wf_request *request, const wf_statistic *statistics, uint32_t count,
+                                const wf_options *options) {
+    if (!statistics) return wf_fail(WF_ERROR_ARGUMENT, "the list of statistics is NULL");
+    if (!count || count > WF_MAX_STATISTICS)
+        return wf_fail(WF_ERROR_ARGUMENT, "a call takes from 1 to %d statistics, not %u",
+                       WF_MAX_STATISTICS, count);
+    uint32_t operations = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const wf_status status = wf_check_op(statistics[i].op);
+        if (status) return status;
+        operations |= WF_KEEP(statistics[i].op);
+    }
+    if (wf_needs_y(operations) && wf_parts_for(operations) != WF_PART_DOT)
+        return wf_fail(WF_ERROR_ARGUMENT, "dot goes with no other statistic but the count");
+    return wf_request_start(request, operations, options);
 }
 
 wf_status wf_check_second(bool needs_y, bool has_y, bool has_map) {
@@ -143,9 +159,8 @@ static void round_scalars_to_float(wf_task *task) {
     wf_float_mode_restore(mode);
 }
 
-/* Checks the arrays, and gives the task the caller's dimensions. */
-static wf_status take_operands(const wf_request *request, const wf_array *x, const wf_array *y,
-                               const wf_array *mask, wf_input *input) {
+wf_status wf_request_operands(const wf_request *request, const wf_array *x, const wf_array *y,
+                              const wf_array *mask, wf_input *input) {
     *input = (wf_input){.task = request->model, .is_integer = !request->model.map};
     wf_task *task = &input->task;
     task->map_type = WF_F32;
@@ -186,7 +201,7 @@ static wf_status place_input(wf_input *input, const wf_placement *placement) {
 
 wf_status wf_request_input(const wf_request *request, const wf_array *x, const wf_array *y,
                            const wf_array *mask, uint64_t origin, wf_input *input) {
-    const wf_status status = take_operands(request, x, y, mask, input);
+    const wf_status status = wf_request_operands(request, x, y, mask, input);
     input->end = origin;
     return status ? status : place_input(input, request->options->placement);
 }
@@ -200,6 +215,12 @@ wf_status wf_check_operands_addressable(const wf_span span[WF_OPERANDS],
 }
 
 /* ---- Axes and segments ----------------------------------------------------------------------- */
+
+wf_status wf_check_axes(uint32_t axes, uint32_t rank) {
+    if (!(axes >> rank)) return WF_OK;
+    return wf_fail(WF_ERROR_ARGUMENT, "the data has rank %u, so it has no axis %d", rank,
+                   31 - __builtin_clz(axes));
+}
 
 static wf_status count_outputs(wf_grouped_input *input) {
     const wf_status status = wf_check_output_shape(&input->shape);
@@ -223,9 +244,8 @@ static void step_through_outputs(wf_groups *groups, wf_task *between) {
 static wf_status take_axes(wf_input *whole, uint32_t axes, const wf_placement *placement,
                            wf_grouped_input *input) {
     const wf_task all = whole->task;
-    if (axes >> all.rank)
-        return wf_fail(WF_ERROR_ARGUMENT, "the data has rank %u, so it has no axis %d", all.rank,
-                       31 - __builtin_clz(axes));
+    wf_status status = wf_check_axes(axes, all.rank);
+    if (status) return status;
     wf_task *within = &whole->task, between = all;
     wf_placement reduced = {.origin = placement ? placement->origin : 0};
     within->rank = between.rank = 0;
@@ -239,7 +259,7 @@ static wf_status take_axes(wf_input *whole, uint32_t axes, const wf_placement *p
                 all.count ? all.dimension[d] : (wf_dimension){.extent = all.dimension[d].extent};
         }
     }
-    const wf_status status = count_outputs(input);
+    status = count_outputs(input);
     if (status || !input->groups.outputs) return status;
     step_through_outputs(&input->groups, &between);
     within->count = all.count / input->groups.outputs;
@@ -284,7 +304,7 @@ wf_status wf_request_groups(const wf_request *request, const wf_array *x, const 
     const wf_options *options = request->options;
     wf_input whole;
     *input = (wf_grouped_input){0};
-    wf_status status = take_operands(request, x, y, options->mask, &whole);
+    wf_status status = wf_request_operands(request, x, y, options->mask, &whole);
     if (status) return status;
     status = grouping.has_segments
                  ? take_segments(&whole, grouping.offsets, options->placement, input)

@@ -11,10 +11,14 @@
 
 /* Checks a caller's options, of any version, and copies them. */
 wf_status wf_check_options(const wf_options *given, wf_options *options);
+/* The same, for a call that takes more flags than WF_SKIP_NAN. */
+wf_status wf_read_options(const wf_options *given, uint32_t more_flags, wf_options *options);
 wf_status wf_check_op(wf_op op);
 wf_status wf_check_element_type(wf_type type);
 
-/* The options of an asynchronous call, whose device becomes the workspace's. */
+/* The options of an asynchronous call, whose device becomes the workspace's. For the first, they
+ * have been read already. */
+wf_status wf_check_workspace(const wf_workspace *workspace, wf_options *options);
 wf_status wf_check_async_options(const wf_options *given, const wf_workspace *workspace,
                                  wf_options *options);
 
@@ -38,6 +42,10 @@ wf_status wf_check_addressable(wf_span span, const char *what, const wf_options 
  * spec of the result from them and from the options' ddof and if_empty. */
 wf_status wf_check_spec(wf_op op, wf_type type, bool is_integer, const wf_options *options,
                         wf_result_spec *spec);
+
+/* The same for each of several statistics, with its own if_empty. */
+wf_status wf_check_specs(const wf_statistic *statistics, uint32_t count, bool is_integer,
+                         const wf_options *options, wf_output *outputs);
 
 /* Check the place for a result that the host writes, or for `count` that a queued kernel does. */
 wf_status wf_check_host_result(const void *result);
@@ -71,8 +79,16 @@ extern const char *const wf_operand_names[WF_OPERANDS];
 /* `options` has been checked, and outlasts the request. */
 wf_status wf_request_start(wf_request *request, uint32_t operations, const wf_options *options);
 
+/* The same, for the operations of a list of statistics, which this checks. */
+wf_status wf_request_statistics(wf_request *request, const wf_statistic *statistics, uint32_t count,
+                                const wf_options *options);
+
 /* Fails unless y is there just when dot or the map needs it. */
 wf_status wf_check_second(bool needs_y, bool has_y, bool has_map);
+
+/* Checks the arrays, and gives the task the caller's own dimensions, with no indices. */
+wf_status wf_request_operands(const wf_request *request, const wf_array *x, const wf_array *y,
+                              const wf_array *mask, wf_input *input);
 
 /* Indices start at `origin`, unless the options have a placement. */
 wf_status wf_request_input(const wf_request *request, const wf_array *x, const wf_array *y,
@@ -81,10 +97,15 @@ wf_status wf_request_input(const wf_request *request, const wf_array *x, const w
 /* Fails unless an asynchronous call can read an input. */
 wf_status wf_check_operands_addressable(const wf_span span[WF_OPERANDS], const wf_options *options);
 
+/* Whether a step along `outer` is the step after the last along `inner`, so that they can join. */
+bool wf_continues(const wf_dimension *outer, const wf_dimension *inner);
+
 /* Turns any dimensions, none of them empty, into those that core/task.h promises. */
 void wf_simplify(wf_task *task);
 
 /* ---- Groups ---------------------------------------------------------------------------------- */
+
+wf_status wf_check_axes(uint32_t axes, uint32_t rank);
 
 /* How a call divides its elements: along a set of axes, or at offsets. */
 typedef struct wf_grouping {

@@ -1,5 +1,5 @@
 target_sources(warpfold_objects PRIVATE
-  batch.c fast_path.c fast_plan.c groups.c reduce.c rounds.c scalar.c schedule.c staging.c
+  batch.c fast_path.c fast_plan.c groups.c keyed.c reduce.c rounds.c scalar.c schedule.c staging.c
   tiles.c kernels/table.c)
 # Only in ISO C does GCC show a late -ffp-contract=fast to the check in core/freestanding.h.
 set_source_files_properties(kernels/table.c TARGET_DIRECTORY warpfold_objects PROPERTIES

@@ -6,7 +6,7 @@
 #ifndef WF_CPU_CPU_H
 #define WF_CPU_CPU_H
 
-#include "core/groups.h"
+#include "core/keyed.h"
 #include "exact/finish.h"
 #include "warpfold.h"
 
@@ -36,5 +36,9 @@ wf_status wf_cpu_round(const wf_task *task, const wf_result_spec *spec, uint32_t
 /* Gives each group's exact state to the sink. */
 wf_status wf_cpu_aggregate_groups(const wf_groups *groups, uint32_t threads,
                                   wf_aggregate_sink sink);
+
+/* As wf_cpu_round_groups, by key. It checks the keys. */
+wf_status wf_cpu_round_keyed(const wf_keyed *keyed, const wf_output *outputs, uint32_t count,
+                             uint32_t threads, int *outcome);
 
 #endif

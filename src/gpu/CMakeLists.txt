@@ -1,4 +1,4 @@
-target_sources(warpfold_objects PRIVATE axes.c exact_groups.c groups.c plan.c reduce.c workspace.c)
+target_sources(warpfold_objects PRIVATE axes.c exact_groups.c groups.c keyed.c plan.c reduce.c workspace.c)
 
 # Maps are fused into these sources at run time.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS

@@ -6,7 +6,7 @@
 #ifndef WF_GPU_GPU_H
 #define WF_GPU_GPU_H
 
-#include "core/groups.h"
+#include "core/keyed.h"
 #include "exact/finish.h"
 #include "warpfold.h"
 
@@ -54,6 +54,32 @@ wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
  * `offsets` is the host's copy of their offsets, which are valid. */
 wf_status wf_gpu_aggregate_groups(wf_workspace *workspace, const wf_groups *groups,
                                   wf_operand offsets, wf_stream *stream, wf_aggregate_sink sink);
+
+/* ---- By key ---------------------------------------------------------------------------------- */
+
+/* Device memory that a call may overwrite. */
+typedef struct wf_scratch {
+    char *memory;
+    uint64_t bytes;
+} wf_scratch;
+
+/* The bytes of it with which a call works at all, and with which it is quickest. */
+typedef struct wf_scratch_size {
+    uint64_t least, best;
+} wf_scratch_size;
+
+wf_scratch_size wf_gpu_keyed_scratch(wf_device *device, const wf_keyed *keyed);
+
+/* As wf_gpu_round_groups. A key that is out of range goes to the status word. */
+wf_status wf_gpu_round_keyed(wf_workspace *workspace, const wf_keyed *keyed,
+                             const wf_output *outputs, uint32_t count, wf_scratch scratch,
+                             wf_stream *stream);
+
+/* Gives `sink` the aggregate of each output that has used an element, in rising order, from this
+ * thread. Its length is that of the keys. It needs a borrowed workspace, and waits. A key that is
+ * out of range is an error, before any aggregate is given. */
+wf_status wf_gpu_aggregate_keyed(wf_workspace *workspace, const wf_keyed *keyed, wf_stream *stream,
+                                 wf_aggregate_sink sink);
 
 /* ---- Loading ahead --------------------------------------------------------------------------- */
 
