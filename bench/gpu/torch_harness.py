@@ -27,6 +27,8 @@ class Type(NamedTuple):
 
 
 U8 = Type("u8", 5, torch.uint8, 1)
+I32 = Type("i32", 3, torch.int32, 4)
+I64 = Type("i64", 4, torch.int64, 8)
 BF16 = Type("bf16", 10, torch.bfloat16, 2)
 F32 = Type("f32", 11, torch.float32, 4)
 F64 = Type("f64", 12, torch.float64, 8)
@@ -55,6 +57,9 @@ class Options(ctypes.Structure):
         ("scalars", POINTER(ctypes.c_double)),
         ("placement", c_void_p),
         ("mask", c_void_p),
+        ("if_empty", c_void_p),
+        ("scratch", c_void_p),
+        ("scratch_bytes", c_uint64),
     )
 
 

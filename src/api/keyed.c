@@ -197,9 +197,10 @@ static wf_status round_at_worker(wf_keyed_call *call, const wf_output *outputs, 
     wf_workspace *workspace = call->route.workspace;
     if (!workspace)
         return wf_cpu_round_keyed(&call->keyed, outputs, count, call->route.threads, outcome);
+    wf_scratch_size size;
     wf_scratch scratch;
-    wf_status status = find_scratch(call, wf_gpu_keyed_scratch(workspace->device, &call->keyed),
-                                    options, &scratch);
+    wf_status status = wf_gpu_keyed_scratch(workspace->device, &call->keyed, outputs, count, &size);
+    if (!status) status = find_scratch(call, size, options, &scratch);
     if (!status)
         status = wf_gpu_round_keyed(workspace, &call->keyed, outputs, count, scratch,
                                     working_stream(call));
@@ -332,9 +333,10 @@ wf_status wf_scratch_by_key(const wf_statistic *statistics, uint32_t count, cons
     if (status) return status;
     if (!wf_is_gpu(settings.device))
         return wf_fail(WF_ERROR_ARGUMENT, "scratch is for a GPU, which the options must name");
-    const wf_scratch_size size = input.keyed.outputs
-                                     ? wf_gpu_keyed_scratch(settings.device, &input.keyed)
-                                     : (wf_scratch_size){0};
+    wf_scratch_size size = {0};
+    if (input.keyed.outputs)
+        status = wf_gpu_keyed_scratch(settings.device, &input.keyed, outputs, count, &size);
+    if (status) return status;
     if (least) *least = size.least;
     if (best) *best = size.best;
     return WF_OK;

@@ -1,4 +1,5 @@
-target_sources(warpfold_objects PRIVATE axes.c exact_groups.c groups.c keyed.c plan.c reduce.c workspace.c)
+target_sources(warpfold_objects PRIVATE axes.c exact_groups.c groups.c keyed.c keyed_plan.c
+  plan.c reduce.c workspace.c)
 
 # Maps are fused into these sources at run time.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
@@ -10,6 +11,9 @@ warpfold_embed_files(warpfold_objects kernels BASE .. FILES ${kernel_files})
 function(warpfold_gpu_image name source kernels type)
   if(NOT type STREQUAL generic)
     warpfold_type_definitions(${type} element)
+  endif()
+  if(NOT source MATCHES ^keyed/)
+    list(FILTER kernel_files EXCLUDE REGEX /kernels/keyed/)
   endif()
   warpfold_kernel_image(warpfold_objects ${name} SOURCE kernels/${source} KERNELS ${kernels}
     DEFINES ${element} ${ARGN} DEPENDS ${kernel_files})
@@ -124,8 +128,46 @@ foreach(type generic f32 f64)
 endforeach()
 warpfold_gpu_image(offsets groups/offsets.cu wf_offsets_kernel generic OPERANDS=1)
 
+# ---- By key ----
+
+# Builds kernels/keyed/<file>.cu for a family, with the kernels wf_<name>_kernel of the further
+# arguments, and lists it for images.h.
+function(warpfold_keyed_image file family type operands)
+  set(constant ${WARPFOLD_TYPE_${type}_CONSTANT})
+  if(type STREQUAL generic)
+    set(constant WF_NO_TYPE)
+  endif()
+  warpfold_image_type(${type} shared)
+  string(TOLOWER keyed_${file}_${family}_${shared}_${operands} name)
+  string(TOUPPER ${file} upper)
+  set(row "X(${name}, ${upper}, WF_FAMILY_${family}, ${constant}, ${operands})")
+  set(keyed_images "${keyed_images} \\\n  ${row}" PARENT_SCOPE)
+  if(NOT name IN_LIST built)
+    set(built ${built} ${name} PARENT_SCOPE)
+    list(TRANSFORM ARGN REPLACE ".+" "wf_\\0_kernel" OUTPUT_VARIABLE kernels)
+    warpfold_gpu_image(${name} keyed/${file}.cu "${kernels}" ${type} OPERANDS=${operands}
+      FAMILY=WF_FAMILY_${family})
+  endif()
+endfunction()
+
+set(adders window table deal parts direct positions)
+foreach(type generic ${WARPFOLD_ELEMENT_TYPES})
+  warpfold_keyed_image(add MOMENTS ${type} 1 ${adders})
+endforeach()
+warpfold_keyed_image(add MOMENTS generic 2 ${adders})
+warpfold_keyed_image(sort MOMENTS generic 1 count_parts count_rows allot_rows order_rows)
+warpfold_keyed_image(finish STATS generic 1 round_cells export_cells)
+warpfold_keyed_image(redo MOMENTS generic 1 redo)
+warpfold_keyed_image(redo MOMENTS generic 2 redo)
+warpfold_keyed_image(rows STATS generic 1 rows)
+warpfold_keyed_image(rows STATS f32 1 rows)
+warpfold_keyed_image(rows MOMENTS generic 2 rows)
+foreach(type IN LISTS WARPFOLD_FLOATING_TYPES)
+  warpfold_keyed_image(rows SUMS ${type} 1 rows wide_rows)
+endforeach()
+
 file(CONFIGURE OUTPUT images.h CONTENT
   "#define WF_ARRAY_IMAGES(X)${array_images}\n\n#define WF_GROUP_IMAGES(X)${group_images}\n
-#define WF_EXACT_IMAGES(X)${exact_images}\n")
+#define WF_EXACT_IMAGES(X)${exact_images}\n\n#define WF_KEYED_IMAGES(X)${keyed_images}\n")
 set_source_files_properties(plan.c TARGET_DIRECTORY warpfold_objects
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

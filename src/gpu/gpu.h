@@ -68,7 +68,8 @@ typedef struct wf_scratch_size {
     uint64_t least, best;
 } wf_scratch_size;
 
-wf_scratch_size wf_gpu_keyed_scratch(wf_device *device, const wf_keyed *keyed);
+wf_status wf_gpu_keyed_scratch(wf_device *device, const wf_keyed *keyed, const wf_output *outputs,
+                               uint32_t count, wf_scratch_size *size);
 
 /* As wf_gpu_round_groups. A key that is out of range goes to the status word. */
 wf_status wf_gpu_round_keyed(wf_workspace *workspace, const wf_keyed *keyed,

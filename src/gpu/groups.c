@@ -4,7 +4,7 @@
  * However many statistics a call wants, it is at most a launch of a fast kernel and one of the
  * exact kernel, which ends at once if the first has decided every result. Segments have their
  * offsets validated by a launch before those. */
-#include "gpu/gpu.h"
+#include "gpu/groups.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -16,20 +16,26 @@
 #include "core/types.h"
 #include "gpu/axes.h"
 #include "gpu/exact_groups.h"
+#include "gpu/gpu.h"
 #include "os/pool.h"
 
-static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_params *params) {
-    const wf_task *task = &groups->task;
-    *params = (wf_group_params){.offsets = groups->offsets.data,
-                                .groups = groups->outputs,
-                                .parts = task->parts,
+void wf_gpu_describe_task(const wf_workspace *workspace, const wf_task *task,
+                          wf_group_params *params) {
+    *params = (wf_group_params){.parts = task->parts,
                                 .skip_nan = task->skip_nan,
                                 .indices_rise = wf_gpu_indices_rise(task),
+                                .has_slow_doubles = workspace->has_slow_doubles,
                                 .origin = task->origin,
                                 .flags = &workspace->scratch->group_flags,
                                 .errors = wf_workspace_errors(workspace)};
     wf_gpu_describe_input(task, &params->within);
     wf_gpu_describe_scalars(task, &params->scalars);
+}
+
+static void describe(wf_workspace *workspace, const wf_groups *groups, wf_group_params *params) {
+    wf_gpu_describe_task(workspace, &groups->task, params);
+    params->offsets = groups->offsets.data;
+    params->groups = groups->outputs;
     if (params->offsets)
         params->offset_format = wf_format_of(groups->offsets.type);
     else
@@ -57,7 +63,7 @@ static bool are_narrow(const wf_output *outputs, uint32_t count) {
     return true;
 }
 
-static void describe_outputs(const wf_output *outputs, uint32_t count, wf_group_params *params) {
+void wf_gpu_describe_outputs(const wf_output *outputs, uint32_t count, wf_group_params *params) {
     params->outputs = count;
     params->is_narrow = are_narrow(outputs, count);
     for (uint32_t o = 0; o < count; o++) {
@@ -117,7 +123,7 @@ static wf_status launch_segments(wf_workspace *workspace, const wf_task *task,
 }
 
 /* The caller's floating-point mode may trap, or round the reciprocal another way. */
-static void describe_length(uint64_t count, wf_group_params *params) {
+void wf_gpu_describe_length(uint64_t count, wf_group_params *params) {
     const wf_float_mode mode = wf_float_mode_enter_default();
     const volatile uint64_t elements = count; /* These keep the arithmetic between the two calls. */
     const volatile double length = (double)elements, inverse = count ? 1 / length : NAN;
@@ -145,9 +151,8 @@ wf_status wf_gpu_round_groups(wf_workspace *workspace, const wf_groups *groups,
         return wf_gpu_round_exactly(workspace, &groups->task, outputs, count, stream);
     wf_group_params params;
     describe(workspace, groups, &params);
-    describe_outputs(outputs, count, &params);
-    params.has_slow_doubles = workspace->has_slow_doubles;
-    describe_length(groups->task.count, &params);
+    wf_gpu_describe_outputs(outputs, count, &params);
+    wf_gpu_describe_length(groups->task.count, &params);
     wf_status status = wf_workspace_partials(workspace, stream);
     if (status) return status;
     if (!params.offsets && needs_no_redo(&groups->task, outputs, count))

@@ -175,6 +175,68 @@ wf_status wf_gpu_exact_kernel(wf_device *device, wf_exact_key key, bool is_short
                             kernel);
 }
 
+/* ---- Kernels by key -------------------------------------------------------------------------- */
+
+/* Each file of kernels/keyed has an image for some families, types and numbers of operands. */
+enum { FILE_ADD, FILE_SORT, FILE_ROWS, FILE_FINISH, FILE_REDO, KEYED_FILES };
+
+WF_KEYED_IMAGES(DECLARE_GROUP_IMAGE)
+
+#define KEYED_IMAGE(name, file, family, type, operands)                                            \
+    [FILE_##file][family][type][(operands)-1] = &wf_image_##name,
+static const wf_image *const keyed_images[KEYED_FILES][WF_FAMILIES][WF_TYPE_END][2] = {
+    WF_KEYED_IMAGES(KEYED_IMAGE)};
+
+static const struct keyed_kernel {
+    const char *name;
+    int file;
+} keyed_kernels[] = {[WF_KEYED_WINDOW] = {"wf_window_kernel", FILE_ADD},
+                     [WF_KEYED_TABLE] = {"wf_table_kernel", FILE_ADD},
+                     [WF_KEYED_DEAL] = {"wf_deal_kernel", FILE_ADD},
+                     [WF_KEYED_PARTS] = {"wf_parts_kernel", FILE_ADD},
+                     [WF_KEYED_DIRECT] = {"wf_direct_kernel", FILE_ADD},
+                     [WF_KEYED_POSITIONS] = {"wf_positions_kernel", FILE_ADD},
+                     [WF_KEYED_COUNT_PARTS] = {"wf_count_parts_kernel", FILE_SORT},
+                     [WF_KEYED_COUNT_ROWS] = {"wf_count_rows_kernel", FILE_SORT},
+                     [WF_KEYED_ALLOT_ROWS] = {"wf_allot_rows_kernel", FILE_SORT},
+                     [WF_KEYED_ORDER_ROWS] = {"wf_order_rows_kernel", FILE_SORT},
+                     [WF_KEYED_ROWS] = {"wf_rows_kernel", FILE_ROWS},
+                     [WF_KEYED_WIDE_ROWS] = {"wf_wide_rows_kernel", FILE_ROWS},
+                     [WF_KEYED_ROUND] = {"wf_round_cells_kernel", FILE_FINISH},
+                     [WF_KEYED_EXPORT] = {"wf_export_cells_kernel", FILE_FINISH},
+                     [WF_KEYED_REDO] = {"wf_redo_kernel", FILE_REDO}};
+
+wf_status wf_gpu_keyed_kernel(wf_device *device, wf_keyed_kernel which, wf_group_key key,
+                              wf_kernel **kernel) {
+    static const char *const sources[KEYED_FILES] = {
+        [FILE_ADD] = "keyed/add.cu", [FILE_ROWS] = "keyed/rows.cu", [FILE_REDO] = "keyed/redo.cu"};
+    const char *name = keyed_kernels[which].name;
+    const int file = keyed_kernels[which].file;
+    if (!sources[file]) key = (wf_group_key){.operands = 1};
+    if (file == FILE_REDO) key.type = WF_NO_TYPE;
+    if (file != FILE_ROWS) key.family = file == FILE_FINISH ? WF_FAMILY_STATS : WF_FAMILY_MOMENTS;
+    if (!key.map)
+        return wf_image_kernel(device, keyed_images[file][key.family][key.type][key.operands - 1],
+                               name, kernel);
+    char definitions[DEFINITIONS_BYTES];
+    snprintf(definitions, sizeof definitions, "#define OPERANDS %u\n#define FAMILY %d\n",
+             key.operands, key.family);
+    return compile_with_map(device, key.map, key.map_type, definitions, sources[file], name,
+                            kernel);
+}
+
+static wf_status load_keyed_kernels(wf_device *device, wf_type type, uint32_t operands) {
+    wf_status status = WF_OK;
+    for (size_t k = 0; k < sizeof keyed_kernels / sizeof *keyed_kernels; k++)
+        for (int family = 0; family < WF_FAMILIES && !status; family++) {
+            const wf_image *image = keyed_images[keyed_kernels[k].file][family][type][operands - 1];
+            wf_kernel *kernel;
+            if (image && (k != WF_KEYED_WIDE_ROWS || family == WF_FAMILY_SUMS))
+                status = wf_image_kernel(device, image, keyed_kernels[k].name, &kernel);
+        }
+    return status;
+}
+
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
 /* Asks the device how many blocks of this size it holds at once. */
@@ -279,6 +341,7 @@ wf_status wf_gpu_load_kernels(wf_device *device, wf_type type, uint32_t parts) {
     wf_kernel *kernel;
     wf_status status = wf_gpu_finish_kernel(device, &kernel);
     if (!status) status = wf_gpu_offsets_kernel(device, &kernel);
+    if (!status && operands > 1) status = load_keyed_kernels(device, WF_NO_TYPE, 1);
     for (int is_typed = 0; is_typed < 2 && !status; is_typed++) {
         const wf_aggregate_key key = {.type = is_typed ? type : WF_NO_TYPE, .operands = operands};
         wf_gpu_plan plan;
@@ -287,6 +350,7 @@ wf_status wf_gpu_load_kernels(wf_device *device, wf_type type, uint32_t parts) {
             if (wf_gpu_has_exact_kernel(key))
                 status = wf_gpu_exact_kernel(device, key, is_short, &kernel);
         if (!status) status = load_group_kernels(device, key.type, operands, parts);
+        if (!status) status = load_keyed_kernels(device, key.type, operands);
     }
     return status;
 }

@@ -67,6 +67,29 @@ bool wf_gpu_has_exact_kernel(wf_exact_key key);
 wf_status wf_gpu_exact_kernel(wf_device *device, wf_exact_key key, bool is_short,
                               wf_kernel **kernel);
 
+/* The kernels of reductions by key. */
+typedef enum wf_keyed_kernel {
+    WF_KEYED_WINDOW,
+    WF_KEYED_TABLE,
+    WF_KEYED_DEAL,
+    WF_KEYED_PARTS,
+    WF_KEYED_DIRECT,
+    WF_KEYED_POSITIONS,
+    WF_KEYED_COUNT_PARTS,
+    WF_KEYED_COUNT_ROWS,
+    WF_KEYED_ALLOT_ROWS,
+    WF_KEYED_ORDER_ROWS,
+    WF_KEYED_ROWS,
+    WF_KEYED_WIDE_ROWS,
+    WF_KEYED_ROUND,
+    WF_KEYED_EXPORT,
+    WF_KEYED_REDO
+} wf_keyed_kernel;
+
+/* Each kernel heeds only the fields of the key that it is compiled for, and none the layout. */
+wf_status wf_gpu_keyed_kernel(wf_device *device, wf_keyed_kernel which, wf_group_key key,
+                              wf_kernel **kernel);
+
 /* The kernels that round an aggregate and that validate offsets, which need no plans. */
 wf_status wf_gpu_finish_kernel(wf_device *device, wf_kernel **kernel);
 wf_status wf_gpu_offsets_kernel(wf_device *device, wf_kernel **kernel);

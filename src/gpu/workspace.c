@@ -122,12 +122,14 @@ wf_status wf_workspace_partials(wf_workspace *workspace, wf_stream *stream) {
     partials->ticket_count = TICKETS * multiprocessors;
     partials->slot_words = SLOT_WORDS * multiprocessors;
     const uint64_t ticket_bytes = partials->ticket_count * sizeof *partials->tickets;
+    const uint64_t zeroed = ticket_bytes + WF_SMALL_CELLS_BYTES;
     const wf_status status =
-        wf_alloc(workspace->device, ticket_bytes + partials->slot_words * sizeof *partials->slots,
+        wf_alloc(workspace->device, zeroed + partials->slot_words * sizeof *partials->slots,
                  (void **)&partials->tickets);
     if (status) return status;
-    partials->slots = (int64_t *)(partials->tickets + partials->ticket_count);
-    return wf_fill_async(workspace->device, partials->tickets, 0, ticket_bytes, stream);
+    partials->cells = (char *)partials->tickets + ticket_bytes;
+    partials->slots = (int64_t *)(partials->cells + WF_SMALL_CELLS_BYTES);
+    return wf_fill_async(workspace->device, partials->tickets, 0, zeroed, stream);
 }
 
 /* ---- The status word ------------------------------------------------------------------------- */
@@ -141,8 +143,9 @@ const wf_status *wf_workspace_status_word(const wf_workspace *workspace) {
     return workspace ? &workspace->scratch->status : NULL;
 }
 
-/* Waits for the stream, and then reads and clears the word. */
-static wf_status take_status(wf_workspace *workspace, wf_stream *stream, wf_status *recorded) {
+/* Waits for the stream, and then reads and clears the word and any key that it is about. */
+static wf_status take_status(wf_workspace *workspace, wf_stream *stream, wf_status *recorded,
+                             wf_bad_key *key) {
     wf_device *device = workspace->device;
     wf_status *word = &workspace->scratch->status;
     if (workspace->has_failed) {
@@ -151,7 +154,10 @@ static wf_status take_status(wf_workspace *workspace, wf_stream *stream, wf_stat
     }
     wf_status status = wf_copy(device, WF_FROM_DEVICE, recorded, word, sizeof *word, stream);
     if (status || !*recorded) return status;
-    status = wf_fill_async(device, word, 0, sizeof *word, stream);
+    wf_bad_key *kept = &workspace->scratch->bad_key;
+    status = wf_copy(device, WF_FROM_DEVICE, key, kept, sizeof *kept, stream);
+    if (!status) status = wf_fill_async(device, kept, 0, sizeof *kept, stream);
+    if (!status) status = wf_fill_async(device, word, 0, sizeof *word, stream);
     if (!status) status = wf_stream_synchronize(device, stream);
     if (!status && workspace->has_failed) *workspace->has_failed = 0;
     return status;
@@ -161,8 +167,10 @@ wf_status wf_workspace_check(wf_workspace *workspace, wf_stream *stream) {
     if (!workspace) return wf_fail(WF_ERROR_ARGUMENT, "the workspace is NULL");
     wf_device *device = workspace->device;
     wf_status recorded = WF_OK;
-    const wf_status status = take_status(workspace, stream, &recorded);
+    wf_bad_key bad = {0};
+    const wf_status status = take_status(workspace, stream, &recorded, &bad);
     if (status || !recorded) return status;
+    if (bad.groups) return wf_fail_for_key(bad.key, bad.is_signed, bad.position, bad.groups);
     if (recorded == WF_ERROR_ARGUMENT)
         return wf_fail(recorded, "the offsets of segments on %s fall, or lie outside the data",
                        wf_device_properties(device)->id);

@@ -4,6 +4,7 @@
 #define WF_GPU_WORKSPACE_H
 
 #include "core/types.h"
+#include "gpu/kernels/keyed/params.h"
 #include "gpu/plan.h"
 
 /* In device memory. All zeros at first. */
@@ -12,7 +13,9 @@ typedef struct wf_gpu_scratch {
     wf_aggregate_scratch aggregate;
     wf_aggregate unrounded; /* between an asynchronous call's two kernels */
     wf_group_flags group_flags;
+    wf_keyed_flags keyed_flags;
     wf_status status; /* the first error that a kernel has recorded */
+    wf_bad_key bad_key;
 } wf_gpu_scratch;
 
 /* In pinned memory, where a blocking call's kernel leaves its result. */
@@ -21,9 +24,12 @@ typedef union wf_pinned_result {
     wf_aggregate aggregate;
 } wf_pinned_result;
 
-/* Device memory for the partial results of groups that are split between warps. */
+/* Device memory for the partial results of groups that are split between warps, and of small
+ * reductions by key. */
+enum { WF_SMALL_CELLS_BYTES = 1 << 20 };
 typedef struct wf_partials {
     uint32_t *tickets; /* the start of the allocation */
+    char *cells;       /* zero between calls, as the tickets are */
     int64_t *slots;
     uint32_t ticket_count, slot_words;
 } wf_partials;

@@ -12,3 +12,6 @@ foreach(topic numbers number_states)
   warpfold_test(reduce_${topic} test_${topic}.c LIBRARIES warpfold_test_rationals)
 endforeach()
 set_tests_properties(reduce_failures PROPERTIES RUN_SERIAL ON) # it fills a GPU's memory
+
+warpfold_test(reduce_keys test_keys.c keyed_problems.c LIBRARIES warpfold_test_ways)
+warpfold_test(reduce_key_calls test_key_calls.c LIBRARIES warpfold_test_ways)

@@ -1,0 +1,237 @@
+/* Adding elements to cells, with atomics, in any order. params.h describes a cell.
+ *
+ * Every digit is a signed word, so a number that hovers around zero borrows nothing from its upper
+ * digits. An atomic addition returns the old word, which tells what has overflowed into the next.
+ * The host gives a number two more bits than the sum of its terms' magnitudes needs, so that
+ * nothing ever overflows the last. */
+#ifndef WF_GPU_KERNELS_KEYED_CELLS_CUH
+#define WF_GPU_KERNELS_KEYED_CELLS_CUH
+
+#include "gpu/kernels/keyed/load.cuh"
+
+/* An array of cells. Offsets have 32 bits in shared memory, and 64 in global memory. */
+template <typename Offset> struct cells_of {
+    int32_t *words;
+    Offset count;
+};
+typedef cells_of<uint32_t> shared_cells;
+typedef cells_of<uint64_t> global_cells;
+
+DEVICE global_cells cells_in(const wf_keyed_params *keyed) {
+    return global_cells{keyed->cells, keyed->cell_count};
+}
+
+template <typename Offset>
+DEVICE int32_t *word_of(cells_of<Offset> cells, uint32_t cell, uint32_t word) {
+    return cells.words + (word * cells.count + cell);
+}
+
+/* The exponent of each moment's first digit, and how many bits from there on a term may have. */
+struct window {
+    int sum_low, products_low;
+    int sum_span, product_span;
+};
+
+DEVICE window window_of(const wf_keyed_params *keyed) {
+    enum { ANY_SPAN = 1 << 20 };
+    const wf_cell_layout *cell = &keyed->cell;
+    if (!cell->span) return window{cell->sum_low, cell->products_low, ANY_SPAN, ANY_SPAN};
+    const int low = keyed->flags->top - cell->span;
+    return window{low, 2 * low, cell->span, 2 * cell->span};
+}
+
+/* ---- Digits ---------------------------------------------------------------------------------- */
+
+/* Adds a term below 2^62 to one digit, which keeps the sum's lowest 32 bits, taken as signed.
+ * Returns the rest, in units of the next digit. */
+DEVICE int64_t add_to_digit(int32_t *digit, int64_t term) {
+    const int32_t old = (int32_t)atomicAdd((uint32_t *)digit, (uint32_t)term);
+    return (term + old + 0x80000000LL) >> 32;
+}
+
+template <typename Offset> DEVICE void add_to_digits(int32_t *digit, Offset stride, int64_t term) {
+#pragma unroll 1
+    for (; term; digit += stride) term = add_to_digit(digit, term);
+}
+
+/* A finite value or product: a magnitude of up to 128 bits, whose last bit is at `position` in its
+ * moment. */
+struct term {
+    uint64_t low, high;
+    int position;
+    bool negative;
+};
+
+/* Drops the bits that are below position 0. Returns whether any of them was set. */
+template <int LIMBS> DEVICE bool truncate(term *x) {
+    int dropped = -x->position;
+    uint64_t lost = 0;
+    x->position = 0;
+    if (dropped >= 32 * LIMBS) {
+        x->low = x->high = 0;
+        return true;
+    }
+    if (LIMBS > 2 && dropped >= 64) {
+        lost = x->low;
+        x->low = x->high;
+        x->high = 0;
+        dropped -= 64;
+    }
+    lost |= x->low << (63 - dropped) << 1;
+    x->low = x->low >> dropped | x->high << (63 - dropped) << 1;
+    x->high >>= dropped;
+    return lost;
+}
+
+/* Adds a term of so many 32-bit limbs to the moment that starts at word `first`. It is within the
+ * window if its position is from 0 to `last_position`. */
+template <int LIMBS, typename Offset>
+DEVICE void add_term(cells_of<Offset> cells, uint32_t cell, uint32_t first, term x,
+                     int last_position, const wf_cell_layout *layout) {
+    if (!(x.low | x.high)) return;
+    if ((uint32_t)x.position > (uint32_t)last_position) {
+        const int flag = x.position > 0        ? WF_CELL_EXCEEDED
+                         : truncate<LIMBS>(&x) ? WF_CELL_TRUNCATED
+                                               : 0;
+        if (flag) atomicOr(word_of(cells, cell, layout->flags), flag);
+        if (x.position || !(x.low | x.high)) return;
+    }
+    const uint32_t shift = (uint32_t)x.position % 32;
+    int32_t *digit = word_of(cells, cell, first + (uint32_t)x.position / 32);
+    int64_t carry = 0;
+    if (LIMBS == 1) {
+        /* Only an integer has all 32 bits, and its shift is 0. */
+        const int64_t whole = x.negative ? -(int64_t)x.low : (int64_t)x.low;
+        carry = add_to_digit(digit, (int64_t)((uint64_t)whole << shift));
+        digit += cells.count;
+        if (carry) carry = add_to_digit(digit, carry);
+        digit += cells.count;
+    } else {
+        const uint32_t limb[] = {
+            0, (uint32_t)x.low, (uint32_t)(x.low >> 32), (uint32_t)x.high, (uint32_t)(x.high >> 32),
+            0};
+#pragma unroll
+        for (int j = 0; j <= LIMBS; j++, digit += cells.count) {
+            const int64_t piece = __funnelshift_l(limb[j], limb[j + 1], shift);
+            carry += x.negative ? -piece : piece;
+            if (carry) carry = add_to_digit(digit, carry);
+        }
+    }
+    add_to_digits(digit, cells.count, carry);
+}
+
+/* ---- Extremes -------------------------------------------------------------------------------- */
+
+/* A cell keeps the *rank* of each extreme: the better the higher, so that a new cell's zero loses
+ * or ties. This gives a key's rank, and a rank's key. */
+template <typename Bits> DEVICE Bits flip_rank(Bits bits) {
+    return bits ^ ((Bits) ~(Bits)0 >> 1);
+}
+
+DEVICE value rank_of(value bits, value_kind kind, int which) {
+    return flip_rank((value)key_of(bits, kind, which));
+}
+
+template <typename Offset> DEVICE value *ranks_of(cells_of<Offset> cells, uint32_t cell) {
+    return (value *)cells.words + 2 * (Offset)cell;
+}
+
+DEVICE void raise_rank(uint32_t *kept, uint32_t rank) {
+    atomicMax(kept, rank);
+}
+
+/* In shared memory a maximum of 64 bits is a loop, so the upper word is looked at first. */
+DEVICE void raise_rank(uint64_t *kept, uint64_t rank) {
+    if (rank >> 32 >= atomicOr((uint32_t *)kept + 1, 0))
+        atomicMax((unsigned long long *)kept, (unsigned long long)rank);
+}
+
+/* ---- Fragments ------------------------------------------------------------------------------- */
+
+/* Notes the NaNs and infinities among the values, or among their products, and makes them zero. */
+template <typename Offset>
+DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
+                          const wf_cell_layout *layout) {
+    bool has_any = false;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++)
+#pragma unroll
+        for (int f = 0; f < FACTORS; f++) has_any |= number_at(values, f, i).is_special;
+    if (!has_any) return;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const number x = number_at(values, 0, i),
+                     y = IS_DOT ? number_at(values, FACTORS - 1, i) : decode_integer(1, false, 0);
+        if (cell[i] == NO_OUTPUT || (!x.is_special && !y.is_special)) continue;
+        const int kind = x.is_nan || y.is_nan || !x.magnitude || !y.magnitude ? WF_NAN
+                         : x.negative != y.negative                           ? WF_NEGATIVE_INFINITY
+                                                    : WF_POSITIVE_INFINITY;
+        if (layout->specials)
+            add_to_digits(word_of(cells, cell[i], layout->specials + kind * WF_COUNT_DIGITS),
+                          cells.count, 1);
+        else
+            atomicOr(word_of(cells, cell[i], layout->flags), 1 << kind);
+        values->factor[0][i] = 0;
+    }
+}
+
+/* Adds value i to cell[i], unless that is NO_OUTPUT. This overwrites the values. */
+template <typename Offset>
+DEVICE void add_to_cells(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
+                         const wf_cell_layout *layout, const window *in) {
+    enum { LIMBS = VALUE_BITS / 32 };
+    const int bits = magnitude_bits(values->kind[0]);
+    if (layout->count) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) {
+            if (cell[i] == NO_OUTPUT) continue;
+            int32_t *count = word_of(cells, cell[i], layout->count);
+            /* A table lasts for one launch at most, so one digit holds its counts. */
+            if (sizeof(Offset) == 4)
+                atomicAdd(count, 1);
+            else
+                add_to_digits(count, cells.count, 1);
+        }
+    }
+    if (!IS_DOT && layout->extreme_words) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++)
+#pragma unroll
+            for (int which = WF_LEAST; which <= WF_GREATEST; which++)
+                if (cell[i] != NO_OUTPUT)
+                    raise_rank(ranks_of(cells, cell[i]) + which,
+                               rank_of(values->factor[0][i], values->kind[0], which));
+    }
+    take_specials(cells, cell, values, layout);
+    if (!IS_DOT && layout->sum) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) {
+            const number x = number_at(values, 0, i);
+            if (cell[i] != NO_OUTPUT)
+                add_term<LIMBS>(cells, cell[i], layout->sum,
+                                term{x.magnitude, 0, x.exponent - in->sum_low, x.negative},
+                                in->sum_span - bits, layout);
+        }
+    }
+    if (!layout->products) return;
+    const int last_position = in->product_span - bits - magnitude_bits(values->kind[FACTORS - 1]);
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const number x = number_at(values, 0, i), y = number_at(values, FACTORS - 1, i);
+        const term product = {x.magnitude * y.magnitude,
+                              LIMBS == 1 ? 0 : __umul64hi(x.magnitude, y.magnitude),
+                              x.exponent + y.exponent - in->products_low, x.negative != y.negative};
+        if (cell[i] != NO_OUTPUT)
+            add_term<2 * LIMBS>(cells, cell[i], layout->products, product, last_position, layout);
+    }
+}
+
+/* Gives the elements that are left out NO_OUTPUT. */
+DEVICE void drop_outputs(keyed_tile *in) {
+    if (in->values.included == all_of(TILE_ITEMS)) return;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++)
+        if (!(in->values.included >> i & 1)) in->output[i] = NO_OUTPUT;
+}
+
+#endif

@@ -1,0 +1,170 @@
+/* Deals elements into parts, each of as many outputs as a table holds, and reads them back. Exact
+ * sums don't depend on the order, so a part's elements may land in any. sort.cu has counted them.
+ *
+ * A block sorts its tile by part in shared memory, so that it writes each part's share in one run.
+ */
+#ifndef WF_GPU_KERNELS_KEYED_DEAL_CUH
+#define WF_GPU_KERNELS_KEYED_DEAL_CUH
+
+#include "gpu/kernels/keyed/load.cuh"
+
+enum { DEALT_BITS = 16, LEFT_OUT = (1 << DEALT_BITS) - 1 };
+
+/* A block's shared memory. */
+struct dealer {
+    value *values;     /* an array for each factor */
+    uint32_t *tags;    /* an element's part, above its dealt key */
+    uint32_t *cursors; /* for each part: its count, and then its next place in the tile */
+    uint32_t *shifts;  /* from a place in the tile to one in the dealt arrays */
+    uint32_t *used;
+};
+
+DEVICE dealer lay_out_dealer(const wf_deal_plan *deal) {
+    value *values = (value *)dynamic_shared();
+    uint32_t *tags = (uint32_t *)(values + FACTORS * deal->tile), *cursors = tags + deal->tile;
+    return dealer{values, tags, cursors, cursors + deal->parts, cursors + 2 * deal->parts};
+}
+
+/* Counts the tile's elements of each part. */
+DEVICE void count_tile(uint32_t *counts, const wf_keyed_params *keyed, uint64_t first,
+                       uint32_t count) {
+#pragma unroll 1
+    for (uint32_t at = warp_index() * TILE; at < count; at += blockDim.x * TILE_ITEMS) {
+        uint32_t output[TILE_ITEMS];
+        find_outputs(output, keyed, first + at, count - at);
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++)
+            if (output[i] != NO_OUTPUT) atomicAdd(&counts[output[i] >> keyed->deal.part_bits], 1);
+    }
+}
+
+/* Gives each part its run in the tile, and in the dealt arrays. A thread's requests to global
+ * memory are on their way together. */
+DEVICE void reserve_runs(const dealer *mine, const wf_deal_plan *deal) {
+    enum { AT_ONCE = 4 };
+#pragma unroll 1
+    for (uint32_t first = warp_index() * WF_WARP; first < deal->parts;
+         first += AT_ONCE * blockDim.x) {
+        uint32_t count[AT_ONCE], there[AT_ONCE], total = 0;
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            const uint32_t part = first + i * blockDim.x + lane_index();
+            count[i] = part < deal->parts ? mine->cursors[part] : 0;
+            there[i] = count[i] ? atomicAdd(&deal->cursors[part], count[i]) : 0;
+            total += count[i];
+        }
+        uint32_t here = allot(mine->used, total);
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            if (!count[i]) continue;
+            const uint32_t part = first + i * blockDim.x + lane_index();
+            mine->cursors[part] = here;
+            mine->shifts[part] = there[i] - here;
+            here += count[i];
+        }
+    }
+}
+
+/* Takes the next place of a part, unless it is NO_OUTPUT. Atomics on one word go one by one, and
+ * sorted or skewed keys have many lanes in one part, so those in the first lane's share one. */
+DEVICE uint32_t take_place(uint32_t *cursors, uint32_t part) {
+    const bool is_shared = part == __shfl_sync(ALL_LANES, part, 0);
+    const uint32_t sharers = __ballot_sync(ALL_LANES, is_shared);
+    uint32_t place = 0;
+    if (part != NO_OUTPUT && (!is_shared || !lane_index()))
+        place = atomicAdd(&cursors[part], is_shared ? __popc(sharers) : 1);
+    const uint32_t first = __shfl_sync(ALL_LANES, place, 0);
+    return is_shared ? first + __popc(sharers & ((1u << lane_index()) - 1)) : place;
+}
+
+DEVICE void sort_tile(const dealer *mine, const wf_group_params *params,
+                      const wf_keyed_params *keyed, uint64_t first, uint32_t count) {
+    const uint32_t bits = keyed->deal.part_bits;
+#pragma unroll 1
+    for (uint32_t at = warp_index() * TILE; at < count; at += blockDim.x * TILE_ITEMS) {
+        keyed_tile in;
+        load_tile(&in, params, keyed, first + at, count - at);
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) {
+            const uint32_t part = in.output[i] == NO_OUTPUT ? NO_OUTPUT : in.output[i] >> bits;
+            const uint32_t place = take_place(mine->cursors, part);
+            if (part == NO_OUTPUT) continue;
+            const uint32_t key =
+                in.values.included >> i & 1 ? in.output[i] - (part << bits) : (uint32_t)LEFT_OUT;
+            mine->tags[place] = part << DEALT_BITS | key;
+#pragma unroll
+            for (int f = 0; f < FACTORS; f++)
+                mine->values[f * keyed->deal.tile + place] = in.values.factor[f][i];
+        }
+    }
+}
+
+DEVICE void write_runs(const dealer *mine, const wf_deal_plan *deal, uint32_t count) {
+#pragma unroll 4
+    for (uint32_t at = threadIdx.x; at < count; at += blockDim.x) {
+        const uint32_t tag = mine->tags[at], to = mine->shifts[tag >> DEALT_BITS] + at;
+        deal->keys[to] = (uint16_t)tag;
+#pragma unroll
+        for (int f = 0; f < FACTORS; f++)
+            ((value *)deal->values)[f * deal->capacity + to] = mine->values[f * deal->tile + at];
+    }
+}
+
+DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *keyed) {
+    const wf_deal_plan *deal = &keyed->deal;
+    const dealer mine = lay_out_dealer(deal);
+#pragma unroll 1
+    for (uint32_t part = threadIdx.x; part < deal->parts; part += blockDim.x)
+        mine.cursors[part] = 0;
+#pragma unroll 1
+    for (uint32_t at = blockIdx.x * deal->tile; at < keyed->count; at += gridDim.x * deal->tile) {
+        const uint32_t count = min(keyed->count - at, deal->tile),
+                       next = at + gridDim.x * deal->tile;
+        prefetch_values(params, keyed->first + at, count, threadIdx.x, blockDim.x);
+        __syncthreads(); /* the counts are zero, and the last tile has been written */
+        if (!threadIdx.x) *mine.used = 0;
+        count_tile(mine.cursors, keyed, keyed->first + at, count);
+        __syncthreads();
+        if (next < keyed->count)
+            prefetch_keys(keyed, keyed->first + next, min(keyed->count - next, deal->tile),
+                          threadIdx.x, blockDim.x);
+        reserve_runs(&mine, deal);
+        __syncthreads();
+        sort_tile(&mine, params, keyed, keyed->first + at, count);
+        __syncthreads();
+#pragma unroll 1
+        for (uint32_t part = threadIdx.x; part < deal->parts; part += blockDim.x)
+            mine.cursors[part] = 0;
+        write_runs(&mine, deal, *mine.used);
+    }
+}
+
+/* As load_tile, from the dealt arrays. The outputs count from their part's first, and LEFT_OUT is
+ * beyond any table. */
+DEVICE void load_dealt_tile(keyed_tile *to, const wf_group_params *params, const wf_deal_plan *deal,
+                            uint32_t first, uint32_t count) {
+    const uint16_t *keys = deal->keys + first + lane_index();
+    const value *values = (const value *)deal->values + first + lane_index();
+    to->values.included = all_of(TILE_ITEMS);
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const bool is_there = lane_index() + i * WF_WARP < count;
+        to->output[i] = is_there ? __ldg(keys + i * WF_WARP) : (uint16_t)LEFT_OUT;
+#pragma unroll
+        for (int f = 0; f < FACTORS; f++) {
+            to->values.kind[f] = kind_of(&params->within, f);
+            to->values.factor[f][i] =
+                is_there ? __ldg(values + f * deal->capacity + i * WF_WARP) : 0;
+        }
+    }
+}
+
+DEVICE void prefetch_dealt(const wf_deal_plan *deal, uint32_t first, uint32_t count) {
+    prefetch(deal->keys + first, count * sizeof(uint16_t), lane_index(), WF_WARP);
+#pragma unroll
+    for (int f = 0; f < FACTORS; f++)
+        prefetch((const value *)deal->values + f * deal->capacity + first, count * sizeof(value),
+                 lane_index(), WF_WARP);
+}
+
+#endif

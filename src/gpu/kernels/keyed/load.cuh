@@ -1,0 +1,100 @@
+/* How a lane loads its share of a tile. A typed kernel takes consecutive elements of one operand,
+ * perhaps under a mask of consecutive bytes. A generic one takes anything. */
+#ifndef WF_GPU_KERNELS_KEYED_LOAD_CUH
+#define WF_GPU_KERNELS_KEYED_LOAD_CUH
+
+#include "gpu/kernels/common/strided.cuh"
+#include "gpu/kernels/keyed/keys.cuh"
+
+typedef fragment_of<TILE_ITEMS> keyed_fragment;
+
+/* An element that is left out has its output all the same. */
+struct keyed_tile {
+    keyed_fragment values;
+    uint32_t output[TILE_ITEMS];
+};
+
+#if IS_GENERIC
+
+DEVICE void load_values(keyed_fragment *to, const wf_group_params *params, uint64_t first,
+                        uint32_t count) {
+    const location start = {};
+    tile in;
+    gather(&in, &params->within, &start, first + lane_index(), WF_WARP, first + count);
+    unpack(to, &in, &params->within, &params->scalars);
+    drop_excluded(to, params->skip_nan);
+}
+
+DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_keyed_params *keyed,
+                      uint64_t first, uint32_t count) {
+    find_outputs(to->output, keyed, first, count);
+    load_values(&to->values, params, first, count);
+}
+
+DEVICE void prefetch_values(const wf_group_params *, uint64_t, uint32_t, uint32_t, uint32_t) {}
+
+#else
+
+DEVICE value value_of(element_bits bits, const wf_strided_input *from) {
+    if (ELEMENT_BITS >= 32) return bits;
+    if (!ELEMENT_IS_INTEGER)
+        return __float_as_uint(
+            widen_float((uint32_t)bits, WF_ELEMENT_BYTES, WF_ELEMENT_EXPONENT_BITS));
+    if (MAY_BE_BOOL && from->is_bool[0]) return bits != 0;
+    return extend_bytes((uint32_t)bits, 0, WF_ELEMENT_BYTES, from->format[0].is_signed);
+}
+
+/* The elements are on their way while the keys are looked at. */
+DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_keyed_params *keyed,
+                      uint64_t first, uint32_t count) {
+    const wf_strided_input *from = &params->within;
+    const element_bits *elements = (const element_bits *)from->data[0] + first + lane_index();
+    const uint8_t *mask = (const uint8_t *)from->data[WF_KERNEL_MASK];
+    element_bits bits[TILE_ITEMS];
+    uint32_t included = all_of(TILE_ITEMS);
+    if (count >= TILE && !mask) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) bits[i] = __ldg(elements + i * WF_WARP);
+    } else {
+        included = 0;
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) {
+            const uint32_t at = lane_index() + i * WF_WARP;
+            included |= (uint32_t)(at < count && (!mask || __ldg(mask + first + at))) << i;
+        }
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++)
+            bits[i] = included >> i & 1 ? __ldg(elements + i * WF_WARP) : 0;
+    }
+    find_outputs(to->output, keyed, first, count);
+    to->values.included = included;
+    to->values.kind[0] = kind_of(from, 0);
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) to->values.factor[0][i] = value_of(bits[i], from);
+    drop_excluded(&to->values, params->skip_nan);
+}
+
+DEVICE void prefetch_values(const wf_group_params *params, uint64_t first, uint32_t count,
+                            uint32_t thread, uint32_t threads) {
+    prefetch((const element_bits *)params->within.data[0] + first, count * WF_ELEMENT_BYTES, thread,
+             threads);
+}
+
+#endif
+
+/* Value i of one factor, taken apart. */
+DEVICE number number_at(const keyed_fragment *values, int factor, int i) {
+    const value bits = values->factor[factor][i];
+    const value_kind kind = values->kind[factor];
+    if (kind == FLOATING)
+        return VALUE_BITS == 32 ? decode_float((uint32_t)bits) : decode_double(bits);
+    return decode_integer(kind == SIGNED ? (uint64_t)(int64_t)(order_key)bits : bits,
+                          kind == SIGNED, 0);
+}
+
+/* Such a number's magnitude is below 2 to this power. */
+DEVICE int magnitude_bits(value_kind kind) {
+    return kind != FLOATING ? VALUE_BITS : VALUE_BITS == 32 ? 24 : 53;
+}
+
+#endif
