@@ -20,6 +20,9 @@
 #include "io/csv/csv.h"
 #include "io/text.h"
 
+/* The most groups that a query's data may make, unless its `groups` says otherwise. */
+enum { WF_MOST_GROUPS = 1 << 24 };
+
 /* Zero is the default of every field but the files. */
 typedef struct wf_query {
     wf_op operation;          /* 0 for stats: every operation that is marked so in wf_ops */
@@ -39,10 +42,17 @@ typedef struct wf_query {
     const char *with, *with_column; /* the map's y: a file, a column of it or of the data's own */
     const char *mask, *mask_column;
     bool skip_nan;
+    const char *const *where; /* conditions on a table's rows, such as "amount>=5" */
+    size_t where_count;
+    const char *date_format;
 
     /* How they are grouped: by default, into one result for each column. */
     bool has_axis;
     int32_t axis;
+    const char *const *by; /* a table's columns, such as "account" or "date:month" */
+    size_t by_count;
+    const char *keys, *keys_column; /* an array's keys: a file, a column of it or of the data's */
+    uint64_t groups;                /* with keys, how many there are; with `by`, the most allowed */
 
     /* How results are rounded. */
     uint64_t ddof;
@@ -126,12 +136,29 @@ static inline const char *wf_column_title(const wf_report_column *column) {
     return column->name ? column->name : column->number ? column->digits : NULL;
 }
 
+/* The groups that `by` made of a table's rows, sorted by key. Every column's results are then a
+ * vector with a value for each. All the texts are UTF-8, but may hold control characters. */
+typedef struct wf_group_keys {
+    wf_strings titles;  /* one for each of `by`, such as "date:month"; none without it */
+    uint64_t count;     /* of the groups, which may be 0 */
+    const char **first; /* each group's first key; its others follow, each after a NUL */
+    char *text;         /* which those point into */
+} wf_group_keys;
+
+/* A group's key in one of the `by` columns. That of empty cells is "". */
+static inline const char *wf_group_key(const wf_group_keys *keys, uint64_t group, size_t column) {
+    const char *key = keys->first[group];
+    while (column-- > 0) key += strlen(key) + 1;
+    return key;
+}
+
 typedef struct wf_report {
     /* The first `count` have results, and there is at least one. Then come those that were left
      * out, for a problem or for having no numbers. */
     wf_report_column **columns;
     size_t count, left_out_count;
     bool is_vector; /* --axis made the columns of a table into one result */
+    wf_group_keys keys;
     uint64_t ddof;
     size_t map_mistake; /* after a bad map: the position of the mistake, from 1; else 0 */
 
