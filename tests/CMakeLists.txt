@@ -47,9 +47,9 @@ function(warpfold_test name)
 endfunction()
 
 # Each test is labelled with its folder, for `ctest -L`.
-foreach(folder support samples os core exact state map runtime runtime/jit emulator cpu gpu api ladder
-    io query cli abi web threads desktop examples mpi fortran mutants bench configure layout
-    install docs)
+foreach(folder support samples os core exact state map runtime runtime/jit include emulator cpu
+    gpu api ladder io query cli abi web threads desktop examples mpi fortran mutants bench configure
+    layout install docs)
   if(NOT folder IN_LIST left_out_folders)
     add_subdirectory(${folder})
     set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})

@@ -20,6 +20,7 @@ function(warpfold_gpu_bench name)
       ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu $<TARGET_FILE:warpfold_samples>
       $<TARGET_FILE:warpfold_static> ${arg_LINK} -o ${program}
     DEPENDS ${name}.cu cub_sum.cuh harness.cuh statistics.cuh warpfold_samples warpfold_static
+      ${PROJECT_SOURCE_DIR}/include/warpfold_device.cuh
     COMMENT "Building the GPU benchmark ${name}" VERBATIM)
   add_custom_target(gpu_bench_${name} ALL DEPENDS ${program})
 endfunction()
@@ -29,5 +30,6 @@ if(WARPFOLD_HAVE_NVCC)
   warpfold_gpu_bench(stats)
   warpfold_gpu_bench(extremes)
   warpfold_gpu_bench(groups)
+  warpfold_gpu_bench(atomic)
   warpfold_gpu_bench(products LINK -lcublas)
 endif()

@@ -16,11 +16,14 @@ set_target_properties(warpfold_python PROPERTIES
   PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LINKER_LANGUAGE C
   LIBRARY_OUTPUT_DIRECTORY ${package})
 
+set(device_header ${PROJECT_SOURCE_DIR}/include/warpfold_device.cuh)
 if(SKBUILD)
+  install(FILES ${device_header} DESTINATION warpfold/include COMPONENT python)
   install(TARGETS warpfold_python DESTINATION warpfold COMPONENT python)
   return()
 endif()
 
+configure_file(${device_header} ${package}/include/warpfold_device.cuh COPYONLY)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpfold
   warpfold/*.py warpfold/*.pyi warpfold/py.typed)
 foreach(source IN LISTS sources)

@@ -2,6 +2,8 @@ target_sources(warpfold_objects PRIVATE
   context.c device.c kernel.c memory.c module.c stream.c
   cuda/loader.c cuda/nvrtc.c cuda/nvrtc_loader.c jit/cache.c jit/source.c)
 warpfold_embed_files(warpfold_objects nvrtc BASE cuda FILES nvrtc_prelude.cuh)
+warpfold_embed_files(warpfold_objects public BASE ${PROJECT_SOURCE_DIR}/include
+  FILES warpfold_device.cuh)
 
 # A driver must be of this major version to run the kernels; 0 stands for a build without them.
 set(toolkit_major 0)

@@ -138,6 +138,14 @@ def mpi_facts() -> list[str]:
     return [*(f"export {each}" for each in headers.functions().values()), *inline]
 
 
+def device_facts() -> list[str]:
+    """The device header's public declarations, and the layouts of cells, which may be saved."""
+    text = Headers.read(["warpfold_device.cuh"]).declarations
+    public = re.sub(r"namespace wf_detail \{.*?\} // namespace wf_detail", "", text)
+    declared = r"(?:template <[^>]*> )?(?:struct wf_\w+|(?:\w+ )+wf_\w+\([^)]*\))(?= \{)"
+    return re.findall(declared, public) + re.findall(r"struct layout<\w+> \{.*?\}", text)
+
+
 def command_facts(program: Path) -> list[str]:
     overview = output_of(program, "--help")
     listed = overview.partition("\nCommands:\n")[2].partition("\n\n")[0]
@@ -165,6 +173,7 @@ def all_facts(build: Path) -> dict[str, list[str]]:
     """By the name of the file that records them."""
     return {
         "library.txt": library_facts(build / "libwarpfold.so"),
+        "device.txt": device_facts(),
         "mpi.txt": mpi_facts(),
         "fortran.txt": module_facts(ROOT / "bindings/fortran/warpfold.f90"),
         "mpi_fortran.txt": module_facts(ROOT / "bindings/fortran/warpfold_mpi.f90"),

@@ -1,5 +1,6 @@
 """The examples that compile kernels."""
 
+import re
 from pathlib import Path
 
 from tests.cli.harness import main
@@ -22,6 +23,24 @@ int main() {
     return cudaDeviceSynchronize();
 }
 """
+# Rounds on the GPU, and on the host too.
+HISTOGRAM = """#include <cstdio>
+#include <warpfold_device.cuh>
+constexpr int BINS = 2, COUNT = 600;
+%s
+__managed__ wf_cell<double> totals[BINS];
+__managed__ int bins[COUNT];
+__managed__ double weights[COUNT], results[BINS];
+
+int main() {
+    const double cycle[] = {1e300, 0.25, -1e300};
+    for (int i = 0; i < COUNT; i++) bins[i] = i >= 150, weights[i] = cycle[i %% 3];
+    histogram<<<4, 32>>>(totals, bins, weights, COUNT);
+    if (wf_round_cells(totals, 0, results) || !wf_round_cells(totals, 1, (float *)0)) return 1;
+    if (wf_round_cells(totals, BINS, results) || cudaDeviceSynchronize()) return 1;
+    printf("%%g %%g %%g", results[0], results[1], wf_cell_value<float>(&totals[1]));
+}
+"""
 # An emulated frame takes too long for hundreds.
 FEW_FRAMES = {"--frames 600": "--frames 2", "--particles 100000": "--particles 100000 --frames 2"}
 
@@ -30,6 +49,22 @@ class Programs(Example):
     def test_run(self):
         sums = "integers: 500500 doubles: 500500"
         self.run_commands("50000 sums, 0 wrong, the last is 74998.5", sums)
+
+    def test_atomics(self):
+        Path("example.cu").write_text(self.block.text)
+        self.assertEqual(self.shell(f"warpfold run --device {DEVICE} example.cu"), "50 50\n")
+
+    def test_particles(self):
+        """The exact value was worked out in rational arithmetic."""
+        plain = r"atomicAdd: +(?!0)\d+ of 1024 .*\n"
+        exact = r"wf_atomic_add: 0 of 1024 .* 3\.16897464, then 3\.16897464\n"
+        self.run_commands(re.compile(plain + exact))
+
+    def test_shared_cells(self):
+        Path("example.cu").write_text(HISTOGRAM % self.block.text)
+        checked = "--check" if DEVICE == "emu" else ""
+        printed = self.shell(f"warpfold run --device {DEVICE} {checked} example.cu")
+        self.assertEqual(printed, "12.5 37.5 37.5")
 
     def test_race(self):
         Path("reverse.cu").write_text(REVERSE)

@@ -138,10 +138,17 @@ class WithTorch(PythonExample):
 
 
 class WithCuPy(PythonExample):
-    def test_readme(self):
+    def setUp(self):
+        super().setUp()
         if DEVICE != "cuda":
             self.skipTest("CuPy needs a GPU, and WARPFOLD_TEST_DEVICE=cuda")
-        self.check_readme(self.need("cupy").array(TABLE))
+        self.cupy = self.need("cupy")
+
+    def test_readme(self):
+        self.check_readme(self.cupy.array(TABLE))
+
+    def test_cupy_cells(self):
+        self.assertEqual(self.evaluate(cupy=self.cupy)[-1], [1, 2])
 
 
 class WithJax(PythonExample):

@@ -49,6 +49,16 @@ header() {
     run_consumer ./as_c 1
     "$CXX" -std=c++11 -x c++ "$@" -o as_cpp
     run_consumer ./as_cpp 1
+    # A host compiler can round cells. Word 3 of a cell of floats counts units of 2^-43.
+    "$CXX" -std=c++11 -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror -I"$prefix/include" \
+        -x c++ - -o cells <<'SOURCE'
+#include <warpfold_device.cuh>
+int main() {
+    const wf_cell<float> cell = {{0, 0, 0, 3ULL << 42}};
+    return wf_cell_value<double>(&cell) != 1.5;
+}
+SOURCE
+    ./cells
 }
 
 exports() {

@@ -2,6 +2,8 @@
 
 from .mutant import Mutant
 
+DEVICE_HEADER = "../include/warpfold_device.cuh"
+
 # fmt: off
 MUTANTS = [
     # Rounding, dividing and roots
@@ -35,6 +37,49 @@ MUTANTS = [
     Mutant("square_drops_its_top_carry", "exact/wide.h",
            "(int64_t)(carry << WF_DIGIT_BITS)", "0",
            "finish", "states.c"),
+    # The header for users' kernels
+    Mutant("cell_carry_has_one_sign", DEVICE_HEADER,
+           "addend < 0 ? -1 : 1;", "1;",
+           "device_header", "public.S"),
+    Mutant("cell_drops_its_lower_carry", DEVICE_HEADER,
+           "addend.upper + add_to_word(", "addend.upper + 0 * add_to_word(",
+           "device_header", "public.S"),
+    Mutant("cell_carry_stops_early", DEVICE_HEADER,
+           "carry = add_to_word(", "carry = 0 * add_to_word(",
+           "device_header", "public.S"),
+    Mutant("cell_carries_into_its_flags", DEVICE_HEADER,
+           "carry * (1 << flag_bits)", "carry",
+           "device_header", "public.S"),
+    Mutant("cell_carry_ignores_overlap", DEVICE_HEADER,
+           "carry * carry_unit", "carry * (carry_unit > 0)",
+           "device_header", "public.S"),
+    Mutant("cell_rounding_drops_a_carry", DEVICE_HEADER,
+           "part.upper + carry_of(pending.lower, part.lower)", "part.upper",
+           "device_header", "public.S"),
+    Mutant("cell_wraps_unseen", DEVICE_HEADER,
+           "add_to_word(last, addend) != 0", "add_to_word(last, addend) > 1",
+           "device_header", "public.S"),
+    Mutant("cell_split_has_no_borrow", DEVICE_HEADER,
+           "(63 - shift)) + (lower < 0)", "(63 - shift))",
+           "device_header", "public.S"),
+    Mutant("cell_negation_drops_its_carry", DEVICE_HEADER,
+           "~upper + (lower == 0)", "~upper",
+           "device_header", "public.S"),
+    Mutant("cell_tail_has_no_borrow", DEVICE_HEADER,
+           "upper -= lower == 0;", "",
+           "device_header", "public.S"),
+    Mutant("cell_tail_is_not_sticky", DEVICE_HEADER,
+           "tail != 0 || lower << shift != 0", "lower << shift != 0",
+           "device_header", "public.S"),
+    Mutant("cell_tail_skips_a_digit", DEVICE_HEADER,
+           "if (previous != 0) earlier = previous;", "earlier = previous;",
+           "device_header", "public.S"),
+    Mutant("cell_loses_least_subnormal", DEVICE_HEADER,
+           "if (dropped > 64)", "if (dropped >= 64)",
+           "device_header", "public.S"),
+    Mutant("cell_merge_drops_last_word", DEVICE_HEADER,
+           "digit(last - flags)", "0",
+           "device_header", "public.S"),
     # Decimals, and reading them
     Mutant("count_leaves_no_remainder", "exact/big.c",
            "dropped = wf_big_divide_word(big, first);",

@@ -41,6 +41,7 @@ import warpfold
 assert warpfold.__version__ == importlib.metadata.version("warpfold")
 files = {str(each) for each in importlib.metadata.files("warpfold")}
 assert {"warpfold/py.typed", "warpfold/_native.pyi", "warpfold/_native.abi3.so"} <= files, files
+assert "warpfold/include/warpfold_device.cuh" in files, files
 assert all(name.startswith(("warpfold/", "warpfold-")) for name in files), files
 devices = ["cpu", "emu"] if sys.argv[1] == "wheel" else ["cpu"]
 for device in devices:

@@ -75,6 +75,10 @@ class Surface(unittest.TestCase):
         self.assertCountEqual([name for name in dir(warpfold) if name[0] != "_"], PUBLIC)
         self.assertRegex(warpfold.__version__, r"^\d+\.\d+\.\d+$")
 
+    def test_the_device_header_comes_with_the_package(self):
+        header = Path(warpfold.get_include(), "warpfold_device.cuh")
+        self.assertIn("wf_atomic_add", header.read_text())
+
     def test_a_pickle_of_the_first_release_opens(self):
         state = pickle.loads(PICKLE).add([[2.0, 9.0]], 0)
         self.assertEqual(state.result("sum").tolist(), [3, 15])

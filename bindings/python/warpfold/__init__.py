@@ -7,6 +7,7 @@ Every result is the exact mathematical value, rounded once to the result type.
 1.0
 """
 
+import pathlib as _pathlib
 import typing as _typing
 
 from . import _native
@@ -21,6 +22,12 @@ from ._types import Options as Options
 from ._types import Stats as Stats
 
 __version__ = _native.VERSION
+
+
+def get_include() -> str:
+    """The folder of warpfold_device.cuh, the exact atomicAdd for your own CUDA kernels."""
+    return str(_pathlib.Path(__file__).resolve().with_name("include"))
+
 
 if not _typing.TYPE_CHECKING:  # Type checkers find the public names from the imports above.
     __all__ = sorted(name for name in globals() if not name.startswith("_"))

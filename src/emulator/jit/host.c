@@ -145,14 +145,6 @@ static wf_status write_file(const char *path, const char *bytes, size_t size) {
     return wf_fail(WF_ERROR_SYSTEM, "writing %s failed: %s", path, strerror(errno));
 }
 
-static wf_status write_headers(const wf_path *folder, const wf_file *files) {
-    wf_status status = WF_OK;
-    for (; files && files->name && !status; files++)
-        status = write_file(wf_path_join(folder->text, files->name).text, files->text,
-                            strlen(files->text));
-    return status;
-}
-
 /* Runs the compiler on the build's text, and adds the file that it makes to `product`. */
 static wf_status run_step(const build *job, const char *input_name, const char *output_name,
                           const char *const *step_flags, wf_buffer *product) {
@@ -202,8 +194,9 @@ static wf_status preprocess(build *job) {
             (const char *[]){job->unit->only_quoted ? "-iquote" : "-I", *folder, NULL});
     wf_buffer text = {0};
     wf_status status = wf_strings_status(&job->command);
-    if (!status) status = write_headers(&headers, wf_files_emulator);
-    if (!status) status = write_headers(&headers, job->unit->headers);
+    if (!status) status = wf_source_write_files(&headers, wf_files_emulator);
+    if (!status) status = wf_source_write_files(&headers, wf_files_public);
+    if (!status) status = wf_source_write_files(&headers, job->unit->headers);
     if (!status) status = expand(job, &text);
     wf_buffer_free(&job->text);
     job->text = text;

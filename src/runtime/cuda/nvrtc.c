@@ -152,7 +152,8 @@ static wf_status choose_options(compilation *job, int gpu) {
 
 static wf_status create_program(compilation *job) {
     wf_strings names = {0}, texts = {0};
-    const wf_file *tables[] = {wf_files_nvrtc, standard_headers, job->request->headers, NULL};
+    const wf_file *tables[] = {wf_files_nvrtc, wf_files_public, standard_headers,
+                               job->request->headers, NULL};
     for (const wf_file **table = tables; *table; table++) {
         for (const wf_file *file = *table; file->name; file++) {
             wf_strings_add(&names, "%s", file->name);

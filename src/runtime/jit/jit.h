@@ -40,6 +40,9 @@ static inline void wf_symbols_add(wf_buffer *symbols, wf_symbol_kind kind, const
     {"device_functions.h", ""}, {"device_launch_parameters.h", ""}
 /* clang-format on */
 
+/* The headers of include/ that every source can include, with no folder named. */
+extern const wf_file wf_files_public[];
+
 /* Adds the rows of a table, or NULL, to a buffer of wf_file. */
 static inline void wf_headers_add(wf_buffer *rows, const wf_file *files) {
     for (; files && files->name; files++) wf_buffer_add(rows, files, sizeof *files);
@@ -60,9 +63,13 @@ void wf_source_define(wf_buffer *to, const char *const *defines);
 /* Adds a table of files, or NULL, to a cache key. */
 void wf_source_hash_files(wf_sha256 *key, const wf_file *files);
 
-/* Fills an empty buffer from the disk cache, or else by `compile`. The key is `hash` and every file
- * that `source` could include from `folders` (NULL, or a list that ends with it), directly or not.
- * If those can't be told, as when a macro names one, the cache is left out. */
+/* Writes a table of files, or NULL, into a folder, for a compiler that is a program. */
+wf_status wf_source_write_files(const wf_path *folder, const wf_file *files);
+
+/* Fills an empty buffer from the disk cache, or else by `compile`. The key is `hash`, the public
+ * headers, and every file that `source` could include from `folders` (NULL, or a list that ends
+ * with it), directly or not. If those can't be told, as when a macro names one, the cache is left
+ * out. */
 wf_status wf_source_build(wf_sha256 hash, const char *source, const char *const *folders,
                           wf_status (*compile)(void *context, wf_buffer *product), void *context,
                           wf_buffer *product);

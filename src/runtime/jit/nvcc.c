@@ -1,6 +1,6 @@
 /* Builds a whole CUDA program for a GPU with nvcc, and starts it. nvcc runs its steps through a
- * shell, so it is given only names of ours: a copy of the source, and a link to the source's
- * folder. */
+ * shell, so it is given only names of ours: a copy of the source, a link to the source's folder,
+ * and a copy of the public headers. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,7 +68,7 @@ static unsigned choose_architecture(const build *job) {
 
 static wf_status compile_in(const char *folder, build *job, wf_buffer *executable) {
     const wf_path input = wf_path_join(folder, "wf-program.cu"),
-                  link = wf_path_join(folder, "source"),
+                  link = wf_path_join(folder, "source"), headers = wf_path_join(folder, "warpfold"),
                   output = wf_path_join(folder, "wf-program");
     wf_path target;
     if (!wf_path_resolve(job->program->folder, &target) || !wf_link_make(target.text, link.text) ||
@@ -77,10 +77,12 @@ static wf_status compile_in(const char *folder, build *job, wf_buffer *executabl
                        strerror(errno));
     wf_strings_add(&job->command, "-arch=sm_%u", choose_architecture(job));
     wf_strings_add(&job->command, "-Xcompiler=-iquote,\"%s\"", link.text);
+    wf_strings_add(&job->command, "-Xcompiler=-I,\"%s\"", headers.text);
     wf_strings_add_all(&job->command, "", (const char *[]){input.text, "-o", output.text, NULL});
     wf_buffer log = {0};
     int code = 0;
     wf_status status = wf_strings_status(&job->command);
+    if (!status) status = wf_source_write_files(&headers, wf_files_public);
     if (!status) status = wf_program_run(job->command.items, &log, &code);
     if (!status && (code > 0 || !wf_buffer_read_file(executable, output.text)))
         status = fail_with_log(job->program, wf_buffer_text(&log), link.text);

@@ -46,6 +46,15 @@ void wf_source_hash_files(wf_sha256 *key, const wf_file *files) {
     wf_sha256_add_text(key, "");
 }
 
+wf_status wf_source_write_files(const wf_path *folder, const wf_file *files) {
+    for (; files && files->name; files++) {
+        const wf_path path = wf_path_join(folder->text, files->name);
+        if (!wf_file_write(path.text, files->text, strlen(files->text)))
+            return wf_fail(WF_ERROR_SYSTEM, "writing %s failed: %s", path.text, strerror(errno));
+    }
+    return WF_OK;
+}
+
 /* ---- Building through the cache ---- */
 
 /* A search for the files that a source includes, each of which is added to `key`. It takes in more
@@ -115,6 +124,7 @@ static void scan(search *state, const char *text, const char *own_folder) {
 static bool finish_key(wf_sha256 hash, const char *source, const char *const *folders,
                        wf_digest *key) {
     search state = {.key = &hash, .folders = folders};
+    wf_source_hash_files(&hash, wf_files_public);
     wf_sha256_add_list(&hash, folders);
     scan(&state, source, NULL);
     wf_strings_free(&state.seen);
