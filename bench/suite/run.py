@@ -17,6 +17,7 @@ BENCHMARKS = {
     "gpu-products": "BUILD/bench/gpu/bench_gpu_products",
     "gpu-extremes": "BUILD/bench/gpu/bench_gpu_extremes",
     "gpu-groups": "BUILD/bench/gpu/bench_gpu_groups",
+    "gpu-atomic": "BUILD/bench/gpu/bench_gpu_atomic",
     "gpu-torch": "python3 bench/gpu/compare_torch.py BUILD/libwarpfold.so",
     "gpu-torch-axes": "python3 bench/gpu/compare_torch_axes.py BUILD/libwarpfold.so",
     "gpu-calls": "python3 bench/python/real_calls.py cuda",
