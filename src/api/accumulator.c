@@ -1,6 +1,6 @@
 /* The public accumulator: its life, combining it with others, its results, and its words and saved
- * bytes. The work is done in src/state; this file finds where the state lives. add.c and
- * add_groups.c put the data in. */
+ * bytes. The work is done in src/state; this file finds where the state lives. add.c,
+ * add_groups.c and add_keyed.c put the data in. */
 #include "api/accumulator.h"
 
 #include <inttypes.h>

@@ -20,7 +20,8 @@ static wf_status start_list(array_list *list, const wf_accumulator *accumulator,
                             const wf_options *options) {
     if (wf_is_shaped(accumulator))
         return wf_fail(WF_ERROR_ARGUMENT, "the accumulator has an output shape: add to it with "
-                                          "wf_accumulator_add_axes or wf_accumulator_add_segments");
+                                          "wf_accumulator_add_axes, wf_accumulator_add_segments or "
+                                          "wf_accumulator_add_by_key");
     if (list->length && !list->x) return wf_fail(WF_ERROR_ARGUMENT, "the list of arrays is NULL");
     if (list->length > 1 && options->placement)
         return wf_fail(WF_ERROR_ARGUMENT, "a placement is for a single array, not a list");

@@ -26,52 +26,19 @@ static uint64_t positions_of(const staging *job, uint64_t length) {
     return task->origin + (length - 1) * task->dimension[0].index_stride + 1;
 }
 
-/* `precision` is 0 for an integer type. `bits` is zero above the type's `width` bits. */
-WF_CELL_INLINE wf_element decode(uint64_t bits, int width, int precision, bool is_signed) {
-    const bool negative = is_signed & bits >> (width - 1);
-    if (!precision) {
-        const uint64_t flip = -(uint64_t)negative, magnitude = (bits ^ flip) - flip;
-        return (wf_element){magnitude << (64 - width) >> (64 - width), .kind = WF_EXTREME_FINITE,
-                            .negative = negative};
-    }
-    const int all_ones = (1 << (width - precision)) - 1;
-    const int field = (int)(bits >> (precision - 1)) & all_ones;
-    const uint64_t hidden = (uint64_t)1 << (precision - 1), fraction = bits & (hidden - 1);
-    if (field == all_ones)
-        return (wf_element){.kind = fraction ? WF_EXTREME_NAN : WF_EXTREME_INFINITE,
-                            .negative = negative && !fraction};
-    /* Subnormals have the same last place as field 1. */
-    return (wf_element){field ? hidden | fraction : fraction,
-                        .two = (int16_t)(field + !field - all_ones / 2 - (precision - 1)),
-                        .kind = WF_EXTREME_FINITE, .negative = negative};
-}
-
 /* ---- Groups from a back end ------------------------------------------------------------------ */
 
 static bool take_aggregate(void *context, uint64_t group, uint64_t length,
                            const wf_aggregate *aggregate) {
     const staging *job = context;
-    wf_state state;
-    wf_state_start(&state, job->shaped->header);
-    wf_state_add_aggregate(&state, aggregate);
-    state.positions = positions_of(job, length);
-    return wf_cell_store(job->cells, job->cells->words + group * job->shaped->cell_words, true,
-                         &state);
+    return wf_cell_of_aggregate(job->cells, job->cells->words + group * job->shaped->cell_words,
+                                job->shaped->header, aggregate, positions_of(job, length));
 }
 
 static bool take_sum(void *context, uint64_t group, uint64_t count, double high, double low) {
     const staging *job = context;
-    const double terms[2] = {high, low};
-    uint64_t bits[2], parts[2][WF_MAX_CELL_WORDS];
-    memcpy(bits, terms, sizeof bits);
-    for (int i = 0; i < 2; i++) {
-        const wf_element term = decode(bits[i], 64, 53, true);
-        wf_cell_of_element(WF_PART_SUM, parts[i], &term, &term);
-    }
-    parts[0][WF_CELL_COUNT] = count;
-    parts[1][WF_CELL_COUNT] = 0;
     uint64_t *cell = job->cells->words + group * job->shaped->cell_words;
-    return wf_cell_merge(job->cells, WF_PART_SUM, cell, parts[0], parts[1], true);
+    return wf_cell_of_sum(job->cells, cell, count, high, low);
 }
 
 /* ---- Short groups ---------------------------------------------------------------------------- */
@@ -106,7 +73,8 @@ static uint64_t short_length(const wf_group_call *call) {
     const wf_task *task = &groups->task;
     if (call->route.worker || task->map) return 0;
     for (int o = WF_X; o <= WF_Y; o++) {
-        /* Not every floating type of one byte has IEEE 754's infinities, as decode expects. */
+        /* Not every floating type of one byte has IEEE 754's infinities, as wf_element_at expects.
+         */
         const wf_type type = task->operand[o].type;
         if (wf_type_is_floating(type) && wf_type_size(type) == 1) return 0;
     }
@@ -146,19 +114,7 @@ static void lay_out(short_job *job, uint64_t length) {
 WF_CELL_INLINE wf_element read_element(const source *from, int64_t start, uint64_t i) {
     const wf_format format = from->format;
     const char *at = from->data + start * format.bytes + from->offset[i];
-    uint64_t bits = 0;
-    if (format.bytes == 8) {
-        memcpy(&bits, at, 8);
-        if (format.precision) return decode(bits, 64, 53, true);
-    } else if (format.bytes == 4) {
-        memcpy(&bits, at, 4);
-    } else if (format.bytes == 2) {
-        memcpy(&bits, at, 2);
-    } else {
-        memcpy(&bits, at, 1);
-    }
-    return decode(from->is_bool ? bits != 0 : bits, 8 * format.bytes, format.precision,
-                  format.is_signed);
+    return wf_element_at(at, format, from->is_bool);
 }
 
 WF_CELL_INLINE bool stage_group(const short_job *job, uint32_t fields, uint64_t group,

@@ -1,6 +1,7 @@
 target_sources(warpfold_objects PRIVATE
-  batch.c fast_path.c fast_plan.c groups.c keyed.c reduce.c rounds.c scalar.c schedule.c staging.c
-  tiles.c kernels/table.c)
+  batch.c fast_path.c fast_plan.c groups.c reduce.c rounding.c rounds.c scalar.c schedule.c
+  staging.c tiles.c kernels/table.c
+  keyed/blocks.c keyed/cells.c keyed/exact.c keyed/keyed.c keyed/keys.c keyed/layout.c keyed/read.c)
 # Only in ISO C does GCC show a late -ffp-contract=fast to the check in core/freestanding.h.
 set_source_files_properties(kernels/table.c TARGET_DIRECTORY warpfold_objects PROPERTIES
   COMPILE_OPTIONS -std=c11)
@@ -21,7 +22,7 @@ set(WARPFOLD_CPU_FLAGS_avx512 ${WARPFOLD_CPU_FLAGS_avx2}
 # The templates in kernels/ that a type has. kernels/table.c lists the same kernels.
 function(warpfold_cpu_templates type result)
   if(type IN_LIST WARPFOLD_FLOATING_TYPES)
-    set(templates sum_float products_float extremes convert groups_float)
+    set(templates sum_float products_float extremes convert groups_float plain_rows)
   else()
     set(templates integer extremes convert)
   endif()
@@ -33,7 +34,7 @@ function(warpfold_cpu_templates type result)
     list(APPEND templates map)
   endif()
   if(type STREQUAL f64)
-    list(APPEND templates groups_flush groups_finish)
+    list(APPEND templates groups_flush groups_finish bins)
   endif()
   set(${result} ${templates} PARENT_SCOPE)
 endfunction()

@@ -50,7 +50,7 @@ static bool continues(const wf_dimension *outer, const wf_dimension *inner) {
 }
 
 /* Every extent above 1 comes from a dimension of the array, so the task has space for them all. */
-static void append(wf_task *task, const wf_dimension *dimension) {
+void wf_task_append(wf_task *task, const wf_dimension *dimension) {
     if (dimension->extent == 1) return;
     uint64_t extent = dimension->extent;
     if (task->rank && continues(&task->dimension[task->rank - 1], dimension))
@@ -64,10 +64,11 @@ void wf_batch_join(const wf_cpu_batch *batch, uint32_t before, wf_task *task) {
     if (batch->offsets.data) return;
     task->count *= wf_batch_groups(batch);
     task->rank = 0;
-    for (uint32_t d = 0; d < before; d++) append(task, &batch->task.dimension[d]);
-    append(task, &batch->outer);
-    append(task, &batch->across);
-    for (uint32_t d = before; d < batch->task.rank; d++) append(task, &batch->task.dimension[d]);
+    for (uint32_t d = 0; d < before; d++) wf_task_append(task, &batch->task.dimension[d]);
+    wf_task_append(task, &batch->outer);
+    wf_task_append(task, &batch->across);
+    for (uint32_t d = before; d < batch->task.rank; d++)
+        wf_task_append(task, &batch->task.dimension[d]);
     if (!task->rank) task->rank = 1;
 }
 

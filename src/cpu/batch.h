@@ -57,6 +57,9 @@ void wf_batch_part(const wf_cpu_batch *batch, uint64_t sequence, uint64_t first,
 /* Makes a task of one group of the first sequence, which may have no elements. */
 void wf_batch_group(const wf_cpu_batch *batch, uint64_t group, wf_task *task);
 
+/* Puts a dimension inside a task's others, and joins it to the last if it can. */
+void wf_task_append(wf_task *task, const wf_dimension *dimension);
+
 /* Makes one task of all the elements, whose indices mean nothing. The steps between groups come
  * before the group's dimension number `before`, or last if that is its rank. The batch has
  * elements. For segments, the task is the whole vector. */

@@ -2,12 +2,13 @@
  *
  * reduce.h declares the exact reduction of one task, and batch.h the reduction of groups, both
  * of which share out their work with chunks.h. Their inner loops are in kernels/, written once over
- * the vectors of simd/. */
+ * the vectors of simd/. Reductions by key are in keyed/. */
 #ifndef WF_CPU_CPU_H
 #define WF_CPU_CPU_H
 
 #include "core/keyed.h"
 #include "exact/finish.h"
+#include "state/shaped.h"
 #include "warpfold.h"
 
 /* Adds `count` elements in host memory to a normalised total, which stays normalised, and is
@@ -40,5 +41,14 @@ wf_status wf_cpu_aggregate_groups(const wf_groups *groups, uint32_t threads,
 /* As wf_cpu_round_groups, by key. It checks the keys. */
 wf_status wf_cpu_round_keyed(const wf_keyed *keyed, const wf_output *outputs, uint32_t count,
                              uint32_t threads, int *outcome);
+
+/* Gives the sink the exact state of each output that has used an element. A key that is out of
+ * range is an error, before any is given. */
+wf_status wf_cpu_aggregate_keyed(const wf_keyed *keyed, uint32_t threads, wf_aggregate_sink sink);
+
+/* Adds each element to its output's cell, which is quicker where outputs get few. The shapes match,
+ * and there are elements. It leaves the positions and the header alone, and a failure everything.
+ */
+wf_status wf_cpu_add_keyed(const wf_keyed *keyed, uint32_t threads, wf_shaped *shaped);
 
 #endif

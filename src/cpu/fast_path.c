@@ -16,7 +16,7 @@ static struct { _Alignas(64) _Atomic(wf_fast_scratch *) scratch; } kept[KEPT_SCR
  */
 enum { OTHER_PLACES = 16, OTHER_STEP = KEPT_SCRATCHES / OTHER_PLACES };
 
-static wf_fast_scratch *take_scratch(uint32_t worker) {
+wf_fast_scratch *wf_fast_scratch_take(uint32_t worker) {
     wf_fast_scratch *scratch = NULL;
     for (uint32_t i = 0; i < OTHER_PLACES && !scratch; i++)
         scratch = atomic_exchange(&kept[(worker + i * OTHER_STEP) % KEPT_SCRATCHES].scratch, NULL);
@@ -85,7 +85,7 @@ static void read_share(void *context, uint32_t worker) {
     wf_batch_reading *job = context;
     wf_round_reader self = {.job = job,
                             .plan = job->plan,
-                            .scratch = worker ? take_scratch(worker) : job->first_scratch};
+                            .scratch = worker ? wf_fast_scratch_take(worker) : job->first_scratch};
     if (!self.scratch) return;
     self.scratch->slots.has_overflowed = false;
     wf_take_exceptions(job);
@@ -154,7 +154,7 @@ static void plan_staging(wf_batch_reading *job) {
 
 wf_reading wf_fast_read(const wf_cpu_batch *batch, const wf_fast_plan *plan, wf_worker *worker) {
     wf_batch_reading job;
-    job.first_scratch = worker->scratch ? worker->scratch : take_scratch(worker->number);
+    job.first_scratch = worker->scratch ? worker->scratch : wf_fast_scratch_take(worker->number);
     if (!job.first_scratch) return WF_NO_MEMORY_TO_READ;
     job.batch = batch;
     job.plan = plan;

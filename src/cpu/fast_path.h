@@ -93,6 +93,8 @@ wf_reading wf_fast_read(const wf_cpu_batch *batch, const wf_fast_plan *plan, wf_
 /* After WF_READ. The groups are in order, one sequence after another. */
 wf_slots *wf_fast_slots(const wf_worker *worker);
 
+/* Scratch for the pool's worker of that number, or NULL if memory ran out. */
+struct wf_fast_scratch *wf_fast_scratch_take(uint32_t worker);
 /* Keeps a worker's scratch for later calls, or frees it. NULL is allowed. */
 void wf_fast_scratch_release(struct wf_fast_scratch *scratch);
 

@@ -2,12 +2,12 @@
  * if its elements are narrow, and then with compensated ones if that leaves much undecided. The
  * groups that are still undecided take the exact path. */
 #include <math.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "core/integers.h"
 #include "cpu/cpu.h"
 #include "cpu/fast_path.h"
+#include "cpu/rounding.h"
 
 /* ---- Between the two paths ------------------------------------------------------------------- */
 
@@ -145,98 +145,12 @@ wf_status wf_cpu_aggregate_groups(const wf_groups *groups, uint32_t threads,
 
 /* ---- Rounded results ------------------------------------------------------------------------- */
 
-_Static_assert(WF_MAX_STATISTICS < 64, "a set of outputs is a uint64_t");
-
-typedef struct rounding {
-    const wf_output *outputs;
-    uint32_t count;
-    uint32_t keeps[2];   /* what the fast path keeps for them all, at its two readings */
-    atomic_uint outcome; /* a bit for each way in which wf_finish has failed */
-} rounding;
-
-/* A plain sum of narrow floats is mostly exact. One of their products is not, but is close enough
- * for a narrow result. Small integers' products are exact too. */
-static void choose_keeps(rounding *job, const wf_task *task) {
-    uint32_t keeps = 0, parts = 0;
-    bool is_wide = false, counts = false;
-    for (uint32_t i = 0; i < job->count; i++) {
-        const wf_result_spec *spec = &job->outputs[i].spec;
-        const uint32_t own = wf_formula_parts(spec->formula);
-        if (wf_is_ordering(spec->formula)) keeps |= WF_FAST_LEAST << spec->formula.which;
-        if (spec->formula.kind == WF_KIND_INDEX) keeps |= WF_FAST_POSITIONS;
-        counts |= spec->formula.kind == WF_KIND_COUNT;
-        is_wide |= (own & WF_PART_MOMENTS) && spec->format.bytes >= 8;
-        parts |= own;
-    }
-    keeps |= (parts & WF_PART_SUM ? WF_FAST_SUM : 0) |
-             (parts & WF_PART_SQUARES ? WF_FAST_SQUARES : 0) |
-             (parts & WF_PART_DOT ? WF_FAST_PRODUCTS : 0);
-    /* NaNs are counted only on the way to a sum. */
-    if (counts && wf_may_skip_nans(task) && !(keeps & WF_FAST_ANY_MOMENT)) keeps |= WF_FAST_SUM;
-    const bool has_products = keeps & WF_FAST_ANY_PRODUCT;
-    const bool is_floating = wf_type_is_floating(wf_value_type(task, WF_X)) ||
-                             wf_type_is_floating(wf_value_type(task, WF_Y));
-    job->keeps[1] = wf_fast_keeps(task, keeps,
-                                  has_products && !is_wide ? WF_FAST_COMPENSATE_PRODUCTS
-                                                           : WF_FAST_ANY_COMPENSATION);
-    job->keeps[0] =
-        has_products && is_wide && is_floating ? job->keeps[1] : wf_fast_keeps(task, keeps, 0);
-}
-
-/* The only call of wf_finish here, which is long once it is inlined. */
-__attribute__((noinline)) static int finish(wf_aggregate *aggregate, const wf_result_spec *spec,
-                                            wf_result_bits *bits) {
-    wf_finish_scratch scratch;
-    return wf_finish(aggregate, spec, &scratch, bits);
-}
-
-/* The result of a group of `count` elements, where their values don't matter or there are none. */
-static int finish_unread(const wf_result_spec *spec, uint64_t count, wf_result_bits *bits) {
-    wf_aggregate aggregate = {.count = (int64_t)count};
-    *bits = (wf_result_bits){{0}};
-    return finish(&aggregate, spec, bits);
-}
-
-/* The context of round_aggregate. */
-typedef struct exact_rounding {
-    rounding *job;
-    uint64_t wanted; /* a bit for each of the job's outputs */
-} exact_rounding;
-
-static bool round_aggregate(void *context, uint64_t group, uint64_t length,
-                            const wf_aggregate *aggregate) {
-    (void)length;
-    const exact_rounding *exact = context;
-    wf_aggregate copy = *aggregate;
-    bool are_digits_spent = false;
-    for (uint64_t left = exact->wanted; left; left &= left - 1) {
-        const wf_output *output = &exact->job->outputs[__builtin_ctzll(left)];
-        /* Finishing a moment overwrites the digits. */
-        if (wf_formula_parts(output->spec.formula) & WF_PART_MOMENTS) {
-            if (are_digits_spent) copy = *aggregate;
-            are_digits_spent = true;
-        }
-        const size_t bytes = (size_t)output->spec.format.bytes;
-        wf_result_bits bits;
-        const int outcome = finish(&copy, &output->spec, &bits);
-        if (outcome == WF_FINISHED)
-            memcpy((char *)output->results + group * bytes, &bits, bytes);
-        else
-            exact->job->outcome |= 1u << outcome;
-    }
-    return true;
-}
-
-/* Rounds the wanted outputs by the exact path, gathering only the parts that they read. A dot's
- * second operand is read in any case, as its NaNs may change the count. */
-static bool round_exactly(rounding *job, uint64_t wanted, const wf_cpu_batch *batch,
+/* Rounds the wanted outputs by the exact path. */
+static bool round_exactly(wf_rounding *job, uint64_t wanted, const wf_cpu_batch *batch,
                           uint32_t threads) {
-    uint32_t parts = batch->task.parts & WF_PART_DOT;
-    for (uint32_t i = 0; i < job->count; i++)
-        if (wanted >> i & 1) parts |= wf_formula_parts(job->outputs[i].spec.formula);
-    exact_rounding exact = {job, wanted};
-    return aggregate_sequences(batch, parts, threads,
-                               (wf_aggregate_sink){.take = round_aggregate, .context = &exact});
+    wf_exact_rounding exact = {job, wanted};
+    return aggregate_sequences(batch, wf_parts_to_round(&exact, &batch->task), threads,
+                               (wf_aggregate_sink){.take = wf_round_aggregate, .context = &exact});
 }
 
 /* Copies a result for each group from `bits`, which advances by `step` words. `bytes` is a
@@ -275,22 +189,15 @@ static void store_results(const wf_cpu_batch *batch, const uint64_t *bits, size_
     }
 }
 
-/* Whether store_results can write this result from its first word. */
-static bool fits_word(const wf_result_bits *bits, wf_format format) {
-    for (int i = 1; i < format.bytes / 8; i++)
-        if (bits->word[i] != (bits->word[0] >> 63 ? UINT64_MAX : 0)) return false;
-    return true;
-}
-
 /* For groups that all have the same results, because they are empty or only their length matters.
  * Returns the outputs that it leaves to the exact path: those that fail, and very wide ones. */
-static uint64_t round_unread(const rounding *job, const wf_cpu_batch *batch) {
+static uint64_t round_unread(const wf_rounding *job, const wf_cpu_batch *batch) {
     uint64_t left = 0;
     for (uint32_t i = 0; i < job->count; i++) {
         const wf_result_spec *spec = &job->outputs[i].spec;
         wf_result_bits bits;
-        if (finish_unread(spec, batch->task.count, &bits) == WF_FINISHED &&
-            fits_word(&bits, spec->format))
+        if (wf_finish_unread(spec, batch->task.count, &bits) == WF_FINISHED &&
+            wf_fits_word(&bits, spec->format))
             store_results(batch, bits.word, 0, &job->outputs[i]);
         else
             left |= (uint64_t)1 << i;
@@ -298,30 +205,10 @@ static uint64_t round_unread(const rounding *job, const wf_cpu_batch *batch) {
     return left;
 }
 
-/* Decides the output that has this flag for the empty groups, which all have one result, if they
- * have any. Where skipped NaNs were not counted, a group of nothing else still has the lowest key.
- */
-static void decide_empty_groups(const wf_fast_plan *plan, const wf_result_spec *spec, uint64_t flag,
-                                wf_slots *slots, size_t count) {
-    wf_result_bits bits;
-    if (finish_unread(spec, 0, &bits) != WF_FINISHED || !fits_word(&bits, spec->format)) return;
-    const int which = spec->formula.which;
-    const bool goes_by_keys = plan->skip_nan && wf_is_ordering(spec->formula);
-    for (size_t i = 0; i < count; i++) {
-        /* No branch, since empty groups may come at random. */
-        const bool has_only_nans =
-            goes_by_keys &&
-            (slots->count[i] > 0) & (slots->best[which].key[i] == plan->ordering[which].floor);
-        const uint64_t is_empty = -(uint64_t)((slots->count[i] == 0) | has_only_nans);
-        slots->bits[i] = (slots->bits[i] & ~is_empty) | (bits.word[0] & is_empty);
-        slots->undecided[i] &= ~(is_empty & flag);
-    }
-}
-
-/* A slot_judge for a `rounding`. It stores something for the undecided groups too. */
+/* A slot_judge for a wf_rounding. It stores something for the undecided groups too. */
 static void round_slots(const wf_cpu_batch *batch, const wf_fast_plan *plan, wf_slots *slots,
                         void *context) {
-    const rounding *job = context;
+    const wf_rounding *job = context;
     const bool may_be_empty = batch->offsets.data || wf_may_leave_out(&batch->task);
     const size_t count = wf_batch_groups(batch);
     slots->any_undecided = 0;
@@ -330,12 +217,12 @@ static void round_slots(const wf_cpu_batch *batch, const wf_fast_plan *plan, wf_
         const uint64_t flag = (uint64_t)1 << i;
         wf_cpu_kernels_for(batch->tier, WF_F64)->finish(plan, spec, flag, slots, count);
         if (may_be_empty && (slots->any_undecided & flag))
-            decide_empty_groups(plan, spec, flag, slots, count);
+            wf_decide_empty_groups(plan, spec, flag, slots, count);
         store_results(batch, slots->bits, 1, &job->outputs[i]);
     }
 }
 
-static bool round_undecided(rounding *job, const wf_cpu_batch *batch, const wf_worker *worker) {
+static bool round_undecided(wf_rounding *job, const wf_cpu_batch *batch, const wf_worker *worker) {
     const wf_slots *slots = wf_fast_slots(worker);
     if (!slots->any_undecided) return true;
     /* Neighbouring columns share cache lines, so a few between undecided ones cost little more. */
@@ -349,7 +236,7 @@ static bool round_undecided(rounding *job, const wf_cpu_batch *batch, const wf_w
 
 /* Whether the one result is an extreme in the elements' own type, of columns so short that they are
  * one round on one thread. Slots would then be most of the work. */
-static bool can_copy_extremes(const rounding *job, const wf_cpu_batch *batch) {
+static bool can_copy_extremes(const wf_rounding *job, const wf_cpu_batch *batch) {
     const wf_task *task = &batch->task;
     const wf_result_spec *spec = &job->outputs->spec;
     const wf_format own = wf_format_of(wf_value_type(task, WF_X));
@@ -362,7 +249,7 @@ static bool can_copy_extremes(const rounding *job, const wf_cpu_batch *batch) {
 }
 
 /* Returns false if memory ran out. */
-static bool copy_extremes(const rounding *job, const wf_cpu_batch *batch, wf_worker *worker) {
+static bool copy_extremes(const wf_rounding *job, const wf_cpu_batch *batch, wf_worker *worker) {
     wf_fast_plan plan;
     wf_fast_plan_for(&batch->task, job->keeps[0], &plan);
     plan.stops_at_keys = true;
@@ -380,9 +267,9 @@ static bool copy_extremes(const rounding *job, const wf_cpu_batch *batch, wf_wor
     return true;
 }
 
-/* A wf_batch_reducer for a `rounding`. */
+/* A wf_batch_reducer for a wf_rounding. */
 static bool round_batch(const wf_cpu_batch *batch, wf_worker *worker, void *context) {
-    rounding *job = context;
+    wf_rounding *job = context;
     const wf_task *task = &batch->task;
     uint64_t wanted = ((uint64_t)1 << job->count) - 1;
     if (!task->count || (!job->keeps[0] && !batch->offsets.data && !wf_may_leave_out(task))) {
@@ -400,11 +287,10 @@ static bool round_batch(const wf_cpu_batch *batch, wf_worker *worker, void *cont
 
 wf_status wf_cpu_round_groups(const wf_groups *groups, const wf_output *outputs, uint32_t count,
                               uint32_t threads, int *outcome) {
-    rounding job = {.outputs = outputs, .count = count};
-    choose_keeps(&job, &groups->task);
+    wf_rounding job = {.outputs = outputs, .count = count};
+    wf_choose_keeps(&job, &groups->task);
     const wf_status status = wf_reduce_batches(groups, job.keeps[0], threads, round_batch, &job);
-    /* Of several failures, the one that is reported doesn't depend on the threads' timing. */
-    *outcome = job.outcome ? __builtin_ctz(job.outcome) : WF_FINISHED;
+    *outcome = wf_rounding_outcome(&job);
     return status;
 }
 

@@ -259,3 +259,25 @@ bool wf_cell_store(wf_cells *home, uint64_t *cell, bool is_new, const wf_state *
     }
     return true;
 }
+
+bool wf_cell_of_aggregate(wf_cells *home, uint64_t *cell, wf_state_header header,
+                          const wf_aggregate *aggregate, uint64_t positions) {
+    wf_state state;
+    wf_state_start(&state, header);
+    wf_state_add_aggregate(&state, aggregate);
+    state.positions = positions;
+    return wf_cell_store(home, cell, true, &state);
+}
+
+bool wf_cell_of_sum(wf_cells *home, uint64_t *cell, uint64_t count, double high, double low) {
+    const double terms[2] = {high, low};
+    uint64_t bits[2], parts[2][WF_MAX_CELL_WORDS];
+    memcpy(bits, terms, sizeof bits);
+    for (int i = 0; i < 2; i++) {
+        const wf_element term = wf_element_of_bits(bits[i], 64, 53, true);
+        wf_cell_of_element(WF_PART_SUM, parts[i], &term, &term);
+    }
+    parts[0][WF_CELL_COUNT] = count;
+    parts[1][WF_CELL_COUNT] = 0;
+    return wf_cell_merge(home, WF_PART_SUM, cell, parts[0], parts[1], true);
+}

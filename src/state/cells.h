@@ -29,8 +29,6 @@ enum {
     WF_CELL_POSITIONS,
     WF_EXTREME_WORDS = sizeof(wf_extreme) / sizeof(uint64_t),
     WF_MAX_CELL_WORDS = 2 + WF_VARIABLE_SETS + 4 * WF_MOMENTS + 2 * WF_EXTREME_WORDS,
-    /* More than the blocks of all of one cell's fields take. */
-    WF_MAX_WIDE_BYTES = 1024 * (WF_MOMENTS + 1),
     /* Each is twice the size of the one before, so this many exceed any memory. */
     WF_ARENA_CHUNKS = 48
 };
@@ -65,6 +63,12 @@ void wf_cell_load(uint32_t fields, const uint64_t *cell, wf_state *state);
 
 /* Stores a state that is not decimal. Unless the cell is new, it keeps any blocks that it has. */
 bool wf_cell_store(wf_cells *home, uint64_t *cell, bool is_new, const wf_state *state);
+
+/* These write a new cell: from what a back end gave, or from a finite sum that is exactly high +
+ * low, where the sum is the only field. */
+bool wf_cell_of_aggregate(wf_cells *home, uint64_t *cell, wf_state_header header,
+                          const wf_aggregate *aggregate, uint64_t positions);
+bool wf_cell_of_sum(wf_cells *home, uint64_t *cell, uint64_t count, double high, double low);
 
 /* ---- Single fields --------------------------------------------------------------------------- */
 
@@ -145,7 +149,61 @@ WF_CELL_INLINE bool wf_add_windows(wf_cells *home, int degree, uint64_t *sum, co
     return wf_add_wide_windows(home, degree, sum, a, b);
 }
 
+/* ---- Elements of arrays ---------------------------------------------------------------------- */
+
+/* `precision` is 0 for an integer type. `bits` is zero above the type's `width` bits. */
+WF_CELL_INLINE wf_element wf_element_of_bits(uint64_t bits, int width, int precision,
+                                             bool is_signed) {
+    const bool negative = is_signed & bits >> (width - 1);
+    if (!precision) {
+        const uint64_t flip = -(uint64_t)negative, magnitude = (bits ^ flip) - flip;
+        return (wf_element){magnitude << (64 - width) >> (64 - width), .kind = WF_EXTREME_FINITE,
+                            .negative = negative};
+    }
+    const int all_ones = (1 << (width - precision)) - 1;
+    const int field = (int)(bits >> (precision - 1)) & all_ones;
+    const uint64_t hidden = (uint64_t)1 << (precision - 1), fraction = bits & (hidden - 1);
+    if (field == all_ones)
+        return (wf_element){.kind = fraction ? WF_EXTREME_NAN : WF_EXTREME_INFINITE,
+                            .negative = negative && !fraction};
+    /* Subnormals have the same last place as field 1. */
+    return (wf_element){field ? hidden | fraction : fraction,
+                        .two = (int16_t)(field + !field - all_ones / 2 - (precision - 1)),
+                        .kind = WF_EXTREME_FINITE, .negative = negative};
+}
+
+/* The element at an address. Its index is 0. */
+WF_CELL_INLINE wf_element wf_element_at(const void *at, wf_format format, bool is_bool) {
+    uint64_t bits = 0;
+    if (format.bytes == 8) {
+        memcpy(&bits, at, 8);
+        if (format.precision) return wf_element_of_bits(bits, 64, 53, true);
+    } else if (format.bytes == 4) {
+        memcpy(&bits, at, 4);
+    } else if (format.bytes == 2) {
+        memcpy(&bits, at, 2);
+    } else {
+        memcpy(&bits, at, 1);
+    }
+    return wf_element_of_bits(is_bool ? bits != 0 : bits, 8 * format.bytes, format.precision,
+                              format.is_signed);
+}
+
 /* ---- Whole cells ----------------------------------------------------------------------------- */
+
+/* Whether any of its fields is in a block. */
+WF_CELL_INLINE bool wf_cell_is_wide(uint32_t fields, const uint64_t *cell) {
+    bool is_wide = false;
+    cell += fields & WF_FIELD_INDICES ? 2 : 1;
+#pragma GCC unroll 8
+    for (wf_moment m = 0; (int)m < WF_MOMENTS; m++) {
+        if (!wf_has_moment(fields, m)) continue;
+        if (wf_owns_specials(fields, m)) is_wide |= *cell++ & WF_SPECIALS_WIDE;
+        is_wide |= (int16_t)*cell == WF_WINDOW_WIDE;
+        cell += 2 * wf_moment_degree(m);
+    }
+    return is_wide;
+}
 
 /* Makes the cell of one element of an array, or of a pair; for a single one, y is x. It is never
  * wide, and has no positions. */

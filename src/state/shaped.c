@@ -6,6 +6,7 @@
 
 #include "core/integers.h"
 #include "core/status.h"
+#include "os/memory.h"
 #include "os/pool.h"
 #include "os/threads.h"
 #include "state/cells.h"
@@ -126,6 +127,7 @@ void wf_shaped_reset(wf_shaped *shaped) {
     shaped->is_reused = true;
     retire(shaped, shaped->cells);
     shaped->cells = NULL;
+    shaped->positions = 0;
 }
 
 void wf_shaped_free(wf_shaped *shaped) {
@@ -150,43 +152,35 @@ static wf_status prepare_in_place(wf_shaped *shaped, uint64_t wide_bytes) {
                : wf_shaped_fail_for_memory(shaped);
 }
 
-/* ---- One output ------------------------------------------------------------------------------ */
+/* ---- Reading --------------------------------------------------------------------------------- */
 
 void wf_shaped_get(const wf_shaped *shaped, uint64_t output, wf_state *state) {
     wf_cell_load(shaped->header.fields, cell_of(shaped, output), state);
+    if (shaped->positions) state->positions = shaped->positions;
 }
 
-wf_status wf_shaped_add(wf_shaped *shaped, uint64_t output, const wf_state *more) {
-    wf_state state;
-    wf_state_start(&state, shaped->header);
-    wf_shaped_get(shaped, output, &state);
-    wf_status status = wf_state_combine(&state, more, WF_COMBINE_MERGE);
-    if (!status) status = prepare_in_place(shaped, WF_MAX_WIDE_BYTES);
-    if (status) return status;
-    wf_cell_store(shaped->cells, shaped->cells->words + output * shaped->cell_words, false, &state);
-    shaped->header = state.header;
-    return WF_OK;
-}
-
-wf_status wf_shaped_add_element(wf_shaped *shaped, uint64_t output, const wf_element *x,
-                                const wf_element *y, bool is_floating) {
-    const wf_status status = prepare_in_place(shaped, WF_MAX_WIDE_BYTES);
-    if (status) return status;
-    const uint32_t fields = shaped->header.fields;
-    uint64_t *cell = shaped->cells->words + output * shaped->cell_words, one[WF_MAX_CELL_WORDS];
-    if (cell[WF_CELL_COUNT] == INT64_MAX) return wf_fail_for_merge(true);
-    wf_cell_of_element(fields, one, x, y);
-    if (fields & WF_FIELD_INDICES) one[WF_CELL_POSITIONS] = x->index + 1;
-    wf_cell_merge(shaped->cells, fields, cell, cell, one, true);
-    shaped->header.is_floating |= is_floating;
-    shaped->header.is_placed = true;
-    return WF_OK;
+uint64_t wf_shaped_positions(const wf_shaped *shaped) {
+    if (shaped->positions || !shaped->cells) return shaped->positions;
+    uint64_t most = 0;
+    for (uint64_t i = 0; i < shaped->shape.outputs; i++)
+        most = wf_larger(most, cell_of(shaped, i)[WF_CELL_POSITIONS]);
+    return most;
 }
 
 /* ---- Staged changes -------------------------------------------------------------------------- */
 
 wf_status wf_shaped_stage(wf_shaped *shaped, uint64_t count, wf_cells **staged) {
     return take_cells(shaped, count * shaped->cell_words, false, staged);
+}
+
+wf_status wf_shaped_stage_empty(wf_shaped *shaped, uint64_t elements, wf_cells **staged) {
+    /* With an element for so many bytes, most small pages would be touched anyway. */
+    enum { BYTES_PER_ELEMENT = 4096 };
+    const uint64_t words = shaped->shape.outputs * shaped->cell_words;
+    const wf_status status = take_cells(shaped, words, true, staged);
+    if (!status && elements >= words * sizeof(uint64_t) / BYTES_PER_ELEMENT)
+        wf_pages_prefer_huge((*staged)->words, words * sizeof(uint64_t));
+    return status;
 }
 
 wf_status wf_shaped_put(const wf_shaped *shaped, wf_cells *staged, uint64_t i,
@@ -202,6 +196,7 @@ wf_status wf_shaped_replace(wf_shaped *shaped, wf_state_header header, wf_cells 
     if (status) return status;
     shaped->header = header;
     shaped->cells = staged;
+    shaped->positions = 0;
     return WF_OK;
 }
 
@@ -213,16 +208,30 @@ typedef struct merge_job {
     const uint64_t *outputs; /* NULL if cell i is for output i */
     bool is_placed;
     uint64_t most_positions;
+    uint64_t more_positions; /* as a shaped state's `positions` */
 } merge_job;
+
+/* A cell as it is, or else a copy that has the positions which its state keeps for all. */
+WF_CELL_INLINE const uint64_t *with_positions(const uint64_t *cell, uint64_t words,
+                                              uint64_t positions, uint64_t *copy) {
+    if (!positions) return cell;
+    memcpy(copy, cell, words * sizeof *cell);
+    copy[WF_CELL_POSITIONS] = positions;
+    return copy;
+}
 
 WF_CELL_INLINE wf_status merge_fields(const merge_job *job, uint32_t fields, uint64_t first,
                                       uint64_t end) {
     const uint64_t words = job->shaped->cell_words;
-    const uint64_t *more = job->more->words + first * words;
     uint64_t *merged = job->staged->words + first * words;
-    for (uint64_t i = first; i < end; i++, more += words, merged += words) {
+    for (uint64_t i = first; i < end; i++, merged += words) {
         const uint64_t output = job->outputs ? job->outputs[i] : i;
-        const uint64_t *own = cell_of(job->shaped, output);
+        const uint64_t *own = cell_of(job->shaped, output), *more = job->more->words + i * words;
+        uint64_t copies[2][WF_MAX_CELL_WORDS];
+        if (fields & WF_FIELD_INDICES) {
+            own = with_positions(own, words, job->shaped->positions, copies[0]);
+            more = with_positions(more, words, job->more_positions, copies[1]);
+        }
         if (own[WF_CELL_COUNT] + more[WF_CELL_COUNT] > INT64_MAX)
             return name_output(wf_fail_for_merge(true), output);
         if ((fields & WF_FIELD_INDICES) && !job->is_placed && more[WF_CELL_POSITIONS] &&
@@ -249,6 +258,9 @@ static wf_status scatter(wf_shaped *shaped, const wf_cells *staged, const uint64
     const uint64_t wide_bytes = 2 * atomic_load(&staged->arena_used), words = shaped->cell_words;
     const wf_status status = prepare_in_place(shaped, wide_bytes);
     if (status) return status;
+    for (uint64_t i = 0; shaped->positions && i < shaped->shape.outputs; i++)
+        shaped->cells->words[i * words + WF_CELL_POSITIONS] = shaped->positions;
+    shaped->positions = 0;
     const bool has_blocks = wide_bytes || atomic_load(&shaped->cells->arena_used);
     wf_state state;
     wf_state_start(&state, shaped->header);
@@ -269,7 +281,7 @@ wf_status wf_shaped_merge_staged(wf_shaped *shaped, wf_cells *staged, const uint
                                  uint64_t count, bool is_placed, uint32_t threads,
                                  wf_status status) {
     if (!status && shaped->cells) {
-        merge_job job = {shaped, staged, staged, outputs, is_placed, INT64_MAX};
+        merge_job job = {shaped, staged, staged, outputs, is_placed, INT64_MAX, 0};
         status = wf_for_each_range(count, threads, merge_range, &job);
         if (status == WF_ERROR_OVERFLOW)
             status = wf_fail(status, "overflow: an output's count or indices reach 2^63");
@@ -319,7 +331,8 @@ wf_status wf_shaped_combine(wf_shaped *shaped, const wf_shaped *other, wf_combin
         status = wf_for_each_range(outputs, threads, combine_range, &job);
     } else {
         const bool is_placed = how == WF_COMBINE_MERGE && other->header.is_placed;
-        merge_job job = {shaped, other->cells, staged, NULL, is_placed, UINT64_MAX};
+        merge_job job = {shaped,    other->cells, staged,          NULL,
+                         is_placed, UINT64_MAX,   other->positions};
         status = wf_for_each_range(outputs, threads, merge_range, &job);
     }
     return wf_shaped_replace(shaped, header, staged, status);

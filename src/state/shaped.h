@@ -2,7 +2,8 @@
  *
  * A function that fails changes nothing. One that changes many outputs can run out of memory or be
  * interrupted half way, so it first stages their new cells in a second array. If that has every
- * output, it then takes the first one's place; otherwise its cells are copied there. */
+ * output, it then takes the first one's place; otherwise its cells are copied there. A
+ * change in place keeps a journal (journal.h). */
 #ifndef WF_STATE_SHAPED_H
 #define WF_STATE_SHAPED_H
 
@@ -33,6 +34,9 @@ typedef struct wf_shaped {
     wf_shape shape;
     uint32_t cell_words;
     wf_cells *cells; /* NULL while every output is empty */
+    /* Unless this is 0, every output has so many positions, whatever its cell says. An addition by
+     * key moves them all on, and must not take time for each. */
+    uint64_t positions;
     /* A state that is used again and again, as in each step of a simulation, keeps the memory of
      * its former arrays, and so stops allocating. It has two arrays at most. */
     bool is_reused;
@@ -45,22 +49,20 @@ wf_shaped wf_shaped_empty(wf_state_header header, wf_shape shape);
 void wf_shaped_reset(wf_shaped *shaped);
 void wf_shaped_free(wf_shaped *shaped);
 
-/* ---- One output ------------------------------------------------------------------------------ */
+/* ---- Reading --------------------------------------------------------------------------------- */
 
 /* Reads an output into a state that has been started, and has some or all of the same fields. */
 void wf_shaped_get(const wf_shaped *shaped, uint64_t output, wf_state *state);
 
-/* Merges a state that is not decimal into one output, in place. */
-wf_status wf_shaped_add(wf_shaped *shaped, uint64_t output, const wf_state *more);
-/* Adds an element of an array to one output, in place; y is x unless a moment needs it. Its index
- * is global, as with a placement, and below 2^63. */
-wf_status wf_shaped_add_element(wf_shaped *shaped, uint64_t output, const wf_element *x,
-                                const wf_element *y, bool is_floating);
+/* The most positions that any output has, if indices are kept. */
+uint64_t wf_shaped_positions(const wf_shaped *shaped);
 
 /* ---- Staged changes -------------------------------------------------------------------------- */
 
 /* Gives an array of that many cells, which the caller then writes, once each. */
 wf_status wf_shaped_stage(wf_shaped *shaped, uint64_t count, wf_cells **staged);
+/* Gives an empty cell for each output, to which the caller will add so many elements. */
+wf_status wf_shaped_stage_empty(wf_shaped *shaped, uint64_t elements, wf_cells **staged);
 /* Writes a state as cell i of that array. */
 wf_status wf_shaped_put(const wf_shaped *shaped, wf_cells *staged, uint64_t i,
                         const wf_state *state);

@@ -4,6 +4,7 @@
 
 #include "api/accumulator.h"
 #include "api/rationals.h"
+#include "state/cells.h"
 #include "state/wire.h"
 
 enum { PAIRS = 12, ALL_WORDS = 2 + 3 * 3 + 2 * 69 + 3 * 135, TRIALS = 300 };
@@ -117,13 +118,19 @@ static void each_output_of_a_shaped_state_has_all_the_moments(void **state) {
     for (uint64_t seed = 1; seed < TRIALS; seed += 2) {
         const pairs all = random_pairs(seed);
         wf_shaped halves[2];
-        for (int half = 0; half < 2; half++)
+        for (int half = 0; half < 2; half++) {
             halves[half] = wf_shaped_empty(every_moment, (wf_shape){1, {3}, 3});
+            halves[half].header.is_floating = true;
+            assert_ok(wf_shaped_stage_empty(&halves[half], PAIRS, &halves[half].cells));
+        }
         for (int i = 0; i < PAIRS; i++) {
             wf_element x, y;
             assert_ok(wf_element_of_number(&all.x[i], 'x', 0, &x));
             assert_ok(wf_element_of_number(&all.y[i], 'y', 0, &y));
-            assert_ok(wf_shaped_add_element(&halves[i % 2], 1, &x, &y, true));
+            wf_cells *cells = halves[i % 2].cells;
+            uint64_t one[WF_MAX_CELL_WORDS], *cell = cells->words + halves[0].cell_words;
+            wf_cell_of_element(every_moment.fields, one, &x, &y);
+            assert_true(wf_cell_merge(cells, every_moment.fields, cell, cell, one, true));
         }
         assert_ok(wf_shaped_combine(&halves[0], &halves[1], WF_COMBINE_MERGE, 1));
         static uint8_t bytes[3 * WF_MAX_WIRE_BYTES];

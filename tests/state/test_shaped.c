@@ -31,20 +31,24 @@ static void assert_output_is(const wf_shaped *shaped, uint64_t output, const wf_
     assert_same_state(&state, expected);
 }
 
-/* Adds a value to an output and to its model, which is a plain state, with the next index. */
-static void add_value(wf_shaped *shaped, uint64_t output, wf_state *model, double value,
-                      bool as_element) {
-    wf_state one = state_of(shaped->header.operations, &value, 1, WF_F64);
-    one.header.is_placed = true;
-    one.extreme[WF_LEAST].index = one.extreme[WF_GREATEST].index = model->positions;
-    one.positions = model->positions + 1;
-    wf_element x = one.extreme[WF_LEAST];
-    x.magnitude >>= 11; /* an f64's own 53 bits */
-    x.two += 11;
-    assert_ok(as_element ? wf_shaped_add_element(shaped, output, &x, &x, true)
-                         : wf_shaped_add(shaped, output, &one));
+/* Merges a state into one output. */
+static void add_state(wf_shaped *shaped, uint64_t output, const wf_state *more) {
+    wf_cells *staged;
+    assert_ok(wf_shaped_stage(shaped, 1, &staged));
+    assert_ok(wf_shaped_merge_staged(shaped, staged, &output, 1, false, 1,
+                                     wf_shaped_put(shaped, staged, 0, more)));
+    shaped->header.is_floating = true;
+}
+
+/* Adds a value to an output by its key, and to that output's model, which is a plain state. */
+static void add_value(wf_accumulator *all, uint64_t output, wf_state *model, double value,
+                      uint64_t index) {
+    const wf_array x = wf_vector(&value, 1, WF_F64), key = wf_vector(&output, 1, WF_U64);
+    const wf_state one = state_of(all->shaped.header.operations, &value, 1, WF_F64);
+    assert_ok(wf_accumulator_add_by_key(all, &x, NULL, WF_AXIS(0), &key, NULL));
+    model->positions = index;
     assert_ok(wf_state_combine(model, &one, WF_COMBINE_MERGE));
-    assert_output_is(shaped, output, model);
+    assert_output_is(&all->shaped, output, model);
 }
 
 /* Exponents spread further with each seed, so sums cross the edge of their windows at every bit. */
@@ -61,8 +65,8 @@ static void scattered_values_add_up_in_place(void **state) {
             const double unit = wf_random_below(&random, 2) ? 1 - 0x1p-53 : wf_random_unit(&random);
             const double value =
                 ldexp(unit, wf_random_between(&random, -spread / 2, spread - spread / 2));
-            add_value(&all->shaped, output, &model[output],
-                      wf_random_below(&random, 3) ? value : -value, i % 4);
+            add_value(all, output, &model[output], wf_random_below(&random, 3) ? value : -value,
+                      (uint64_t)i);
         }
         wf_accumulator_destroy(all);
     }
@@ -73,8 +77,11 @@ static void of_equal_extremes_the_lowest_index_wins(void **state) {
     wf_accumulator *all = new_row(WF_KEEP(WF_ARGMAX), 1);
     const uint64_t indices[] = {5, 2, 9};
     for (size_t i = 0; i < COUNT_OF(indices); i++) {
-        const wf_element x = {7, indices[i], .kind = WF_EXTREME_FINITE};
-        assert_ok(wf_shaped_add_element(&all->shaped, 0, &x, &x, false));
+        const int32_t value = 7, key = 0;
+        const wf_array x = wf_vector(&value, 1, WF_I32), keys = wf_vector(&key, 1, WF_I32);
+        const wf_placement placement = {.origin = indices[i]};
+        const wf_options options = {.size = sizeof options, .placement = &placement};
+        assert_ok(wf_accumulator_add_by_key(all, &x, NULL, WF_AXIS(0), &keys, &options));
     }
     int64_t index = 0;
     assert_ok(wf_accumulator_result(all, WF_ARGMAX, &index, WF_I64, NULL));
@@ -89,12 +96,12 @@ static void doubling_widens_the_moments_and_the_special_counts(void **state) {
         wf_accumulator *all = new_row(KEEP_ADDITIVE, 2);
         wf_state model = state_of(KEEP_ADDITIVE, values, count, WF_F64);
         const wf_state first = model;
-        assert_ok(wf_shaped_add(&all->shaped, 1, &first));
+        add_state(&all->shaped, 1, &first);
         for (int i = 0; i < 58; i++) {
             assert_ok(wf_accumulator_merge(all, all, NULL));
             assert_ok(wf_state_combine(&model, &model, WF_COMBINE_MERGE));
             assert_output_is(&all->shaped, 1, &model);
-            assert_ok(wf_shaped_add(&all->shaped, 1, &first));
+            add_state(&all->shaped, 1, &first);
             assert_ok(wf_state_combine(&model, &first, WF_COMBINE_MERGE));
             assert_output_is(&all->shaped, 1, &model);
         }
@@ -133,7 +140,7 @@ static void many_short_groups_of_any_exponents_are_added_and_saved(void **state)
     uint64_t size = 0;
     const wf_state one = state_of(WF_KEEP_STATS, values, 1, WF_F64);
     assert_ok(wf_accumulator_save(all, NULL, 0, &size, &options));
-    assert_ok(wf_shaped_add(&all->shaped, 1, &one));
+    add_state(&all->shaped, 1, &one);
     assert_ok(wf_accumulator_save(all, bytes, sizeof bytes, &size, &options));
     wf_accumulator_destroy(all);
     assert_ok(wf_accumulator_load(bytes, size, NULL, &all));

@@ -69,6 +69,14 @@ static inline int sum_read_by(wf_formula formula) {
     return wf_moment_degree(formula.moment) == 1 ? WF_OF_ELEMENTS : WF_OF_PRODUCTS;
 }
 
+/* The bits of a NaN, or else of the infinity that has the value's sign. */
+SPECIALISED vector_i64 special_bits(vector_f64 value, vector_i64 is_nan, wf_format format) {
+    const vector_u64 infinity =
+        wf_infinity_bits(format) | (vector_u64)value >> 63 << (8 * format.bytes - 1);
+    return wf_select_bits(is_nan, (vector_i64){0} + (int64_t)wf_nan_bits(format),
+                          (vector_i64)infinity);
+}
+
 /* Gives the results that are NaNs or infinities by wf_special_result's rules, and says where. */
 SPECIALISED vector_i64 decide_specials(const finishing *job, size_t slot, vector_u64 *bits) {
     const wf_formula formula = job->formula;
@@ -81,11 +89,8 @@ SPECIALISED vector_i64 decide_specials(const finishing *job, size_t slot, vector
         is_special |= count <= job->ddof;
         is_nan = is_special;
     }
-    const vector_u64 infinity =
-        wf_infinity_bits(job->format) | (vector_u64)sum >> 63 << (8 * job->format.bytes - 1);
-    const vector_i64 nan = (vector_i64){0} + (int64_t)wf_nan_bits(job->format);
-    *bits = (vector_u64)wf_select_bits(
-        is_special, wf_select_bits(is_nan, nan, (vector_i64)infinity), (vector_i64)*bits);
+    *bits = (vector_u64)wf_select_bits(is_special, special_bits(sum, is_nan, job->format),
+                                       (vector_i64)*bits);
     return is_special;
 }
 
@@ -103,6 +108,13 @@ SPECIALISED void round_as(const finishing *job, const wf_bounded_sums *values, w
         /* Only an extreme can be -0. */
         if (format.precision && is_extreme)
             bits |= (vector_u64)value.high >> 63 << (8 * format.bytes - 1);
+        if (format.precision && is_extreme && vector_any(~is_decided)) {
+            const vector_f64 same = value.high;
+            const vector_i64 is_special = ~is_finite(value.high);
+            bits = (vector_u64)wf_select_bits(
+                is_special, special_bits(value.high, value.high != same, format), (vector_i64)bits);
+            is_decided |= is_special;
+        }
         if (format.precision && is_moment && vector_any(~is_decided))
             is_decided |= decide_specials(job, slot, &bits);
         store_bits(job, slots, slot, bits, is_decided);

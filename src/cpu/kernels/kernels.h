@@ -1,13 +1,15 @@
 /* The CPU's kernels, and the table that has a row of them for each element type and tier.
  *
  * They are written once, in the *_tmpl.c files, which the build compiles for each row. All of them
- * need the default floating-point mode. Those of the fast path are described in slots.h. */
+ * need the default floating-point mode. Those of the fast path are described in slots.h, and
+ * those of reductions by key in bins.h. */
 #ifndef WF_CPU_KERNELS_KERNELS_H
 #define WF_CPU_KERNELS_KERNELS_H
 
 #include <stddef.h>
 
 #include "core/task.h"
+#include "cpu/kernels/bins.h"
 #include "cpu/kernels/slots.h"
 #include "exact/aggregate.h"
 #include "os/machine.h"
@@ -95,12 +97,16 @@ typedef struct wf_cpu_kernels {
     /* Only floating types have these. */
     wf_sum_rows_kernel *sum_rows;
     wf_sum_columns_kernel *sum_columns;
+    wf_sum_listed_rows_kernel *sum_listed_rows;
     /* Only f32 and f64 have this. */
     wf_map_kernel *map;
     /* Only f64 has these. */
     wf_flush_kernel *flush;
     wf_merge_kernel *merge;
     wf_finish_kernel *finish;
+    wf_scatter_kernel *scatter;
+    wf_scatter_rows_kernel *scatter_rows;
+    wf_collect_kernel *collect;
 } wf_cpu_kernels;
 
 /* For a supported tier and an element type. */

@@ -28,13 +28,16 @@
     X(offer_columns, bytes, __VA_ARGS__) X(decode_keys, bytes, __VA_ARGS__)
 /* clang-format on */
 #define OF_WF_TYPE_FLOATING(X, name, bytes, ...)                                                   \
-    X(sum_rows, name, __VA_ARGS__) X(sum_columns, name, __VA_ARGS__)
+    X(sum_rows, name, __VA_ARGS__)                                                                 \
+    X(sum_columns, name, __VA_ARGS__) X(sum_listed_rows, name, __VA_ARGS__)
 #define OF_WF_TYPE_SIGNED(X, name, bytes, ...)                                                     \
     X(add_rows, bytes, __VA_ARGS__) X(add_columns, bytes, __VA_ARGS__)
 #define OF_WF_TYPE_UNSIGNED OF_WF_TYPE_SIGNED
 #define OF_DOUBLES(X, ...)                                                                         \
     X(map, f64, __VA_ARGS__)                                                                       \
-    X(flush, f64, __VA_ARGS__) X(merge, f64, __VA_ARGS__) X(finish, f64, __VA_ARGS__)
+    X(flush, f64, __VA_ARGS__)                                                                     \
+    X(merge, f64, __VA_ARGS__) X(finish, f64, __VA_ARGS__) X(scatter, f64, __VA_ARGS__)            \
+        X(scatter_rows, f64, __VA_ARGS__) X(collect, f64, __VA_ARGS__)
 
 /* Each gives X(kernel, type or size, the tier's name, the tier, the type). */
 #define TYPE_ON_TIER(tier, tier_name, X, type, name, bytes, of_kind)                               \
