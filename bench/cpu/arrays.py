@@ -9,7 +9,7 @@ from harness import WF_F32, WF_F64
 
 Floats = npt.NDArray[np.floating[Any]]
 
-TYPES = {"int64": 4, "float32": WF_F32, "float64": WF_F64}
+TYPES = {"int32": 3, "int64": 4, "float32": WF_F32, "float64": WF_F64}
 
 
 class Array(ctypes.Structure):

@@ -27,6 +27,7 @@ BENCHMARKS = {
     "cpu-xsum": "python3 bench/cpu/compare_xsum.py BUILD/libwarpfold.so",
     "cpu-numpy": "python3 bench/cpu/compare_numpy.py BUILD/libwarpfold.so",
     "cpu-axes": "python3 bench/cpu/compare_axes.py BUILD/libwarpfold.so",
+    "cpu-keys": "python3 bench/cpu/compare_keys.py BUILD/libwarpfold.so",
     "cpu-stats": "python3 bench/cpu/compare_stats.py BUILD/libwarpfold.so",
     "cpu-files": "python3 bench/files/compare.py BUILD/warpfold",
     "cpu-python": "python3 bench/python/overhead.py",

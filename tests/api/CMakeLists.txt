@@ -2,7 +2,8 @@ add_library(warpfold_test_ways STATIC problems.c calls.c ways.c)
 target_link_libraries(warpfold_test_ways PUBLIC warpfold_test_child)
 
 foreach(topic accumulators arguments async bools callers failures group_refusals groups if_empty
-    initial interrupts long masks merging near_ties operations refusals shaped statistics sum views)
+    initial interrupts keyed_accumulators long masks merging near_ties operations refusals shaped
+    statistics sum views)
   warpfold_test(reduce_${topic} test_${topic}.c LIBRARIES warpfold_test_ways)
 endforeach()
 

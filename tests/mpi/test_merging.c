@@ -148,6 +148,38 @@ static void shaped_accumulators_merge(void **state) {
         }
 }
 
+/* The last group stays empty, and the others share the ties. */
+static wf_accumulator *by_key(uint32_t operations, uint64_t groups, shard part, uint64_t step,
+                              bool is_placed) {
+    static int32_t keys[COUNT];
+    for (uint64_t i = 0; i < COUNT; i++) keys[i] = (int32_t)(data[i] == 0x1p60 ? 1 : i * i % (groups - 1));
+    const wf_array x = {data + part.first, WF_F64, 1, {part.count}, {(int64_t)step}};
+    const wf_array by = {keys + part.first, WF_I32, 1, {part.count}, {(int64_t)step}};
+    const wf_placement placement = {part.first, {step}};
+    wf_options options = wf_mpi_options();
+    options.placement = is_placed ? &placement : NULL;
+    wf_accumulator *made = NULL;
+    assert_int_equal(wf_accumulator_create_shaped(operations, 1, &groups, NULL, &made), WF_OK);
+    assert_done(wf_accumulator_add_by_key(made, &x, NULL, WF_AXIS(0), &by, &options));
+    return made;
+}
+
+/* The elements lie end to end, or else are dealt out in turn and placed. */
+static void keyed_accumulators_merge(void **state) {
+    (void)state;
+    const uint32_t kept[] = {WF_KEEP(WF_SUM), keep_unary()};
+    for (const team *on = teams; on < teams + COUNT_OF(teams); on++)
+        for (size_t i = 0; i < 2 * COUNT_OF(kept); i++) {
+            const uint64_t groups = i % 2 ? 4 : 700, ranks = (uint64_t)on->ranks, rank = (uint64_t)on->rank;
+            const shard all = {0, COUNT}, dealt = {rank, (COUNT - rank + ranks - 1) / ranks};
+            wf_accumulator *list[] = {by_key(kept[i / 2], groups, shard_of(on, COUNT), 1, false),
+                                      by_key(kept[i / 2], groups, dealt, ranks, true)};
+            assert_done(wf_mpi_allreduce(list, 2, on->comm, NULL));
+            assert_same_and_destroy(list[0], by_key(kept[i / 2], groups, all, 1, false));
+            assert_same_and_destroy(list[1], by_key(kept[i / 2], groups, all, 1, true));
+        }
+}
+
 /* Every bit of a set that no operation has yet crosses the ranks, in each kind of state. */
 static void sets_of_operations_keep_all_32_bits(void **state) {
     (void)state;
@@ -260,6 +292,7 @@ int run_merging(void) {
         cmocka_unit_test(a_list_merges_everywhere_or_at_the_root),
         cmocka_unit_test(placements_find_the_first_extreme_in_two_dimensions),
         cmocka_unit_test(shaped_accumulators_merge),
+        cmocka_unit_test(keyed_accumulators_merge),
         cmocka_unit_test(sets_of_operations_keep_all_32_bits),
         cmocka_unit_test(no_elements_anywhere_give_if_empty),
         cmocka_unit_test(decimals_on_some_ranks_merge),

@@ -79,13 +79,13 @@ static inline two_doubles add_two(two_doubles *sum, two_doubles term, two_double
            subtract_two(term, from_term, minus_one);
 }
 
-static inline two_doubles magnitudes(two_doubles a) {
+static inline two_doubles abs_of_two(two_doubles a) {
     return (two_doubles)((two_words)a & INT64_MAX);
 }
 
 /* Adds element i to its bin, or with `in_runs` all from there on that have the same bin, which then
  * stays in registers. Returns the number of the next element. `sums` is 0, 1 or 2. */
-SPECIALISED size_t add_to_bin(const scattering *job, size_t i, uint64_t *words, int sums,
+SPECIALISED size_t add_in_bin(const scattering *job, size_t i, uint64_t *words, int sums,
                               bool in_runs, double minus_one) {
     const size_t first = i;
     const uint64_t bin = job->bin[i];
@@ -96,7 +96,7 @@ SPECIALISED size_t add_to_bin(const scattering *job, size_t i, uint64_t *words, 
         do {
             two_doubles lost = add_two(&high, (two_doubles){job->x[i], job->product[i]}, minus);
             const two_doubles first_error = add_two(&lost, (two_doubles){0, job->rest[i]}, minus);
-            error += magnitudes(first_error) + magnitudes(add_two(&low, lost, minus));
+            error += abs_of_two(first_error) + abs_of_two(add_two(&low, lost, minus));
         } while (++i < job->count && in_runs && job->bin[i] == bin);
         parts[0] = high, parts[1] = low, parts[2] = error;
     } else if (sums == 1) {
@@ -135,7 +135,7 @@ SPECIALISED void scatter_sums(scattering job, const wf_binned *values, const wf_
     size_t i = 0;
     if (in_runs) {
         for (size_t fetched = 0; i < job.count;) {
-            i = add_to_bin(&job, i, table + job.bin[i] * step, sums, true, minus_one);
+            i = add_in_bin(&job, i, table + job.bin[i] * step, sums, true, minus_one);
             for (; fetched < i && i < job.count; fetched += STRETCH)
                 prefetch_streams(values, fetched);
         }
@@ -149,10 +149,10 @@ SPECIALISED void scatter_sums(scattering job, const wf_binned *values, const wf_
             for (size_t j = 0; j < STRETCH; j++)
                 prefetch_bin(table + job.bin[i + j + BINS_AHEAD] * step, step, sums);
         IN_PAIRS for (size_t j = 0; j < STRETCH; j++)
-            add_to_bin(&job, i + j, table + job.bin[i + j] * step, sums, false, minus_one);
+            add_in_bin(&job, i + j, table + job.bin[i + j] * step, sums, false, minus_one);
     }
     for (; i < job.count; i++)
-        add_to_bin(&job, i, table + job.bin[i] * step, sums, false, minus_one);
+        add_in_bin(&job, i, table + job.bin[i] * step, sums, false, minus_one);
 }
 
 /* Whether the first bins come in runs that repay a wrong guess at the end of each. */
@@ -251,7 +251,7 @@ static inline vector_f64 add_lanes(vector_f64 *sum, vector_f64 term, vector_f64 
            vector_subtract(term, from_term, minus_one);
 }
 
-SPECIALISED void sum_strip(const strip *part, const wf_binned *values, const wf_bins *bins,
+SPECIALISED void bin_strip(const strip *part, const wf_binned *values, const wf_bins *bins,
                            int which, vector_f64 minus_one) {
     uint64_t *highs = bins->field[WF_BIN_HIGH + which] + part->bin;
     uint64_t *lows = bins->field[WF_BIN_LOW + which] + part->bin;
@@ -272,7 +272,7 @@ SPECIALISED void sum_strip(const strip *part, const wf_binned *values, const wf_
     vector_store(errors, (vector_u64)error);
 }
 
-static inline void search_strip(const strip *part, const wf_ordering *ordering, int which,
+static inline void rank_strip(const strip *part, const wf_ordering *ordering, int which,
                                 const wf_binned *values, const wf_bins *bins) {
     uint64_t *ranks = bins->field[WF_BIN_RANK + which] + part->bin;
     uint64_t *positions = bins->field[WF_BIN_POSITION + which];
@@ -309,12 +309,12 @@ SPECIALISED void scatter_strips(const wf_fast_plan *plan, uint32_t keeps, wf_bin
                 count -= used_lanes(&part, row * part.width + part.column);
             uint64_t *counts = bins.field[WF_BIN_COUNT] + part.bin;
             vector_store(counts, vector_load(counts) + count);
-            if (keeps & WF_FAST_SUM) sum_strip(&part, &values, &bins, WF_OF_ELEMENTS, minus_one);
+            if (keeps & WF_FAST_SUM) bin_strip(&part, &values, &bins, WF_OF_ELEMENTS, minus_one);
             if (keeps & WF_FAST_ANY_PRODUCT)
-                sum_strip(&part, &values, &bins, WF_OF_PRODUCTS, minus_one);
+                bin_strip(&part, &values, &bins, WF_OF_PRODUCTS, minus_one);
             for (int which = WF_LEAST; which <= WF_GREATEST; which++)
                 if (keeps & WF_FAST_LEAST << which)
-                    search_strip(&part, &plan->ordering[which], which, &values, &bins);
+                    rank_strip(&part, &plan->ordering[which], which, &values, &bins);
         }
     }
 }

@@ -18,14 +18,14 @@ const uint64_t *wf_read_keys(const wf_keys *keys, wf_tier tier, uint64_t first, 
     const wf_cpu_kernels *kernels = wf_cpu_kernels_for(tier, keys->type);
     const int64_t bytes = wf_types[keys->type].bytes;
     const void *from = (const char *)keys->data + (int64_t)first * keys->stride * bytes;
-    uint32_t narrow[WF_KEYS_AT_ONCE];
-    if (keys->stride != 1) {
-        void *gathered = bytes == 8 ? (void *)buffer : narrow;
-        kernels->gather(from, keys->stride, count, 0, gathered);
-        from = gathered;
+    if (bytes == 8) {
+        if (keys->stride == 1) return from;
+        kernels->gather(from, keys->stride, count, 0, buffer);
+        return buffer;
     }
-    if (bytes == 8) return from;
-    kernels->widen(from, count, WF_I64, buffer);
+    uint32_t gathered[WF_KEYS_AT_ONCE];
+    if (keys->stride != 1) kernels->gather(from, keys->stride, count, 0, gathered);
+    kernels->widen(keys->stride == 1 ? from : gathered, count, WF_I64, buffer);
     for (size_t i = 0; i < count && keys->is_bool; i++) buffer[i] = buffer[i] != 0;
     return buffer;
 }
