@@ -24,7 +24,8 @@ static void fill(table *all, wf_type type, wf_sample_kind kind, uint64_t seed) {
     all->x = mirror_of(all->device, values, count, type);
     for (uint64_t p = 0; p < all->length; p++) values[p] = wf_random_below(&random, all->groups);
     all->keys = mirror_of(all->device, values, all->length, WF_I64);
-    for (uint64_t i = 0; i < count; i++) ((uint8_t *)values)[i] = (uint8_t)wf_random_below(&random, 4);
+    for (uint64_t i = 0; i < count; i++)
+        ((uint8_t *)values)[i] = (uint8_t)wf_random_below(&random, 4);
     all->mask = mirror_of(all->device, values, count, WF_U8);
     all->y = random_mirror(all->device, count, WF_F32, kind, ~seed);
     test_free(values);
@@ -45,7 +46,9 @@ typedef struct piece {
 
 static wf_array view_of(const table *all, const mirror *array, piece part) {
     const wf_type type = array->view.type;
-    return (wf_array){(const char *)array->data + part.first * all->inner * wf_type_size(type), type, 3,
+    return (wf_array){(const char *)array->data + part.first * all->inner * wf_type_size(type),
+                      type,
+                      3,
                       {all->outer, part.count, all->inner},
                       {(int64_t)(all->length * all->inner), (int64_t)(part.step * all->inner), 1}};
 }
@@ -65,12 +68,17 @@ static wf_accumulator *new_groups(const table *all) {
 static void add(wf_accumulator *accumulator, const table *all, piece part, bool is_placed) {
     const wf_array x = view_of(all, &all->x, part), y = view_of(all, &all->y, part);
     const wf_array mask = view_of(all, &all->mask, part);
-    const wf_array keys = {(const int64_t *)all->keys.data + part.first, WF_I64, 1, {part.count}, {(int64_t)part.step}};
+    const wf_array keys = {(const int64_t *)all->keys.data + part.first,
+                           WF_I64,
+                           1,
+                           {part.count},
+                           {(int64_t)part.step}};
     const wf_placement placement = {part.first, {0, part.step, 0}};
     wf_options options = all->options;
     options.mask = options.mask ? &mask : NULL;
     options.placement = is_placed ? &placement : NULL;
-    assert_ok(wf_accumulator_add_by_key(accumulator, &x, has_y(all) ? &y : NULL, WF_AXIS(1), &keys, &options));
+    assert_ok(wf_accumulator_add_by_key(accumulator, &x, has_y(all) ? &y : NULL, WF_AXIS(1), &keys,
+                                        &options));
 }
 
 static void *saved(const wf_accumulator *accumulator, uint64_t *size) {
@@ -116,7 +124,8 @@ static void assert_results(const wf_accumulator *accumulator, const table *all) 
     for (wf_op op = 1; wf_op_name(op); op++) {
         if (!(all->operations & WF_KEEP(op))) continue;
         assert_ok(wf_accumulator_result(accumulator, op, got, WF_F64, &options));
-        assert_ok(wf_reduce_by_key(op, &x, has_y(all) ? &y : NULL, WF_AXIS(1), &all->keys.view, all->groups, expected, WF_F64, &options));
+        assert_ok(wf_reduce_by_key(op, &x, has_y(all) ? &y : NULL, WF_AXIS(1), &all->keys.view,
+                                   all->groups, expected, WF_F64, &options));
         assert_memory_equal(got, expected, bytes);
     }
     test_free(got);
@@ -130,7 +139,8 @@ static void check_splits(const table *all, uint64_t seed) {
     wf_random random = {seed};
     for (piece part = {0, 0, 1}; part.first < all->length; part.first += part.count) {
         const uint64_t left = all->length - part.first;
-        part.count = left < 40 ? left : wf_random_below(&random, left) >> wf_random_below(&random, 2) * 5;
+        part.count =
+            left < 40 ? left : wf_random_below(&random, left) >> wf_random_below(&random, 2) * 5;
         add(streamed, all, part, false);
         if (part.count % 4 == 1) streamed = reloaded(streamed);
         wf_accumulator *other = part.count % 3 ? new_groups(all) : merged;
@@ -159,12 +169,19 @@ static void check_splits(const table *all, uint64_t seed) {
 static void any_split_gives_the_same_state(void **state) {
     static const uint64_t shapes[][4] = {{1, 9000, 1, 5}, {1, 5000, 1, 3000}, {1, 3000, 1, 200},
                                          {2, 700, 3, 4},  {1, 300, 17, 2},    {3, 50, 9, 70}};
-    static const uint32_t sets[] = {WF_KEEP(WF_SUM), WF_KEEP_STATS, WF_KEEP(WF_DOT), WF_KEEP(WF_ARGMIN), WF_KEEP(WF_COUNT)};
+    static const uint32_t sets[] = {WF_KEEP(WF_SUM), WF_KEEP_STATS, WF_KEEP(WF_DOT),
+                                    WF_KEEP(WF_ARGMIN), WF_KEEP(WF_COUNT)};
     static const wf_type types[] = {WF_F64, WF_I8, WF_F32, WF_F64, WF_U64, WF_BF16, WF_F64};
     for (uint64_t turn = 0; turn < COUNT_OF(shapes) * COUNT_OF(sets); turn++) {
         const uint64_t *shape = shapes[turn % COUNT_OF(shapes)];
-        table all = {device_under_test(state), shape[0], shape[1], shape[2], shape[3], .operations = sets[turn % COUNT_OF(sets)]};
-        fill(&all, types[turn % COUNT_OF(types)], turn % 4 ? WF_SAMPLE_HALF_ZEROS : WF_SAMPLE_ANY, turn);
+        table all = {device_under_test(state),
+                     shape[0],
+                     shape[1],
+                     shape[2],
+                     shape[3],
+                     .operations = sets[turn % COUNT_OF(sets)]};
+        fill(&all, types[turn % COUNT_OF(types)], turn % 4 ? WF_SAMPLE_HALF_ZEROS : WF_SAMPLE_ANY,
+             turn);
         if (turn / 2 % 2) all.options.flags = WF_SKIP_NAN;
         if (turn / 3 % 3 == 0) all.options.mask = &all.mask.view;
         check_splits(&all, turn);
@@ -247,7 +264,8 @@ static void a_bad_key_changes_nothing(void **state) {
     const snapshot before = take_snapshot(stats);
     for (uint64_t count = 3; count <= LENGTH; count *= 10) {
         keys[count - 1] = 2;
-        assert_fails(add_values(stats, values, keys, count, &options), WF_ERROR_ARGUMENT, "is 2, but keys run from 0 to 1");
+        assert_fails(add_values(stats, values, keys, count, &options), WF_ERROR_ARGUMENT,
+                     "is 2, but keys run from 0 to 1");
         keys[count - 1] = 0;
         assert_saves_as(stats, &before);
     }
@@ -267,7 +285,8 @@ static void counts_and_indices_stop_below_2_to_the_63(void **state) {
     assert_fails(add_values(full, values, keys, 3, NULL), WF_ERROR_OVERFLOW, "count");
     assert_saves_as(full, &before);
     const wf_placement placement = {INT64_MAX - 3, {1}};
-    assert_ok(add_values(far, values, keys, 2, &(wf_options){.size = sizeof(wf_options), .placement = &placement}));
+    assert_ok(add_values(far, values, keys, 2,
+                         &(wf_options){.size = sizeof(wf_options), .placement = &placement}));
     assert_fails(add_values(far, values, keys, 2, NULL), WF_ERROR_OVERFLOW, "indices");
     assert_ok(add_values(far, values + 2, keys, 1, NULL));
     assert_argmax(far, INT64_MAX - 2, INT64_MAX - 1);
@@ -280,12 +299,14 @@ static void the_shape_must_be_that_of_the_results(void **state) {
     const double values[] = {1, 2, 3, 4};
     const int32_t keys[] = {0, 1};
     const wf_array rows = {values, WF_F64, 2, {2, 2}, {2, 1}}, by = wf_vector(keys, 2, WF_I32);
-    wf_accumulator *plain = new_accumulator(WF_KEEP(WF_SUM), NULL), *vector = new_vector(WF_KEEP(WF_SUM), 2);
+    wf_accumulator *plain = new_accumulator(WF_KEEP(WF_SUM), NULL),
+                   *vector = new_vector(WF_KEEP(WF_SUM), 2);
     wf_accumulator *none = new_vector(WF_KEEP(WF_SUM), 0);
     assert_fails(add_values(plain, values, keys, 2, NULL), WF_ERROR_ARGUMENT, "output shape");
     assert_fails(add_values(NULL, values, keys, 2, NULL), WF_ERROR_ARGUMENT, "NULL");
     for (uint32_t axis = 0; axis < 2; axis++)
-        assert_fails(wf_accumulator_add_by_key(vector, &rows, NULL, WF_AXIS(axis), &by, NULL), WF_ERROR_ARGUMENT, "shapes differ");
+        assert_fails(wf_accumulator_add_by_key(vector, &rows, NULL, WF_AXIS(axis), &by, NULL),
+                     WF_ERROR_ARGUMENT, "shapes differ");
     const wf_options adding = {.size = sizeof adding, .flags = WF_ADD_TO_RESULTS};
     assert_fails(add_values(vector, values, keys, 2, &adding), WF_ERROR_ARGUMENT, NULL);
     assert_fails(add_values(none, values, keys, 2, NULL), WF_ERROR_ARGUMENT, "no groups");

@@ -22,7 +22,6 @@ static bool allows(size_t bytes) {
     return --allocations_left != 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *old, size_t bytes);
@@ -48,7 +47,6 @@ void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
 void *__wrap_wf_pages_allocate(size_t bytes) {
     return allows(bytes) ? __real_wf_pages_allocate(bytes) : NULL;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* ---- Calls ----------------------------------------------------------------------------------- */
 
@@ -61,22 +59,26 @@ typedef struct call {
 static void fill(const call *work, wf_sample_kind kind) {
     wf_random random = {work->groups};
     wf_sample_fill(values, work->length * work->width, WF_F64, kind, 1);
-    for (uint64_t p = 0; p < work->length; p++) keys[p] = (int32_t)wf_random_below(&random, work->groups);
+    for (uint64_t p = 0; p < work->length; p++)
+        keys[p] = (int32_t)wf_random_below(&random, work->groups);
 }
 
 static wf_status run(const call *work) {
     const wf_array x = {values, WF_F64, 2, {work->length, work->width}, {(int64_t)work->width, 1}};
     const wf_array by = wf_vector(keys, work->length, WF_I32);
-    const wf_options options = {.size = sizeof options, .threads = work->threads, .flags = work->flags};
+    const wf_options options = {
+        .size = sizeof options, .threads = work->threads, .flags = work->flags};
     if (work->accumulator)
         return wf_accumulator_add_by_key(work->accumulator, &x, NULL, WF_AXIS(0), &by, &options);
-    return wf_reduce_by_key(WF_SUM, &x, NULL, WF_AXIS(0), &by, work->groups, results, WF_F64, &options);
+    return wf_reduce_by_key(WF_SUM, &x, NULL, WF_AXIS(0), &by, work->groups, results, WF_F64,
+                            &options);
 }
 
 static void a_sum_takes_the_input_and_64_bytes_a_group(void **state) {
     (void)state;
-    const call calls[] = {{COUNT, 1, 30000}, {COUNT, 1, 150000}, {COUNT / 2, 1, COUNT}, {3000, 1, COUNT},
-                          {COUNT / 4, 3, COUNT / 4}, {COUNT / 16, 16, 5000}};
+    const call calls[] = {{COUNT, 1, .groups = 30000},         {COUNT, 1, .groups = 150000},
+                          {COUNT / 2, 1, .groups = COUNT},     {3000, 1, .groups = COUNT},
+                          {COUNT / 4, 3, .groups = COUNT / 4}, {COUNT / 16, 16, .groups = 5000}};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         call work = calls[i];
         work.threads = 16;
@@ -113,7 +115,10 @@ static bool run_failing(const call *work, bool is_interrupt, int64_t number, wf_
 
 static void a_reduction_fails_or_is_whole(void **state) {
     (void)state;
-    const call calls[] = {{100000, 1, 3, 3}, {100000, 1, 9000, 2}, {2000, 1, 90000, 1}, {5000, 20, 300, 3}};
+    const call calls[] = {{100000, 1, 3, .threads = 3},
+                          {100000, 1, 9000, .threads = 2},
+                          {2000, 1, 90000, .threads = 1},
+                          {5000, 20, 300, .threads = 3}};
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
         const call *work = &calls[i / 2];
         const size_t bytes = work->groups * work->width * sizeof(double);
@@ -145,11 +150,15 @@ static uint64_t save(const wf_accumulator *accumulator, void *bytes) {
 /* Pieces are added in place, to empty cells, and as aggregates. Any exponents make fields wide. */
 static void an_accumulator_takes_all_or_nothing(void **state) {
     (void)state;
-    const call calls[] = {{900, 1, 600, 1}, {4500, 1, 2300, 2}, {600, 1, 150, 1}, {9000, 2, 5, 2}};
+    const call calls[] = {{900, 1, 600, .threads = 1},
+                          {4500, 1, 2300, .threads = 2},
+                          {600, 1, 150, .threads = 1},
+                          {9000, 2, 5, .threads = 2}};
     for (size_t i = 0; i < 4 * COUNT_OF(calls); i++) {
         call work = calls[i / 4];
         const uint64_t shape[] = {work.groups, work.width};
-        assert_ok(wf_accumulator_create_shaped(i % 4 < 2 ? WF_KEEP(WF_SUM) : WF_KEEP_STATS, 2, shape, NULL, &work.accumulator));
+        assert_ok(wf_accumulator_create_shaped(i % 4 < 2 ? WF_KEEP(WF_SUM) : WF_KEEP_STATS, 2,
+                                               shape, NULL, &work.accumulator));
         fill(&work, WF_SAMPLE_WIDE);
         assert_ok(run(&work));
         fill(&work, WF_SAMPLE_ANY);
@@ -167,7 +176,8 @@ static void an_accumulator_takes_all_or_nothing(void **state) {
 
 static void the_first_bad_key_is_named_whichever_thread_meets_it(void **state) {
     (void)state;
-    const call calls[] = {{COUNT, 1, 9}, {COUNT / 8, 8, 9}, {COUNT / 4, 1, COUNT}};
+    const call calls[] = {
+        {COUNT, 1, .groups = 9}, {COUNT / 8, 8, .groups = 9}, {COUNT / 4, 1, .groups = COUNT}};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         call work = calls[i];
         work.threads = 4;

@@ -152,7 +152,8 @@ static void shaped_accumulators_merge(void **state) {
 static wf_accumulator *by_key(uint32_t operations, uint64_t groups, shard part, uint64_t step,
                               bool is_placed) {
     static int32_t keys[COUNT];
-    for (uint64_t i = 0; i < COUNT; i++) keys[i] = (int32_t)(data[i] == 0x1p60 ? 1 : i * i % (groups - 1));
+    for (uint64_t i = 0; i < COUNT; i++)
+        keys[i] = (int32_t)(data[i] == 0x1p60 ? 1 : i * i % (groups - 1));
     const wf_array x = {data + part.first, WF_F64, 1, {part.count}, {(int64_t)step}};
     const wf_array by = {keys + part.first, WF_I32, 1, {part.count}, {(int64_t)step}};
     const wf_placement placement = {part.first, {step}};
@@ -170,7 +171,8 @@ static void keyed_accumulators_merge(void **state) {
     const uint32_t kept[] = {WF_KEEP(WF_SUM), keep_unary()};
     for (const team *on = teams; on < teams + COUNT_OF(teams); on++)
         for (size_t i = 0; i < 2 * COUNT_OF(kept); i++) {
-            const uint64_t groups = i % 2 ? 4 : 700, ranks = (uint64_t)on->ranks, rank = (uint64_t)on->rank;
+            const uint64_t groups = i % 2 ? 4 : 700, ranks = (uint64_t)on->ranks,
+                           rank = (uint64_t)on->rank;
             const shard all = {0, COUNT}, dealt = {rank, (COUNT - rank + ranks - 1) / ranks};
             wf_accumulator *list[] = {by_key(kept[i / 2], groups, shard_of(on, COUNT), 1, false),
                                       by_key(kept[i / 2], groups, dealt, ranks, true)};

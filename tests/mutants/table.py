@@ -175,7 +175,7 @@ MUTANTS = [
     Mutant("staged_integers_are_exact", "cpu/staging.c",
            "may_round |= wf_types[type].bytes == 8;", "",
            "cpu_fast_path"),
-    Mutant("spent_digits_are_reused", "cpu/groups.c",
+    Mutant("spent_digits_are_reused", "cpu/rounding.c",
            "are_digits_spent = true;", "",
            "cpu_groups"),
     Mutant("redo_drops_a_statistic", "cpu/groups.c",

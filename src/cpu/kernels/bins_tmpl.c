@@ -273,7 +273,7 @@ SPECIALISED void bin_strip(const strip *part, const wf_binned *values, const wf_
 }
 
 static inline void rank_strip(const strip *part, const wf_ordering *ordering, int which,
-                                const wf_binned *values, const wf_bins *bins) {
+                              const wf_binned *values, const wf_bins *bins) {
     uint64_t *ranks = bins->field[WF_BIN_RANK + which] + part->bin;
     uint64_t *positions = bins->field[WF_BIN_POSITION + which];
     vector_i64 best = (vector_i64)(vector_load(ranks) ^ SIGN_BIT), position = {0};

@@ -69,10 +69,16 @@ static void add_values(const reader *self, uint64_t position, wf_binned values) 
     double *doubles = (double *)wf_keyed_buffer(self->scratch, DOUBLES);
     if (!wf_stage(&self->staging, position, count, &self->scratch->staging, data))
         self->table->has_rounded = true;
+    const wf_task *task = &self->layout->task;
+    if (task->map && task->map_type != WF_F64) {
+        wf_cpu_kernels_for(self->layout->tier, task->map_type)
+            ->widen(data[WF_X], count, WF_F64, doubles);
+        data[WF_X] = doubles;
+    }
     values.bits = data[WF_X];
     values.x = data[WF_X];
     values.mask = data[WF_MASK];
-    values.skip_nan = wf_may_skip_nans(&self->layout->task);
+    values.skip_nan = wf_may_skip_nans(task);
     bool is_long = false;
     if (self->pass->is_scaled) {
         scale(values.x, count, doubles);
