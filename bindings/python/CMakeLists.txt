@@ -5,8 +5,9 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${PROJECT_BINARY_DIR}/python/warpfold)
 add_library(warpfold_python MODULE
   native/accumulator.c native/arguments.c native/arrow.c native/call.c native/device.c
-  native/dlpack.c native/function.c native/interrupt.c native/layout.c native/location.c
-  native/module.c native/queue.c native/reduce.c native/view.c native/workspaces.c)
+  native/dlpack.c native/function.c native/interrupt.c native/keys.c native/layout.c
+  native/location.c native/module.c native/queue.c native/reduce.c native/view.c
+  native/workspaces.c)
 target_compile_definitions(warpfold_python PRIVATE Py_LIMITED_API=0x030b0000)
 target_include_directories(warpfold_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(warpfold_python PRIVATE Python::Module warpfold_static)

@@ -83,8 +83,27 @@ class WithNumPy(PythonExample):
         (variances,) = self.evaluate(chunks=chunks)
         self.assertEqual(variances.tolist(), [4 * column**2 for column in range(12)])
 
+    def test_keys(self):
+        sums, counts, shape = self.evaluate()
+        self.assertEqual(
+            (sums.tolist(), counts.tolist(), shape), ([1, 0, 5], [3, 0, 2, 0], (3, 128))
+        )
+
+    def test_numbered_keys(self):
+        self.assertEqual(self.evaluate(np=np), [{"jam": 5, "tea": 7}])
+
+    def test_add_by_key(self):
+        self.assertEqual(self.evaluate(np=np)[-1], [2**24 + 2, 2**24, 5])
+
+    def test_keyed_accumulator(self):
+        self.assertEqual(self.evaluate()[-1].tolist(), [1, 0, 5])
+
 
 class WithDask(PythonExample):
+    def test_dask_keys(self):
+        self.need("dask.array")
+        self.assertEqual(self.evaluate()[0].tolist(), [sum(range(g, 10**6, 3)) for g in range(3)])
+
     def test_readme(self):
         self.check_readme(self.need("dask.array").from_array(np.array(TABLE), chunks=2))
 
@@ -118,6 +137,10 @@ class WithTorch(PythonExample):
         self.assertEqual([total.item() for total in self.names["totals"]], [3, 2**62 + 5])
         with self.assertRaises(OverflowError):
             self.evaluate(int64_batches=[self.tensor([2**62, 2**62])])
+
+    def test_queued_keys(self):
+        self.evaluate(features=self.tensor(TABLE), nodes=self.tensor([2, 0, 2]))
+        self.assertEqual(self.names["totals"].tolist(), [[3, 6], [0, 0], [6, 12]])
 
     def test_all_reduce(self):
         self.set_environment(GLOO_SOCKET_IFNAME="lo")

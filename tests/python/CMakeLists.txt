@@ -4,7 +4,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 # scripts/requirements.txt, and fail without them. Only `frameworks` imports PyTorch and JAX, and it
 # skips only the tests that need a GPU.
 foreach(name functions calls tables layouts dlpack accumulator queue surface dask frameworks bools
-    numbers columns labels empty_groups initial process)
+    numbers columns labels empty_groups initial keys process)
   add_test(NAME python_${name}
     COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/report.py test_${name})
   set_tests_properties(python_${name} PROPERTIES

@@ -42,6 +42,13 @@ def usual_calls_need_only_the_reader(self):
         for dtype in ("?", "u1", "i4", "i8"):
             self.compare("sum", values(9, dtype))
             self.compare("max", values(9, dtype))
+        by = np.arange(30) % 4
+        for name in ("sum", "var", "stats"):
+            self.compare(name, x, axis=0, by=by, groups=4)
+        self.compare("sum", values(30), by=by)
+        total = self.f.put(x[:5])
+        warpfold.sum(self.f.put(x), 0, out=total, initial=total, by=self.f.put(by))
+        self.assert_same(total, warpfold.sum(x, 0, initial=x[:5], by=by))
         wide = self.f.broadcast(self.f.put(y), x.shape)
         want = warpfold.dot(x[::2].T, np.broadcast_to(y, x.shape)[::2].T, 0)
         self.assert_same(warpfold.dot(self.f.put(x)[::2].T, wide[::2].T, 0), want)
@@ -182,6 +189,67 @@ class Values(unittest.TestCase):
             self.compare("stats", x, axis=axis, keepdims=True)
         self.compare("dot", x, y=values(x.shape), axis=1)
         self.compare("sum", values(), segments=np.array([0, 3, 3, 70_000]))
+
+    def test_keys(self):
+        x, by = values(20_011), np.arange(20_011) * 7 % 300
+        for name in [*SHARED, "nansum", "count", "stats"]:
+            self.compare(name, x, by=by)
+        self.compare("dot", x, y=values(x.shape, "f8"), by=by.astype("i4"), groups=400)
+        self.compare("sum", x, by=by, where=x > 0, map="x * p0", scalars=[0.1])
+        self.compare("sum", values(by.shape, "i2"), by=by.astype("u1"), groups=256)
+        with self.subTest("NumPy's keys"):
+            self.assert_same(warpfold.sum(self.f.put(x), by=by), warpfold.sum(x, by=by))
+        state = warpfold.Accumulator("stats", 300).add(self.f.put(x), by=self.f.put(by))
+        self.assert_bits(state.result("argmax"), warpfold.argmax(x, by=by))
+
+    def test_keys_that_need_scratch(self):
+        count = 3_000_017 if self.gpu else 100_003
+        x, by = values(count), np.arange(count) * 7 % (count // 3)
+        self.compare("sum", x, by=by)
+        if self.gpu:
+            self.compare("stats", x, by=by)
+            self.compare("sum", x[:-17].reshape(-1, 100), axis=0, by=by[:30_000] % 9_000)
+
+    def test_keys_along_axes(self):
+        x = values((7, 130, 33))
+        for axis, shape in ((1, 130), ((0, 2), (7, 33)), (None, (130, 1))):
+            by = np.arange(np.prod(shape)).reshape(shape) % 5
+            self.compare("sum", x, axis=axis, by=by)
+            self.compare("argmax", x, axis=axis, by=by, keepdims=True)
+        by = values((33, 130), "u1")
+        self.assert_same(
+            warpfold.sum(self.f.put(x[0]), by=self.f.put(by).T), warpfold.sum(x[0], by=by.T)
+        )
+
+    def test_keys_and_initial_values(self):
+        x, by = values((500, 3)), np.arange(500) % 9
+        for initial in (0.5, 0.1, values((11, 3)), values(3, "f2")):
+            self.compare("sum", x, axis=0, by=by, groups=11, initial=initial)
+        self.compare("sum", x, axis=0, by=by, initial=values((11, 3), "f8"), dtype="f4")
+        self.compare("sum", values(500, "i4"), by=by, initial=values(11, "i4"))
+        self.compare("max", x, axis=0, by=by, initial=values((11, 3)))
+
+    def test_keys_that_are_wrong_or_unused(self):
+        x, by = self.f.put(values(3)), self.f.put([0, 5, 2])
+        self.assertRaisesRegex(ValueError, "position 1 is 5", warpfold.sum, x, by=by, groups=3)
+        self.assertRaisesRegex(TypeError, "integers", warpfold.sum, x, by=x)
+        for function in (warpfold.max, warpfold.nanmax):
+            self.assertRaisesRegex(warpfold.EmptyError, "a group", function, x, by=by)
+        self.assertEqual(
+            self.f.get(warpfold.stats(x, by=by).argmin).tolist(), [0, -1, 2, -1, -1, 1]
+        )
+
+    def test_adding_by_key_in_place(self):
+        if self.kind is Jax:
+            self.skipTest("JAX's arrays are constant")
+        x, by = values((500, 3)), np.arange(500) % 9
+        for old, turn in ((values((11, 3)), False), (values((3, 11), "f8"), True)):
+            total = self.f.put(old).T if turn else self.f.put(old)
+            keywords: Any = {"axis": 0, "initial": total, "out": total}
+            with self.assertRaisesRegex(ValueError, "position 8 is 11"):
+                warpfold.sum(self.f.put(x), by=self.f.put(by + 3), **keywords)
+            self.assertIs(warpfold.sum(self.f.put(x), by=self.f.put(by), **keywords), total)
+            self.assert_same(total, warpfold.sum(x, 0, by=by, initial=old.T if turn else old))
 
     def test_masks(self):
         x = values((130, 33))
@@ -324,6 +392,17 @@ class Queued(Late, Unchecked):
 
     def test_unchecked_integers_do_not_wait(self):
         self.assert_queued(lambda x: warpfold.sum(x, check=False), dtype="i8")
+
+    def test_unchecked_keys_do_not_wait(self):
+        for groups in (5, 1_000_000):
+            by = np.arange(2_000_000) * 7 % groups
+            moved = self.f.put(by)
+
+            def call(x, by=by, moved=moved, groups=groups):
+                keys = by if isinstance(x, np.ndarray) else moved
+                return warpfold.sum(x, by=keys, groups=groups, check=False)
+
+            self.assert_queued(call, by.shape)
 
 
 class Streams(Queued):

@@ -126,6 +126,9 @@ class EmulatedTorch(Torch):
         def adopt(self, like, values, result):
             return super().adopt(like, on_emulator(values), result)
 
+        def flatten(self, x, shape):
+            return self.torch.from_numpy(on_emulator(super().flatten(x, shape).numpy()))
+
         def assign(self, out, result):
             _native.synchronize(_native.open_device("emu"))
             super().assign(out, result)

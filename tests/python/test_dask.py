@@ -2,6 +2,7 @@
 
 import unittest
 import warnings
+import weakref
 from typing import Any
 
 import dask
@@ -85,6 +86,67 @@ class Chunkings(Case):
             if name.endswith(("var", "std", "stats")):
                 keywords["ddof"] = int(random.integers(2))
             self.compare(name, x, **keywords)
+
+    def test_random_calls_by_key(self):
+        self.enterContext(warnings.catch_warnings(action="ignore", category=RuntimeWarning))
+        random = self.random
+        for name in NAMES * 4:
+            shape = tuple(random.integers(2, 8, random.integers(1, 4)).tolist())
+            x = values(shape, random.choice([*TYPES, ">f8", "f8", "f4"]))
+            if x.dtype.kind == "f" and random.random() < 0.5:
+                x[random.random(shape) < 0.3] = np.nan
+            axes = tuple(d for d in range(x.ndim) if random.random() < 0.6) or None
+            along = [shape[d] for d in axes or range(x.ndim)]
+            if not axes and random.random() < 0.3:
+                along[0] = 1
+            keywords: dict[str, Any] = {"axis": axes, "by": random.integers(0, 3, along)}
+            keywords |= {"keepdims": random.random() < 0.3, "groups": [3, None][random.integers(2)]}
+            if name.endswith("dot"):
+                keywords["y"] = values(shape, random.choice(TYPES))
+            if name.removeprefix("nan") in ("sum", "min") and keywords["groups"]:
+                results = warpfold.count(x, **keywords).shape
+                keywords["initial"] = [1, small(results), small(results[-1:])][random.integers(3)]
+            self.compare(name, x, **keywords)
+
+    def test_keys_in_memory_say_how_many_groups_there_are(self):
+        x, by = wild((9, 4)), np.arange(9) % 3
+        lazy = warpfold.sum(da.from_array(x, 2), 0, by=by.tolist())
+        self.assertEqual(lazy.shape, (3, 4))
+        self.assert_same(lazy, warpfold.sum(x, 0, by=by))
+        self.assert_same(warpfold.sum(x, 0, by=da.from_array(by, 4)), warpfold.sum(x, 0, by=by))
+
+    def test_lazy_keys_are_not_computed_early_or_kept(self):
+        alive = weakref.WeakValueDictionary[int, Any]()
+        most: list[int] = []
+
+        def make(block_id=None):
+            alive[len(most)] = chunk = np.arange(10) % 3
+            most.append(len(alive))
+            return chunk
+
+        by = da.map_blocks(make, chunks=((10,) * 64,), meta=np.empty(0, int))
+        lazy = warpfold.sum(by * 2, by=by)
+        self.assertEqual(most, [])
+        self.assertEqual(lazy.compute().tolist(), [0, 384, 768])
+        self.assertLess(max(most), 8)
+
+    def test_keys_of_unknown_sizes(self):
+        x, by = small(30), np.arange(30) % 2
+        lazy, keys = da.from_array(x, 7), da.from_array(by, 7)
+        found = warpfold.argmax(lazy[lazy > 0], by=keys[lazy > 0], groups=2)
+        self.assert_same(found, warpfold.argmax(x[x > 0], by=by[x > 0]))
+
+    def test_mistakes_in_keys(self):
+        x, by = da.ones((4, 6), chunks=2), np.zeros((4, 6), int)
+        by[3, 3] = 7
+        with self.assertRaisesRegex(ValueError, "position 21 is 7"):
+            warpfold.sum(x, by=da.from_array(by, 3), groups=2).compute()
+        with self.assertRaisesRegex(ValueError, "largest key"):
+            warpfold.sum(x, by=da.from_array(by << 40, 3)).compute()
+        self.assertRaisesRegex(TypeError, "integers", warpfold.sum, x, by=x)
+        self.assertRaisesRegex(ValueError, r"\(4,\) along", warpfold.sum, x, 0, by=by[0])
+        self.assertRaisesRegex(ValueError, "groups", warpfold.sum, x, by=by, groups=-1)
+        self.assertRaisesRegex(ValueError, "only for by", warpfold.sum, x, groups=1)
 
     def test_cancellation_across_chunks(self):
         x = da.from_array(np.array([1e100, 1.0, -1e100]), chunks=1)

@@ -52,6 +52,12 @@ class TorchOnCpu(checks.Values):
         self.assert_same(warpfold.norm2([leaf, leaf * 2]), warpfold.norm2([x, x * 2]))
         self.assertTrue(leaf.requires_grad)
 
+    def test_autograd_learns_of_a_sum_in_place(self):
+        leaf, total = self.f.torch.nn.Parameter(self.f.put(values(3))), self.f.put(values(3))
+        loss = (leaf * total).sum()
+        warpfold.sum(self.f.put(values(2)), by=self.f.put([0, 1]), initial=total, out=total)
+        self.assertRaisesRegex(RuntimeError, "inplace", loss.backward)
+
     def test_a_lazily_negated_view(self):
         x = values()
         view = self.f.put(x * 1j).conj().imag
@@ -169,6 +175,27 @@ class TorchOnGpu(TorchOnCpu, checks.Streams):
         graph = self.f.torch.cuda.CUDAGraph()
         with self.f.torch.cuda.graph(graph, stream=stream):
             return graph, call()
+
+    def test_a_graph_of_calls_by_key(self):
+        for groups in (5, 1_000_000):
+            x, by, old = values(2_000_000), np.arange(2_000_000) * 7 % groups, values(groups)
+            moved, keys, total = map(self.f.put, (np.ones_like(x), by, old))
+
+            def calls(moved=moved, keys=keys, total=total, groups=groups):
+                warpfold.sum(moved, by=keys, initial=total, out=total, check=False)
+                return warpfold.var(moved, by=keys, groups=groups, check=False)
+
+            graph, spread = self.capture(self.f.torch.cuda.Stream(), calls)
+            moved.copy_(self.f.put(x))
+            for _ in range(2):
+                graph.replay()
+                old = warpfold.sum(x, by=by, initial=old)
+                self.assert_same(total, old)
+                self.assert_same(spread, warpfold.var(x, by=by))
+            keys[7] = -1
+            graph.replay()
+            self.assertRaisesRegex(ValueError, "position 7 is -1", warpfold.check)
+            self.assert_same(total, old)
 
     def test_graphs_and_pooled_streams_run_at_once(self):
         """PyTorch's 32 streams come in turn, so the capturing one comes again."""
@@ -332,6 +359,19 @@ class CuPyOnGpu(checks.Streams):
             ):
                 make = _frameworks.CuPy(self.f.cupy).allocator("cuda:0", F32, (5,))
             self.assertEqual((make().device.id, make().shape), (0, (5,)))
+
+    def test_a_graph_keeps_its_scratch(self):
+        x, by, stream = values(2_000_000), np.arange(2_000_000) % 1_000_000, self.f.new_stream()
+        moved, keys = self.f.put(x), self.f.put(by)
+        with stream:
+            warpfold.sum(moved, by=keys)  # The pool then has the memory that the capture needs.
+            stream.begin_capture()
+            total = warpfold.sum(moved, by=keys, groups=1_000_000, check=False)
+            graph = stream.end_capture()
+            later = [self.f.cupy.ones(2**bits, "u1") for bits in range(26, 16, -1)]
+            graph.launch()
+            self.assert_same(total, warpfold.sum(x, by=by))
+            self.assertTrue(all(each.get().all() for each in later))
 
     def test_managed_memory_on_each_gpu(self):
         cuda, x = self.f.cupy.cuda, values()

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import itertools
 import sys
@@ -19,6 +20,8 @@ from warpfold import _frameworks, _gpu, _native, _results
 from warpfold._types import F64, type_of
 
 DEVICE = _native.open_device("emu")
+# With so many elements and as many keys, a call is not a small one.
+NEEDS_SCRATCH = 100_000
 STREAMS = [_native.create_stream(DEVICE) for _ in range(2)]
 
 
@@ -219,6 +222,43 @@ class Queued(Case):
             norm = warpfold.norm2([first, second], where=[put(np.array([True, False])), None])
         queued.assert_not_called()
         self.assertEqual(get(norm), 5)
+
+    def test_a_call_by_key_waits_just_if_a_key_could_be_out_of_range(self):
+        x, by = wild(9, "f4"), small(9, "u1")
+        for keywords, waits in (
+            ({"groups": 256}, False),
+            ({"groups": 256, "initial": wild(256, "f2")}, False),
+            ({"groups": 255}, True),
+            ({"groups": 255, "check": False}, False),
+        ):
+            self.waits.reset_mock()
+            with mock.patch.object(_native, "queue", wraps=_native.queue) as calls:
+                self.compare("sum", x, by=by, **keywords)
+            self.assertEqual((calls.call_count, self.waits.called), (1, waits), keywords)
+        warpfold.sum(put([1.0, 2.0]), by=put([0, -4]), groups=2, check=False)
+        self.assertRaisesRegex(ValueError, "position 1 is -4", warpfold.check)
+
+    def test_scratch_is_the_frameworks_and_shrinks_until_it_fits(self):
+        x, by = wild(NEEDS_SCRATCH, "f4"), np.arange(NEEDS_SCRATCH) * 7 % NEEDS_SCRATCH
+        call = _native.prepare(put(x), None, {"by": put(by)}, False)
+        assert call
+        statistics = _results.request(("sum",), (type_of("f4"),), False).statistics
+        least, best, _ = _native.scratch_for([call], statistics)
+        self.assertGreater(least, 0)
+        asked, empty = [], self.framework.empty
+
+        def within(limit, like, shape, result):
+            if result.name == "uint8":
+                asked.append(shape[0])
+                if shape[0] > limit:
+                    raise MemoryError("the pool is full")
+            return empty(like, shape, result)
+
+        with mock.patch.object(self.framework, "empty", functools.partial(within, least)):
+            self.compare("sum", x, by=by)
+        self.assertEqual((asked[0], asked[-1]), (best, least))
+        with mock.patch.object(self.framework, "empty", functools.partial(within, least - 1)):
+            self.assertRaisesRegex(MemoryError, "pool", warpfold.sum, put(x), by=put(by))
 
     def test_out(self):
         x = wild((3, 4))

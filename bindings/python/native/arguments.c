@@ -6,8 +6,8 @@
 
 /* ---- Keywords -------------------------------------------------------------------------------- */
 
-static const char *const keyword_texts[PY_KEYWORDS] = {"where",    "y",       "map",    "scalars",
-                                                       "segments", "threads", "device", "check"};
+static const char *const keyword_texts[PY_KEYWORDS] = {
+    "where", "y", "map", "scalars", "segments", "by", "groups", "threads", "device", "check"};
 static PyObject *keyword_names[PY_KEYWORDS];
 
 bool py_intern_keywords(void) {
@@ -43,8 +43,7 @@ bool py_read_keywords(PyObject *options, PyObject *values[PY_KEYWORDS]) {
     return true;
 }
 
-/* The value of an integer from 0 to 2^63 - 1, or else a negative number. It never raises. */
-static long long natural_number(PyObject *integer) {
+long long py_natural_number(PyObject *integer) {
     int overflow;
     const long long value = PyLong_AsLongLongAndOverflow(integer, &overflow);
     if (value == -1) PyErr_Clear();
@@ -52,7 +51,7 @@ static long long natural_number(PyObject *integer) {
 }
 
 int py_to_ddof(PyObject *ddof, void *whole) {
-    long long value = natural_number(ddof);
+    long long value = py_natural_number(ddof);
     if (value < 0 &&
         (PyFloat_Check(ddof) || PyObject_TypeCheck(ddof, (PyTypeObject *)py.numpy_floating))) {
         const double real = PyFloat_AsDouble(ddof);
@@ -70,7 +69,7 @@ static PyObject *check_ddof(PyObject *Py_UNUSED(module), PyObject *ddof) {
 }
 
 static bool read_threads(PyObject *threads, wf_options *options) {
-    const long long value = natural_number(threads);
+    const long long value = py_natural_number(threads);
     options->threads = (uint32_t)value;
     if (value >= 1 && value <= INT32_MAX) return true;
     PyErr_Format(PyExc_ValueError, "threads is a whole number from 1 to 2**31 - 1, not %R",

@@ -11,8 +11,7 @@ PyTypeObject *py_call_type;
 
 /* ---- Operands -------------------------------------------------------------------------------- */
 
-/* False with no exception if it is no plain array, so that Python must read it first. */
-static bool view_operand(py_call *call, int which, PyObject *operand, PyObject *x) {
+bool py_view_operand(py_call *call, int which, PyObject *operand, PyObject *x) {
     py_view *view = NULL;
     if (Py_IS_TYPE(operand, (PyTypeObject *)py.ndarray))
         view = py_view_array(operand);
@@ -24,20 +23,22 @@ static bool view_operand(py_call *call, int which, PyObject *operand, PyObject *
         if (!call->location) call->location = py_location_create(x);
         if (call->location) view = py_location_view(call->location, operand);
     }
+    if (!view && which == PY_KEYS) py_explain_keys();
     call->views[which] = view;
     return view;
 }
 
 static bool view_operands(py_call *call, PyObject *x, PyObject *const values[PY_KEYWORDS]) {
     PyObject *where = values[PY_KEY_WHERE] == Py_True ? NULL : values[PY_KEY_WHERE];
-    PyObject *const operands[PY_OPERANDS] = {x, values[PY_KEY_Y], where, values[PY_KEY_SEGMENTS]};
+    PyObject *const operands[PY_OPERANDS] = {x, values[PY_KEY_Y], where, values[PY_KEY_SEGMENTS],
+                                             values[PY_KEY_BY]};
     for (int which = 0; which < PY_OPERANDS; which++)
-        if (operands[which] && !view_operand(call, which, operands[which], x)) return false;
+        if (operands[which] && !py_view_operand(call, which, operands[which], x)) return false;
     if (call->location) call->options.stream = call->location->stream;
     return true;
 }
 
-static bool replace_view(py_call *call, int which, py_view *view) {
+bool py_replace_view(py_call *call, int which, py_view *view) {
     if (!view) return false;
     Py_DECREF(call->views[which]);
     call->views[which] = view;
@@ -45,8 +46,8 @@ static bool replace_view(py_call *call, int which, py_view *view) {
 }
 
 static bool broadcast(py_call *call, int which, const char *name) {
-    return replace_view(call, which,
-                        py_view_broadcast(call->views[which], call->views[PY_X], name));
+    return py_replace_view(call, which,
+                           py_view_broadcast(call->views[which], call->views[PY_X], name));
 }
 
 /* The message has a %R for the shape of each view that is not NULL. */
@@ -99,18 +100,21 @@ static bool check_offsets(py_call *call) {
                             py_view_is_native(offsets)))
         return true;
     PyObject *copy = PyObject_CallFunction(py.array, "Os", offsets, "int64");
-    const bool is_copied = copy && replace_view(call, PY_OFFSETS, py_view_array(copy));
+    const bool is_copied = copy && py_replace_view(call, PY_OFFSETS, py_view_array(copy));
     Py_XDECREF(copy);
     return is_copied;
 }
 
 /* ---- Making calls ---------------------------------------------------------------------------- */
 
-static bool check_operands(py_call *call, PyObject *axis, PyObject *placement) {
+static bool check_operands(py_call *call, PyObject *const values[PY_KEYWORDS], PyObject *axis,
+                           PyObject *placement) {
+    PyObject *by = values[PY_KEY_BY], *groups = values[PY_KEY_GROUPS];
     int64_t strides[PY_MAX_RANK];
     const bool is_placed = placement != Py_None;
     return (!call->views[PY_Y] || check_y(call)) && (!call->views[PY_MASK] || check_mask(call)) &&
            py_read_axes(axis, call->views[PY_X]->rank, &call->axes) &&
+           (!(by || groups) || py_check_keys(call, by, groups, axis != Py_None)) &&
            (!call->views[PY_OFFSETS] || check_offsets(call)) &&
            (!is_placed || py_read_placement(placement, call, strides)) &&
            py_fit_to_library(call, is_placed ? strides : NULL);
@@ -131,12 +135,13 @@ PyObject *py_prepare(const py_arguments *given) {
     if (!call) return NULL;
     if (given->location && Py_IS_TYPE(given->location, py_location_type))
         call->location = (py_location *)Py_NewRef(given->location);
-    return finish_call(
-        call, view_operands(call, given->x, values) && py_read_settings(values, call) &&
-                  py_read_flag(given->skip_nan, &call->skip_nan) &&
-                  (!given->ddof || py_to_ddof(given->ddof, &call->options.ddof)) &&
-                  (!given->keepdims || py_read_flag(given->keepdims, &call->keepdims)) &&
-                  check_operands(call, given->axis, given->placement ? given->placement : Py_None));
+    return finish_call(call,
+                       view_operands(call, given->x, values) && py_read_settings(values, call) &&
+                           py_read_flag(given->skip_nan, &call->skip_nan) &&
+                           (!given->ddof || py_to_ddof(given->ddof, &call->options.ddof)) &&
+                           (!given->keepdims || py_read_flag(given->keepdims, &call->keepdims)) &&
+                           check_operands(call, values, given->axis,
+                                          given->placement ? given->placement : Py_None));
 }
 
 static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *const *arguments,
@@ -172,7 +177,7 @@ static PyObject *with_arrays(PyObject *self, PyObject *arguments) {
     call->options.mask = NULL;
     call->options.placement = NULL;
     memcpy(call->scalars, model->scalars, sizeof call->scalars);
-    if (view_operands(call, x, values) && check_operands(call, axis, placement))
+    if (view_operands(call, x, values) && check_operands(call, values, axis, placement))
         return (PyObject *)call;
     if (!PyErr_Occurred()) PyErr_SetString(PyExc_TypeError, "expected plain arrays");
     return finish_call(call, false);
@@ -187,6 +192,28 @@ static PyObject *of_initial(PyObject *self, PyObject *number) {
     call->initial = Py_NewRef(number);
     call->skip_nan = model->skip_nan;
     return finish_call(call, call->views[PY_X] && py_fit_to_library(call, NULL));
+}
+
+static PyObject *of_initial_array(PyObject *self, PyObject *arguments) {
+    const py_call *model = (py_call *)self;
+    PyObject *array;
+    int skip_nan, starts_results;
+    if (!PyArg_ParseTuple(arguments, "Opp", &array, &skip_nan, &starts_results)) return NULL;
+    py_call *call = (py_call *)PyType_GenericAlloc(py_call_type, 0);
+    if (!call) return NULL;
+    call->location = (py_location *)Py_XNewRef((PyObject *)model->location);
+    call->skip_nan = skip_nan;
+    call->starts_results = starts_results;
+    call->options.threads = model->options.threads;
+    /* It reduces just the axes that keepdims has left with a length of 1. */
+    call->axes = model->keepdims ? model->axes & (model->axes - 1) : 0;
+    int64_t shape[PY_MAX_RANK];
+    const py_view results = {.rank = py_shape_of_results(model, shape), .shape = shape};
+    return finish_call(
+        call, view_operands(call, array, (PyObject *[PY_KEYWORDS]){0}) &&
+                  py_replace_view(call, PY_X,
+                                  py_view_broadcast(call->views[PY_X], &results, "initial")) &&
+                  py_fit_to_library(call, NULL));
 }
 
 /* ---- The Python type ------------------------------------------------------------------------- */
@@ -236,7 +263,7 @@ static PyObject *get_types(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *get_is_whole(PyObject *self, void *Py_UNUSED(closure)) {
     const py_call *call = (py_call *)self;
-    return PyBool_FromLong(!call->views[PY_OFFSETS] &&
+    return PyBool_FromLong(!call->views[PY_OFFSETS] && !call->views[PY_KEYS] &&
                            call->axes == py_all_axes(call->views[PY_X]->rank));
 }
 
@@ -260,6 +287,8 @@ static PyMemberDef members[] = {
     {"y", T_OBJECT, offsetof(py_call, views[PY_Y]), READONLY, NULL},
     {"mask", T_OBJECT, offsetof(py_call, views[PY_MASK]), READONLY, NULL},
     {"offsets", T_OBJECT, offsetof(py_call, views[PY_OFFSETS]), READONLY, NULL},
+    {"keys", T_OBJECT, offsetof(py_call, views[PY_KEYS]), READONLY, NULL},
+    {"groups", T_LONGLONG, offsetof(py_call, groups), READONLY, NULL},
     {"location", T_OBJECT, offsetof(py_call, location), READONLY, NULL},
     {"placement", T_OBJECT, offsetof(py_call, placement), READONLY, NULL},
     {"map", T_OBJECT, offsetof(py_call, map), READONLY, NULL},
@@ -274,6 +303,7 @@ static PyMemberDef members[] = {
 
 static PyMethodDef methods[] = {
     {"of_initial", of_initial, METH_O, NULL},
+    {"of_initial_array", of_initial_array, METH_VARARGS, NULL},
     {"with_arrays", with_arrays, METH_VARARGS, NULL},
     {0},
 };

@@ -25,31 +25,50 @@ static bool step_as_one(const py_call *call, const int64_t *index_strides, int o
     return true;
 }
 
-/* Appends the reduced axes, or else the others, in as few as their strides allow. */
-static void join_axes(const py_call *call, bool reduced, const int64_t *index_strides, layout *to) {
+/* Appends a set of axes, all reduced or none, in as few as their strides allow. */
+static void join_axes(const py_call *call, uint64_t chosen, const int64_t *index_strides,
+                      layout *to) {
     const py_view *x = call->views[PY_X];
     const int start = to->rank;
     for (int d = 0; d < x->rank; d++) {
-        if (py_is_reduced(call, d) != reduced || x->shape[d] == 1) continue;
+        if (!(chosen >> d & 1) || x->shape[d] == 1) continue;
         int64_t extent;
         if (to->rank > start && step_as_one(call, index_strides, to->axis[to->rank - 1], d) &&
             !__builtin_mul_overflow(to->extent[to->rank - 1], x->shape[d], &extent))
             to->rank--;
         else
             extent = x->shape[d];
-        to->reduced |= (uint64_t)reduced << to->rank;
+        to->reduced |= (uint64_t)py_is_reduced(call, d) << to->rank;
         to->axis[to->rank] = d;
         to->extent[to->rank++] = extent;
     }
+}
+
+/* The groups take the place of the first reduced axis, so the others stay on their sides of it. */
+static void join_around_keys(const py_call *call, const int64_t *index_strides, layout *to) {
+    const int first = __builtin_ctzll(call->axes);
+    const uint64_t before = py_all_axes(first);
+    join_axes(call, before, NULL, to);
+    join_axes(call, call->axes, index_strides, to);
+    if (!to->reduced) {
+        to->reduced = UINT64_C(1) << to->rank;
+        to->axis[to->rank] = first;
+        to->extent[to->rank++] = 1;
+    }
+    join_axes(call, ~(before | call->axes), NULL, to);
 }
 
 static void lay_out(const py_call *call, const int64_t *index_strides, layout *to) {
     const py_view *x = call->views[PY_X];
     to->rank = 0;
     to->reduced = 0;
+    if (x->rank > WF_MAX_RANK && call->views[PY_KEYS]) {
+        join_around_keys(call, index_strides, to);
+        return;
+    }
     if (x->rank > WF_MAX_RANK) {
-        join_axes(call, false, NULL, to);
-        join_axes(call, true, index_strides, to);
+        join_axes(call, ~call->axes, NULL, to);
+        join_axes(call, call->axes, index_strides, to);
         return;
     }
     to->reduced = call->axes;
@@ -64,11 +83,15 @@ static void fill_arrays(py_call *call, const layout *axes, const int64_t *index_
         const py_view *view = call->views[which];
         if (!view) continue;
         wf_array *array = &call->arrays[which];
+        if (which >= PY_OFFSETS) {
+            *array = py_vector_of(view);
+            continue;
+        }
         array->data = view->data;
         array->type = view->type;
         array->rank = (uint32_t)axes->rank;
         for (int d = 0; d < axes->rank; d++) {
-            array->shape[d] = (uint64_t)(which == PY_OFFSETS ? view->shape[d] : axes->extent[d]);
+            array->shape[d] = (uint64_t)axes->extent[d];
             array->strides[d] = view->strides[axes->axis[d]] / (int64_t)wf_types[view->type].bytes;
         }
     }
@@ -103,12 +126,20 @@ bool py_fit_to_library(py_call *call, const int64_t *index_strides) {
     return call->is_readable || !has_gpu;
 }
 
+static bool is_axis_of_groups(const py_call *call, uint64_t axes, int d) {
+    return call->views[PY_KEYS] && d == __builtin_ctzll(axes);
+}
+
 uint32_t py_output_shape(const py_call *call, uint64_t shape[WF_MAX_RANK]) {
     const wf_array *x = &call->arrays[PY_X];
     uint32_t rank = 0;
     if (call->views[PY_OFFSETS]) shape[rank++] = call->arrays[PY_OFFSETS].shape[0] - 1;
-    for (uint32_t d = 0; d < x->rank; d++)
-        if (!(call->array_axes & WF_AXIS(d))) shape[rank++] = x->shape[d];
+    for (uint32_t d = 0; d < x->rank; d++) {
+        if (is_axis_of_groups(call, call->array_axes, (int)d))
+            shape[rank++] = (uint64_t)call->groups;
+        else if (!(call->array_axes & WF_AXIS(d)))
+            shape[rank++] = x->shape[d];
+    }
     return rank;
 }
 
@@ -116,15 +147,22 @@ static int result_shape(const py_call *call, bool keepdims, int64_t shape[PY_MAX
     const py_view *x = call->views[PY_X], *offsets = call->views[PY_OFFSETS];
     int rank = 0;
     if (offsets) shape[rank++] = offsets->shape[0] - 1;
-    for (int d = 0; d < x->rank && !offsets; d++)
-        if (!py_is_reduced(call, d) || keepdims)
+    for (int d = 0; d < x->rank && !offsets; d++) {
+        if (is_axis_of_groups(call, call->axes, d))
+            shape[rank++] = call->groups;
+        else if (!py_is_reduced(call, d) || keepdims)
             shape[rank++] = py_is_reduced(call, d) ? 1 : x->shape[d];
+    }
     return rank;
+}
+
+int py_shape_of_results(const py_call *call, int64_t shape[PY_MAX_RANK]) {
+    return result_shape(call, call->keepdims, shape);
 }
 
 PyObject *py_result_shape(const py_call *call) {
     int64_t shape[PY_MAX_RANK];
-    return py_integers(shape, result_shape(call, call->keepdims, shape));
+    return py_integers(shape, py_shape_of_results(call, shape));
 }
 
 int py_any_output_shape(const py_call *call, int64_t shape[PY_MAX_RANK]) {
@@ -145,5 +183,5 @@ bool py_may_be_empty(const py_call *call) {
     const bool may_hold_nan =
         call->map || wf_type_is_floating(x->type) || (y && wf_type_is_floating(y->type));
     return (call->skip_nan && may_hold_nan) || call->views[PY_MASK] || call->views[PY_OFFSETS] ||
-           !py_group_size(call);
+           call->views[PY_KEYS] || !py_group_size(call);
 }

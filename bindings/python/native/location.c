@@ -12,7 +12,7 @@
 PyTypeObject *py_location_type;
 
 /* The fields of a Reader, in warpfold/_frameworks.py. */
-enum { FRAMEWORK, GPUS, ALLOCATOR, EXCHANGE, IS_NEGATED, CURRENT_STREAM, TYPE_CODE };
+enum { FRAMEWORK, GPUS, ALLOCATOR, EXCHANGE, IS_NEGATED, MARK_WRITTEN, CURRENT_STREAM, TYPE_CODE };
 
 static struct { PyObject *data, *ptr, *device_id, *shape, *strides, *dtype; } names;
 
@@ -199,6 +199,13 @@ PyObject *py_reader_allocate(PyObject *reader, PyObject *gpu, PyObject *type, Py
     Py_DECREF(array);
     leave_to_python();
     return NULL;
+}
+
+bool py_reader_mark_written(PyObject *reader, PyObject *array) {
+    if (field_of(reader, MARK_WRITTEN) == Py_None) return true;
+    PyObject *none = call_field(reader, MARK_WRITTEN, array);
+    Py_XDECREF(none);
+    return none;
 }
 
 /* ---- The Python type ------------------------------------------------------------------------- */

@@ -146,8 +146,8 @@ static PyObject *create_map(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    if (!PyArg_ParseTuple(arguments, "OO!OOO", &py.element_types, &PyDict_Type, &py.readers,
-                          &py.framework_of, &py.view_at, &py.map_of))
+    if (!PyArg_ParseTuple(arguments, "OO!OOOO", &py.element_types, &PyDict_Type, &py.readers,
+                          &py.framework_of, &py.view_at, &py.flatten, &py.map_of))
         return NULL;
     Py_INCREF(arguments); /* It keeps them for good. */
     Py_RETURN_NONE;
@@ -194,8 +194,9 @@ static bool add_classes(PyObject *module) {
 static bool fill(PyObject *module) {
     PyMethodDef *const groups[] = {py_accumulator_methods, py_argument_methods, py_arrow_methods,
                                    py_call_methods,        py_device_methods,   py_dlpack_methods,
-                                   py_fork_methods,        py_function_methods, py_location_methods,
-                                   py_queue_methods,       py_reduce_methods,   py_view_methods};
+                                   py_fork_methods,        py_function_methods, py_key_methods,
+                                   py_location_methods,    py_queue_methods,    py_reduce_methods,
+                                   py_view_methods};
     for (size_t i = 0; i < sizeof groups / sizeof(void *); i++)
         if (PyModule_AddFunctions(module, groups[i])) return false;
     return import_numpy() && add_classes(module) &&

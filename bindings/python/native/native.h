@@ -3,7 +3,7 @@
  *
  * view.c, dlpack.c and location.c find where an array's elements are. call.c, arguments.c and
  * layout.c check a reduction's arguments. reduce.c and queue.c hand the checked call to the
- * library. function.c takes the usual call through all of those. */
+ * library. keys.c has both steps for keys. function.c takes the usual call through all of those. */
 #ifndef WARPFOLD_PYTHON_NATIVE_H
 #define WARPFOLD_PYTHON_NATIVE_H
 
@@ -25,7 +25,8 @@ typedef struct py_imports {
     PyObject *readers;       /* a dict from an array's class to its Reader */
     PyObject *framework_of;  /* these two are for an array that has none */
     PyObject *view_at;
-    PyObject *map_of; /* create_map, with a cache */
+    PyObject *flatten; /* copies an array, broadcast to a shape, into a vector */
+    PyObject *map_of;  /* create_map, with a cache */
 } py_imports;
 extern py_imports py;
 
@@ -84,6 +85,8 @@ py_view *py_view_broadcast(py_view *view, const py_view *like, const char *name)
 bool py_view_is_empty(const py_view *view);
 /* Whether its elements are aligned and in the machine's byte order. */
 bool py_view_is_native(const py_view *view);
+/* One of rank 1, as the library takes it. */
+wf_array py_vector_of(const py_view *view);
 /* A converter for O&, from a NumPy array to where it starts. */
 int py_to_address(PyObject *array, void *address);
 
@@ -123,23 +126,30 @@ PyObject *py_reader_of(PyObject *array);
  */
 PyObject *py_reader_allocate(PyObject *reader, PyObject *gpu, PyObject *type, PyObject *shape,
                              void **address);
+/* Tells the framework that its array has been written. */
+bool py_reader_mark_written(PyObject *reader, PyObject *array);
 
 /* ---- call.c ---------------------------------------------------------------------------------- */
 
-enum { PY_X, PY_Y, PY_MASK, PY_OFFSETS, PY_OPERANDS };
+enum { PY_X, PY_Y, PY_MASK, PY_OFFSETS, PY_KEYS, PY_OPERANDS };
 
 /* One array with all that goes with it, checked. */
 typedef struct py_call {
     PyObject ob_base;
-    /* As the caller gave it, except that y and the mask have been broadcast to x. */
+    /* As the caller gave it, except that y and the mask have been broadcast to x, and the keys are
+     * a vector. */
     py_view *views[PY_OPERANDS]; /* NULL where there is none */
     uint64_t axes;               /* a bit for each that is reduced */
+    int64_t groups;              /* of the keys */
     py_location *location;       /* NULL if view.c could view every operand alone */
     PyObject *placement, *map;   /* or NULL */
     PyObject *first;             /* the call whose settings it shares, or NULL */
     PyObject *initial;           /* the number, in a call that of_initial has made; else NULL */
     bool keepdims, skip_nan, is_checked;
     bool is_masked; /* whether it came as one of NumPy's masked arrays; Python sets this */
+    /* Whether it gives the initial values of a sum by key, which the results' type holds exactly.
+     */
+    bool starts_results;
 
     /* As the library takes it. Unless it is readable, only the options are valid. */
     bool is_readable;
@@ -162,6 +172,11 @@ typedef struct py_arguments {
 
 /* A new call, or None if an operand is neither a plain array nor a plain list. */
 PyObject *py_prepare(const py_arguments *given);
+/* False with no exception if it is no plain array, so that Python must read it first. `x` is the
+ * call's first array. */
+bool py_view_operand(py_call *call, int which, PyObject *operand, PyObject *x);
+/* Uses up the reference, which is NULL after an error. */
+bool py_replace_view(py_call *call, int which, py_view *view);
 /* Borrows the tuple that Python knows as `types`. */
 PyObject *py_types_of(const py_call *call);
 
@@ -187,6 +202,8 @@ enum {
     PY_KEY_MAP,
     PY_KEY_SCALARS,
     PY_KEY_SEGMENTS,
+    PY_KEY_BY,
+    PY_KEY_GROUPS,
     PY_KEY_THREADS,
     PY_KEY_DEVICE,
     PY_KEY_CHECK,
@@ -199,6 +216,8 @@ bool py_intern_keywords(void);
 bool py_read_keywords(PyObject *options, PyObject *values[PY_KEYWORDS]);
 /* Reads those that are not arrays into the call. */
 bool py_read_settings(PyObject *const values[PY_KEYWORDS], py_call *call);
+/* The value of an integer from 0 to 2^63 - 1, or else a negative number. It never raises. */
+long long py_natural_number(PyObject *integer);
 bool py_read_flag(PyObject *value, bool *flag);
 /* A converter for O&, from a caller's ddof to a uint64_t. */
 int py_to_ddof(PyObject *ddof, void *whole);
@@ -212,7 +231,8 @@ bool py_read_placement(PyObject *placement, py_call *call, int64_t *strides);
 /* Finds whether the library can read the operands in place. If not, Python converts them, which it
  * can do only on the host. */
 bool py_fit_to_library(py_call *call, const int64_t *index_strides);
-/* The shape of its results. */
+/* The shape of its results. The first returns its rank. */
+int py_shape_of_results(const py_call *call, int64_t shape[PY_MAX_RANK]);
 PyObject *py_result_shape(const py_call *call);
 /* The shape of the outputs as the library counts them, for a readable call. Returns its rank. */
 uint32_t py_output_shape(const py_call *call, uint64_t shape[WF_MAX_RANK]);
@@ -244,6 +264,10 @@ typedef struct py_results {
     PyObject *wanted[WF_MAX_STATISTICS]; /* each a Statistic */
     wf_statistic statistics[WF_MAX_STATISTICS];
     uint64_t scalars[WF_MAX_STATISTICS]; /* for the results that become NumPy's scalars */
+    /* Only for keys. */
+    bool adds_to_results;
+    void *scratch;
+    uint64_t scratch_bytes;
 } py_results;
 
 bool py_read_statistics(PyObject *wanted, py_results *list);
@@ -257,8 +281,7 @@ uint32_t py_operations_of(const py_results *list);
 bool py_needs_state(const py_calls *list, const py_results *wanted);
 
 /* These three need no GIL. With a workspace, they only queue the work. */
-wf_status py_reduce_call(const py_call *call, const wf_statistic *statistics, uint32_t count,
-                         wf_workspace *workspace);
+wf_status py_reduce_call(const py_call *call, const py_results *wanted, wf_workspace *workspace);
 wf_status py_add_calls(wf_accumulator *state, const py_calls *list, wf_workspace *workspace);
 wf_status py_round_state(const wf_accumulator *state, const py_results *wanted,
                          wf_workspace *workspace, const wf_options *settings);
@@ -271,11 +294,32 @@ PyObject *py_reduce_list(const py_calls *list, py_results *wanted);
  */
 bool py_reduce_into(const py_calls *list, const py_results *wanted);
 
+/* ---- keys.c ---------------------------------------------------------------------------------- */
+
+/* For a call that has its axes, and a view of any `by`. Either keyword may be NULL, but not both.
+ */
+bool py_check_keys(py_call *call, PyObject *by, PyObject *groups, bool has_axis);
+/* Rewords a TypeError that was raised for the keys. */
+void py_explain_keys(void);
+/* Borrows the number of groups that results of this shape have, if any. It never raises. */
+PyObject *py_groups_in(PyObject *shape, PyObject *axis, bool keepdims);
+/* Whether the library can add the call's sums onto that array, where it lies. */
+bool py_can_add_in_place(const py_view *out, const py_call *call);
+
+/* These three need no GIL. The second first stores the values of a call that starts the results. */
+wf_status py_reduce_by_key(const py_call *call, const py_results *wanted, wf_workspace *workspace);
+wf_status py_reduce_onto(const py_call *call, const py_call *initial, const py_results *wanted,
+                         wf_workspace *workspace);
+wf_status py_find_scratch(const py_call *call, const py_results *wanted, wf_device *device,
+                          uint64_t *least, uint64_t *best);
+
 /* ---- queue.c --------------------------------------------------------------------------------- */
 
 /* A tuple of arrays of the location's framework. NULL with no exception unless a Reader is enough
  * for that. */
 PyObject *py_reduce_by_reader(const py_calls *list, py_results *wanted);
+/* Queues work whose results have their memory. False with no exception likewise. */
+bool py_queue_by_reader(const py_calls *list, py_results *wanted);
 
 /* ---- accumulator.c --------------------------------------------------------------------------- */
 
@@ -306,7 +350,7 @@ PyObject *py_section_finish(py_section *section, wf_status status);
 
 extern PyMethodDef py_accumulator_methods[], py_argument_methods[], py_arrow_methods[],
     py_call_methods[], py_device_methods[], py_dlpack_methods[], py_fork_methods[],
-    py_function_methods[], py_location_methods[], py_queue_methods[], py_reduce_methods[],
-    py_view_methods[];
+    py_function_methods[], py_key_methods[], py_location_methods[], py_queue_methods[],
+    py_reduce_methods[], py_view_methods[];
 
 #endif

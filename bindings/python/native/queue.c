@@ -59,11 +59,17 @@ static range range_of_result(const py_call *call, wf_formula formula) {
     return total;
 }
 
+static bool may_have_bad_key(const py_call *call) {
+    if (!call->views[PY_KEYS]) return false;
+    const range keys = range_of(call->views[PY_KEYS]->type);
+    return keys.least < 0 || keys.greatest >= call->groups;
+}
+
 /* Whether the values in the data could make a kernel record an error. */
 static bool may_fail(const py_calls *list, const wf_statistic *statistic) {
     const wf_formula formula = wf_ops[statistic->op].formula;
     const py_call *first = list->calls[0];
-    if (first->views[PY_OFFSETS] ||
+    if (first->views[PY_OFFSETS] || may_have_bad_key(first) ||
         (wf_is_ordering(formula) && !statistic->if_empty && py_may_be_empty(first)))
         return true;
     if (wf_type_is_floating(statistic->result_type)) return false;
@@ -93,6 +99,8 @@ static const char *gpu_of(const py_calls *list) {
         const py_call *call = list->calls[i];
         /* Calls with locations of their own may be on other streams. */
         if (call->location != first->location) return NULL;
+        /* Other initial values need an accumulator with a shape, which is on the host. */
+        if (i && first->views[PY_KEYS] && !call->starts_results) return NULL;
         for (int which = 0; which < PY_OPERANDS; which++)
             if (call->views[which] && !call->views[which]->device) return NULL;
     }
@@ -113,8 +121,9 @@ static wf_status launch(const py_calls *list, const py_results *wanted, py_works
                         wf_stream *stream) {
     wf_workspace *workspace = py_workspace_handle(taken);
     const py_call *first = list->calls[0];
-    if (!takes_state(list, wanted))
-        return py_reduce_call(first, wanted->statistics, wanted->count, workspace);
+    const py_call *last = list->calls[list->count - 1];
+    if (last->starts_results) return py_reduce_onto(first, last, wanted, workspace);
+    if (!takes_state(list, wanted)) return py_reduce_call(first, wanted, workspace);
     wf_accumulator *state;
     wf_status status = py_workspace_empty_state(taken, py_operations_of(wanted), stream, &state);
     if (!status) status = py_add_calls(state, list, workspace);
@@ -151,6 +160,56 @@ static bool run_without_gil(const py_calls *list, const py_results *wanted, cons
     return !status;
 }
 
+/* ---- Scratch --------------------------------------------------------------------------------- */
+
+/* For calls with keys, which are on that GPU. */
+static bool size_scratch(const py_calls *list, const py_results *wanted, const char *gpu,
+                         uint64_t *least, uint64_t *best, bool *is_captured) {
+    py_results asked = *wanted;
+    asked.adds_to_results |= list->count > 1;
+    wf_stream_identity user = {0};
+    wf_device *device;
+    wf_status status = wf_device_open(gpu, &device);
+    if (!status) status = py_find_scratch(list->calls[0], &asked, device, least, best);
+    if (!status && *best)
+        status = wf_stream_identify(device, list->calls[0]->location->stream, &user);
+    *is_captured = user.is_captured;
+    if (status) py_raise(status);
+    return !status;
+}
+
+/* An array of bytes, or None if the calls need none. NULL with no exception for what is left to
+ * Python: making do with less, and holding it for a graph. */
+static PyObject *allocate_scratch(const py_calls *list, py_results *wanted, PyObject *reader,
+                                  const char *gpu) {
+    uint64_t least, best = 0;
+    bool is_captured;
+    if (list->calls[0]->views[PY_KEYS] &&
+        !size_scratch(list, wanted, gpu, &least, &best, &is_captured))
+        return NULL;
+    if (!best) Py_RETURN_NONE;
+    if (is_captured) return NULL;
+    wanted->scratch_bytes = best;
+    PyObject *shape = py_integers(&(int64_t){(int64_t)best}, 1);
+    PyObject *type = shape ? py_element_type(WF_U8) : NULL;
+    PyObject *scratch = type ? py_reader_allocate(reader, list->calls[0]->location->device, type,
+                                                  shape, &wanted->scratch)
+                             : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(type);
+    if (!scratch && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    return scratch;
+}
+
+/* The framework reuses the scratch only after the work on its stream. */
+static bool run_with_scratch(const py_calls *list, py_results *wanted, PyObject *reader,
+                             const char *gpu) {
+    PyObject *scratch = allocate_scratch(list, wanted, reader, gpu);
+    const bool is_queued = scratch && run_without_gil(list, wanted, gpu, must_wait(list, wanted));
+    Py_XDECREF(scratch);
+    return is_queued;
+}
+
 /* ---- Results that a Reader makes ------------------------------------------------------------- */
 
 /* These give a tuple, or NULL with no exception for what they leave to Python. */
@@ -173,7 +232,7 @@ static PyObject *on_gpu(const py_calls *list, py_results *wanted, PyObject *read
     const py_location *location = list->calls[0]->location;
     const char *gpu = location->must_hold ? NULL : gpu_of(list);
     PyObject *results = gpu ? allocate(list->calls[0], wanted, reader, location->device) : NULL;
-    if (results && !run_without_gil(list, wanted, gpu, must_wait(list, wanted))) Py_CLEAR(results);
+    if (results && !run_with_scratch(list, wanted, reader, gpu)) Py_CLEAR(results);
     return results;
 }
 
@@ -201,6 +260,15 @@ PyObject *py_reduce_by_reader(const py_calls *list, py_results *wanted) {
     return results;
 }
 
+bool py_queue_by_reader(const py_calls *list, py_results *wanted) {
+    const py_location *location = list->calls[0]->location;
+    const char *gpu = location->must_hold ? NULL : gpu_of(list);
+    PyObject *reader = gpu ? Py_XNewRef(py_reader_of(location->like)) : NULL;
+    const bool is_queued = reader && run_with_scratch(list, wanted, reader, gpu);
+    Py_XDECREF(reader);
+    return is_queued;
+}
+
 /* ---- Python's functions ---------------------------------------------------------------------- */
 
 static PyObject *can_queue(PyObject *Py_UNUSED(module), PyObject *calls) {
@@ -219,7 +287,12 @@ static PyObject *queue_list(const py_calls *list, const py_results *wanted) {
 
 static PyObject *queue(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
     py_results wanted;
-    if (!py_has_arguments(count, 3, 3) || !py_read_statistics(arguments[1], &wanted)) return NULL;
+    if (!py_has_arguments(count, 4, 4) || !py_read_statistics(arguments[1], &wanted)) return NULL;
+    if (Py_IS_TYPE(arguments[3], py_view_type)) {
+        const py_view *scratch = (py_view *)arguments[3];
+        wanted.scratch = scratch->data;
+        wanted.scratch_bytes = (uint64_t)scratch->shape[0];
+    }
     for (uint32_t i = 0; i < wanted.count; i++) {
         PyObject *address = PyList_GetItem(arguments[2], i);
         if (!address || !py_to_pointer(address, &wanted.statistics[i].results)) return NULL;
@@ -228,6 +301,22 @@ static PyObject *queue(PyObject *Py_UNUSED(module), PyObject *const *arguments, 
     PyObject *has_waited = py_open_calls(arguments[0], &list) ? queue_list(&list, &wanted) : NULL;
     py_close_calls(&list);
     return has_waited;
+}
+
+static PyObject *scratch_for(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                             Py_ssize_t count) {
+    py_results wanted;
+    if (!py_has_arguments(count, 2, 2) || !py_read_statistics(arguments[1], &wanted)) return NULL;
+    py_calls list;
+    uint64_t least = 0, best = 0;
+    bool is_captured = false;
+    const char *gpu = py_open_calls(arguments[0], &list) ? gpu_of(&list) : NULL;
+    if (gpu && list.calls[0]->views[PY_KEYS])
+        size_scratch(&list, &wanted, gpu, &least, &best, &is_captured);
+    py_close_calls(&list);
+    if (PyErr_Occurred()) return NULL;
+    return Py_BuildValue("KKN", (unsigned long long)least, (unsigned long long)best,
+                         PyBool_FromLong(is_captured));
 }
 
 static PyObject *reduce_by_reader(PyObject *Py_UNUSED(module), PyObject *const *arguments,
@@ -256,6 +345,7 @@ static PyObject *count_workspaces(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
 PyMethodDef py_queue_methods[] = {
     {"reduce_by_reader", PY_FASTCALL(reduce_by_reader), NULL},
     {"can_queue", can_queue, METH_O, NULL},
+    {"scratch_for", PY_FASTCALL(scratch_for), NULL},
     {"queue", PY_FASTCALL(queue), NULL},
     {"check", check, METH_NOARGS, NULL},
     {"count_workspaces", count_workspaces, METH_NOARGS, NULL},

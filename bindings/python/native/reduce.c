@@ -84,6 +84,8 @@ static wf_status add_arrays(wf_accumulator *state, const wf_array *x, const wf_a
 static wf_status add_call(wf_accumulator *state, const py_call *call, wf_workspace *workspace) {
     const wf_array *x = py_operand(call, PY_X), *y = py_operand(call, PY_Y);
     const wf_array *offsets = py_operand(call, PY_OFFSETS);
+    const wf_array *keys = py_operand(call, PY_KEYS);
+    if (keys) return wf_accumulator_add_by_key(state, x, y, call->array_axes, keys, &call->options);
     if (offsets) return wf_accumulator_add_segments(state, x, y, offsets, &call->options);
     if (output_rank(call))
         return wf_accumulator_add_axes(state, x, y, call->array_axes, &call->options);
@@ -119,6 +121,9 @@ bool py_read_statistics(PyObject *wanted, py_results *list) {
     const Py_ssize_t count = PyTuple_Size(wanted);
     if (count < 1 || count > WF_MAX_STATISTICS) return fail_for_misuse();
     list->count = (uint32_t)count;
+    list->adds_to_results = false;
+    list->scratch = NULL;
+    list->scratch_bytes = 0;
     for (uint32_t i = 0; i < list->count; i++) {
         list->wanted[i] = PyTuple_GetItem(wanted, i);
         PyObject *if_empty = field_of(list, i, IF_EMPTY);
@@ -199,8 +204,10 @@ wf_status py_round_state(const wf_accumulator *state, const py_results *wanted,
     return status;
 }
 
-wf_status py_reduce_call(const py_call *call, const wf_statistic *statistics, uint32_t count,
-                         wf_workspace *workspace) {
+wf_status py_reduce_call(const py_call *call, const py_results *wanted, wf_workspace *workspace) {
+    if (call->views[PY_KEYS]) return py_reduce_by_key(call, wanted, workspace);
+    const wf_statistic *statistics = wanted->statistics;
+    const uint32_t count = wanted->count;
     const wf_array *x = py_operand(call, PY_X), *y = py_operand(call, PY_Y);
     const wf_array *offsets = py_operand(call, PY_OFFSETS);
     const uint32_t axes = call->array_axes;
@@ -223,7 +230,8 @@ wf_status py_reduce_call(const py_call *call, const wf_statistic *statistics, ui
 static wf_status explain_overflow(const py_call *call, const py_results *wanted) {
     for (uint32_t i = 0; i < wanted->count; i++) {
         if (wf_type_is_floating(wanted->statistics[i].result_type)) continue;
-        const wf_status status = py_reduce_call(call, &wanted->statistics[i], 1, NULL);
+        const py_results alone = {.count = 1, .statistics = {wanted->statistics[i]}};
+        const wf_status status = py_reduce_call(call, &alone, NULL);
         if (status) return status;
     }
     return WF_ERROR_OVERFLOW;
@@ -243,10 +251,13 @@ static wf_status reduce_with_initial(const py_call *call, const py_view *initial
 
 static wf_status reduce_and_wait(const py_calls *list, const py_results *wanted) {
     const py_call *first = list->calls[0];
-    if (list->count == 2 && list->calls[1]->initial && wanted->count == 1 && output_rank(first))
-        return reduce_with_initial(first, list->calls[1]->views[PY_X], wanted->statistics);
+    const py_call *last = list->calls[list->count - 1];
+    if (last->starts_results) return py_reduce_onto(first, last, wanted, NULL);
+    if (list->count == 2 && last->initial && wanted->count == 1 && output_rank(first) &&
+        !first->views[PY_KEYS])
+        return reduce_with_initial(first, last->views[PY_X], wanted->statistics);
     if (!py_needs_state(list, wanted)) {
-        const wf_status status = py_reduce_call(first, wanted->statistics, wanted->count, NULL);
+        const wf_status status = py_reduce_call(first, wanted, NULL);
         return status == WF_ERROR_OVERFLOW && wanted->count > 1 ? explain_overflow(first, wanted)
                                                                 : status;
     }

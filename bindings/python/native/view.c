@@ -39,6 +39,12 @@ bool py_view_is_native(const py_view *view) {
     return !view->is_swapped && !(bits & (wf_types[view->type].bytes - 1));
 }
 
+wf_array py_vector_of(const py_view *view) {
+    wf_array vector = wf_vector(view->data, (uint64_t)view->shape[0], view->type);
+    vector.strides[0] = view->strides[0] / (int64_t)wf_types[view->type].bytes;
+    return vector;
+}
+
 py_view *py_view_broadcast(py_view *view, const py_view *like, const char *name) {
     const int added = like->rank - view->rank;
     bool fits = added >= 0, is_same = !added;

@@ -207,13 +207,19 @@ class Accumulator:
         The keywords are those of `warpfold.sum`, and `y` is the second array of "dot". Indices go
         on from the earlier elements' unless there is a `placement`. An array on a GPU is reduced
         there, and the call waits, whatever `check` is.
+
+        With `by`, the shape has the groups in place of the first axis that is reduced.
         """
         keywords: Any = options
+        if options.get("by") is not None and options.get("groups") is None:
+            keywords["groups"] = _native.groups_in(self._shape, axis) or 0
         call = _native.prepare(x, axis, keywords, skip_nan, 0, False, placement)
         if call is not None:
             self._check_shape(call)
             return self._add([call])
-        x, keywords = _inputs.read_operands(_typed(x), {**keywords, "y": _typed(options.get("y"))})
+        x, keywords = _inputs.read_operands(
+            _typed(x), {**keywords, "y": _typed(options.get("y"))}, axis
+        )
         if _inputs.are_plain(x, keywords):
             return self.add(x, axis, skip_nan=skip_nan, placement=placement, **keywords)
         parts, axis = _parts_of(x, axis, keywords, placement)
@@ -222,6 +228,13 @@ class Accumulator:
         return self._add_parts(parts, calls, is_placed=placement is not None)
 
     def _check_shape(self, call: Call) -> None:
+        if call.keys and call.shape != self._shape:
+            needed = [str(n) for n in call.shape]
+            needed[call.axes[0]] = str(call.groups or "groups")
+            raise ValueError(
+                f"with these keys the results have the shape ({', '.join(needed)}), but the "
+                f"accumulator has {self._shape}"
+            )
         if call.shape != self._shape:
             raise ValueError(
                 f"the results have the shape {call.shape}, but the accumulator has {self._shape}: "

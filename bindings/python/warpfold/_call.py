@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frameworks, _native, _results
+from . import _frameworks, _keys, _native, _results
 from ._native import MAX_RANK, Call
 from ._native import axes_of as axes_of
 from ._results import Request
@@ -61,8 +61,9 @@ def prepare(
 
 def operands_of_each(count: int, options: dict[str, Any]) -> list[dict[str, Array]]:
     """The y and where of each of a list of arrays, from lists of as many."""
-    if options.get("segments") is not None:
-        raise ValueError("a list of arrays has no segments")
+    for name, what in (("segments", "segments"), ("by", "keys")):
+        if options.get(name) is not None:
+            raise ValueError(f"a list of arrays has no {what}")
     lists = {name: options.get(name) for name in ("y", "where")}
     given = {name: each for name, each in lists.items() if each is not None and each is not True}
     for name, each in given.items():
@@ -197,18 +198,85 @@ def _add_axes(state: object, call: Call, arrays: _Arrays) -> None:
         _add_tile(state, _copied(call, _part(arrays, (..., *tile)), outputs, group, placement))
 
 
+def _sides(call: Call) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The extents of its results before and after that of the groups."""
+    first = call.axes[0]
+    kept = tuple(n for d, n in enumerate(call.x.shape) if d not in call.axes)
+    return kept[:first], kept[first:]
+
+
+def _by_key(
+    call: Call, arrays: _Arrays, keys: NDArray[Any], outputs: Sequence[int], place: Placement | None
+) -> Call:
+    """A readable call on copies of the arrays, which are a part of the call's with those keys. Its
+    outputs have that shape, in which each side of the groups may have become one axis."""
+    before, after = map(len, _sides(call))
+    along = before if len(outputs) == before + 1 + after else 1
+    shape, views = (*outputs[:along], keys.size, *outputs[along + 1 :]), {}
+    for name, view in (("x", call.x), ("y", call.y), ("where", call.mask)):
+        if view:
+            array = np.moveaxis(arrays[name], range(before, before + after), range(-after, 0))
+            copy = array.astype(view.type.storage, "C").reshape(shape)
+            views[name] = _native.view_array(copy, view.type.code)
+    placement = place and (place[0], [*place[1]] * len(shape))
+    others = {"by": keys.ravel(), "groups": call.groups}
+    return call.with_arrays(views.pop("x"), along, views | others, placement)
+
+
+def _is_placed_evenly(call: Call) -> bool:
+    """Whether its indices rise by one step from key to key, as the library needs."""
+    if not call.placement:
+        return True
+    steps = [(call.x.shape[d], call.placement[1][d]) for d in call.axes if call.x.shape[d] != 1]
+    return all(outer == n * inner for (_, outer), (n, inner) in itertools.pairwise(steps))
+
+
+def _add_keys(state: object, call: Call) -> None:
+    outputs, arrays = _native.describe(state)[1], _arrays(call)
+    reduced = [call.x.shape[d] for d in call.axes]
+    keys = _keys.of(call).reshape(reduced)
+    if 0 in call.x.shape:  # Even no elements tell the accumulator their type.
+        _add_tile(
+            state, _by_key(call, arrays, keys, outputs, call.placement and (call.placement[0], [0]))
+        )
+        return
+    most = max(TILE, math.prod(outputs)) * call.groups // math.prod(outputs)
+    # A placed tile is a run along one axis: the longest, so that there are few.
+    order = list(range(len(reduced)))
+    if call.placement:
+        order.sort(key=reduced.__getitem__)
+    for turned in _tiles([reduced[d] for d in order], most, 1 if call.placement else -1):
+        tile, place = tuple(turned[order.index(d)] for d in range(len(order))), None
+        if call.placement:
+            origin, strides = call.placement[0], [call.placement[1][d] for d in call.axes]
+            origin += sum(each.start * stride for each, stride in zip(tile, strides, strict=True))
+            place = origin, [strides[order[-1]]]
+        _add_tile(state, _by_key(call, _part(arrays, (..., *tile)), keys[tile], outputs, place))
+
+
+def _add_in_place(state: object, calls: list[Call]) -> bool:
+    is_uneven = calls[0].keys and not _is_placed_evenly(calls[0]) and not _is_on_gpu(calls[0])
+    return not is_uneven and _native.add(state, calls)
+
+
+def _is_on_gpu(call: Call) -> bool:
+    return any(view and view.device for view in (call.x, call.y, call.mask, call.keys))
+
+
 def add(state: object, calls: list[Call]) -> None:
     """Adds all the calls to an accumulator on the host, or if one fails, none."""
-    if not calls or _native.add(state, calls):
+    if not calls or _add_in_place(state, calls):
         return
     operations, shape, _, _ = _native.describe(state)
     added = _native.create(operations, shape)
     for call in calls:
-        if _native.add(added, [call]):
+        if _add_in_place(added, [call]):
             continue
-        if any(view and view.device for view in (call.x, call.y, call.mask)):
+        if _is_on_gpu(call):
             raise ValueError(f"an accumulator takes at most {MAX_RANK} dimensions from a GPU")
-        if call.offsets:
+        if call.keys:
+            _add_keys(added, call)
+        elif call.offsets:
             _add_segments(added, call)
         else:
             _add_axes(added, call, _arrays(call))
@@ -225,13 +293,22 @@ def _reduce_tile(tile: Call, initial: object, request: Request) -> tuple[Array, 
     return results
 
 
+def _shape_of_state(call: Call) -> tuple[int, ...]:
+    """For an accumulator of its outputs, with few enough axes to take tiles."""
+    if not call.keys:
+        shape = call.output_shape
+        return shape if len(shape) < MAX_RANK else (math.prod(shape),)
+    before, after = _sides(call)
+    shape = (*before, call.groups, *after)
+    return shape if len(shape) < MAX_RANK else (math.prod(before), call.groups, math.prod(after))
+
+
 def _runs_of_results(calls: list[Call], request: Request) -> Iterator[tuple[Array, ...]]:
     """For each statistic, the results of a run of groups; the runs are in row-major order."""
     call, operations = calls[0], _results.kept(request.operations)
     initial = calls[-1].initial
-    if len(calls) > (1 if initial is None else 2):
-        shape = call.output_shape
-        state = _native.create(operations, shape if len(shape) < MAX_RANK else (math.prod(shape),))
+    if call.keys or len(calls) > (1 if initial is None else 2):
+        state = _native.create(operations, _shape_of_state(call))
         add(state, calls)
         yield _native.results(state, request.statistics, call.ddof, call.threads)
         return

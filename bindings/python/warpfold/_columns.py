@@ -337,7 +337,8 @@ def in_order(x: Array, axis: Axis, options: dict[str, Any]) -> list[Part]:
 
 def is_whole(x: Array, axis: Axis, options: dict[str, Any]) -> bool:
     rank = len(x.shape) if hasattr(x, "shape") else -1
-    return options.get("segments") is None and rank >= 0 and len(axes_of(axis, rank)) == rank
+    is_grouped = options.get("segments") is not None or options.get("by") is not None
+    return not is_grouped and rank >= 0 and len(axes_of(axis, rank)) == rank
 
 
 def placed(x: Array, axis: Axis, options: dict[str, Any]) -> list[Part]:

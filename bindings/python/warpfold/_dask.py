@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.core import flatten
+from dask.graph_manipulation import bind, clone
 
-from . import _reduce, _results
+from . import _inputs, _keys, _native, _reduce, _results
 from ._accumulator import Accumulator, Placement
 from ._call import axes_of
 from ._types import OPERATIONS, Array, Axis, DType, Initial, Options, Stats
 
 # The keywords that hold an element for each of the data's.
-OPERANDS = ("y", "where")
+OPERANDS = ("y", "where", "by")
+# A state by key may be as large as its chunk, so fewer wait to be merged than Dask's usual 16.
+KEYED_FAN_IN = 4
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,14 @@ class Plan:
     axes: tuple[int, ...]
     keepdims: bool
     ddof: int
-    initial: Initial
+    initial: Initial  # a number
     # Whether the extreme of only NaNs is NaN, as in NumPy, rather than an error.
     fills_gaps: bool
     operands: tuple[str, ...]
     options: dict[str, Any]
-    # The step of an index along each axis, if chunks are placed rather than merged in order.
+    # The step of an index along each axis, if tasks are told where their chunks start.
     strides: tuple[int, ...] | None
+    is_placed: bool  # rather than merged in order
 
 
 def reduce(
@@ -55,19 +60,35 @@ def reduce(
     if options.pop("segments", None) is not None:
         raise TypeError("segments= doesn't work with a Dask array")
     given = {key: options.pop(key, None) for key in OPERANDS}
-    x = da.asanyarray(x)
+    x, by, groups = da.asanyarray(x), given["by"], options.pop("groups", None)
+    if by is not None:
+        x = x if x.ndim else x[None]
+        given["by"] = _along_axes(by, x, axis)
     operands = {key: _aligned(key, value, x) for key, value in given.items() if value is not None}
+    onto = None
+    if by is not None and _keys.is_array(initial):
+        onto, initial = da.asanyarray(initial), None
+        if onto.dtype == object:
+            raise TypeError("for a Dask array, initial values are floats or fit 64 bits")
 
     # One element of each operand shows the result's type, and finds wrong arguments at once.
-    samples = {key: np.ones((1,) * x.ndim, value.dtype) for key, value in operands.items()}
+    samples = {
+        key: np.full((1,) * x.ndim, key != "by", each.dtype) for key, each in operands.items()
+    }
     sample = np.zeros((1,) * x.ndim, x.dtype)
-    trial: Any = {**options, **samples, "device": None}
+    trial: Any = {
+        **options,
+        **samples,
+        "device": None,
+        "groups": None if by is not None else groups,
+    }
     operation = name.removeprefix("nan")
     rows = [OPERATIONS[each] for each in (Stats._fields if operation == "stats" else [operation])]
     y = trial.pop("y", None) if rows[0].operands == 2 else None
     if y is not None and not _may_match(np.shape(given["y"]), x.shape):
         raise ValueError(f"the shapes {x.shape} and {np.shape(given['y'])} differ")
-    model = _reduce.reduce(name, sample, axis, dtype, None, False, trial, ddof, None, y)
+    start = None if onto is None else np.zeros(1, onto.dtype)
+    model = _reduce.reduce(name, sample, axis, dtype, None, False, trial, ddof, start, y)
     types = [
         np.dtype(getattr(each, "dtype", object))
         for each in (model if name.endswith("stats") else [model])
@@ -80,7 +101,9 @@ def reduce(
                 f"for a Dask array, initial is a float or fits 64 bits, not {initial!r}"
             )
     axes = axes_of(axis, x.ndim)
-    strides = _index_strides(x, axes) if any(row.result == "index" for row in rows) else None
+    is_placed = any(row.result == "index" for row in rows) and _needs_placing(x, axes)
+    # An error names a key's position, if that is known.
+    has_strides = is_placed or (by is not None and not any(math.isnan(x.shape[d]) for d in axes))
     plan = Plan(
         operation=operation,
         skip_nan=name != operation,
@@ -95,12 +118,25 @@ def reduce(
         and 0 not in [x.shape[d] for d in axes],
         operands=tuple(operands),
         options=options,
-        strides=strides,
+        strides=_index_strides(x, axes) if has_strides else None,
+        is_placed=is_placed,
     )
-    states = _merged(plan, x, list(operands.values()))
-    if operation == "stats":
-        return [_rounded(plan, states, *each) for each in zip(Stats._fields, types, strict=True)]
-    return _rounded(plan, states, operation, types[0])
+    arrays, more = [x, *operands.values()], {}
+    if by is not None:
+        groups = _groups(by, groups)
+        if isinstance(groups, da.Array):  # No chunk is to wait in memory until that is known.
+            arrays = [bind(each, groups) for each in arrays]
+    states = _merged(plan, arrays, groups)
+    chunks = _result_chunks(plan, states, groups)
+    if onto is not None:
+        more["onto"] = _in_chunks(onto, chunks)
+    elif by is not None and plan.fills_gaps and initial is None:
+        more["used"] = _used(operands["by"], groups)
+    results = [
+        _rounded(plan, states, chunks, more, row.name, each)
+        for row, each in zip(rows, types, strict=True)
+    ]
+    return results if operation == "stats" else results[0]
 
 
 def _may_match(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
@@ -136,10 +172,87 @@ def _aligned(name: str, operand: Array, x: da.Array) -> da.Array:
     return array.rechunk(chunks) if any(array.chunks[d] != chunks[d] for d in chunks) else array
 
 
-def _index_strides(x: da.Array, axes: tuple[int, ...]) -> tuple[int, ...] | None:
-    """Row-major steps over the reduced axes, or None if the chunks' order gives the indices."""
-    if all(x.numblocks[d] == 1 for d in axes[1:]):
-        return None
+# ---- Keys ----------------------------------------------------------------------------------------
+
+
+def _along_axes(by: Array, x: da.Array, axis: Axis) -> Array:
+    """The keys, with an extent of 1 along each axis that is not reduced."""
+    keys = da.asanyarray(by)
+    if axis is None:
+        return keys
+    axes = axes_of(axis, x.ndim)
+    wanted, shape = tuple(x.shape[d] if d in axes else 1 for d in range(x.ndim)), keys.shape
+    if keys.ndim == len(axes):
+        keys = keys[tuple(slice(None) if d in axes else None for d in range(x.ndim))]
+    if axes and not _may_match(keys.shape, wanted):
+        raise ValueError(
+            f"by has the shape {shape}, but the data has {tuple(x.shape[d] for d in axes)} along "
+            "the axes that are reduced"
+        )
+    return keys
+
+
+def _checked_groups(keys: Array, groups: object) -> int:
+    """As a call with these keys in memory would have."""
+    call = _native.prepare(keys, None, {"by": keys, "groups": groups}, False)
+    assert call
+    return call.groups
+
+
+def _groups(by: Array, groups: object) -> Array:
+    """How many there are: a number, or a Dask array if that takes a pass over the keys."""
+    if groups is not None:
+        return _checked_groups(np.empty(0, int), groups)
+    if not _inputs.is_dask(by):
+        return _checked_groups(by, None)
+    # The clone makes its own chunks, so they aren't all kept from this pass to the next.
+    keys = clone(by)
+    ends = [
+        _reduce.reduce(name, keys, None, None, None, False, {}, 0, initial, None)
+        for name, initial in (("max", 0), ("count", None))
+    ]
+    return da.map_blocks(_groups_up_to, *ends, meta=np.empty((), np.int64))
+
+
+def _groups_up_to(largest: Array, count: Array) -> np.int64:
+    if largest < count:
+        return np.int64(int(largest) + 1)
+    return np.int64(_checked_groups(np.asarray(largest), None) if count else 0)
+
+
+def _used(keys: da.Array, groups: Array) -> da.Array:
+    """How often each key occurs, which tells a group of only NaNs from one with no elements."""
+    plan = Plan(
+        "count", False, tuple(range(keys.ndim)), False, 0, None, False, ("by",), {}, None, False
+    )
+    states = _merged(plan, [keys, keys], groups)
+    return _rounded(plan, states, _result_chunks(plan, states, groups), {}, "count", np.dtype("i8"))
+
+
+def _in_chunks(initial: da.Array, chunks: dict[int, tuple[float, ...]]) -> da.Array:
+    """An array of initial values, in the results' chunks but where it is broadcast."""
+    shape = tuple(sum(each) for each in chunks.values())
+    fits = initial.ndim <= len(shape) and all(
+        own in (1, full) or math.isnan(own + full)
+        for own, full in zip(initial.shape[::-1], shape[::-1], strict=False)
+    )
+    if not fits:
+        raise ValueError(f"initial has the shape {initial.shape}: it can't broadcast to {shape}")
+    initial = initial[(None,) * (len(shape) - initial.ndim)]
+    wanted = enumerate(zip(initial.shape, shape, chunks.values(), strict=True))
+    return initial.rechunk({d: each for d, (own, full, each) in wanted if own == full})
+
+
+# ---- The graph -----------------------------------------------------------------------------------
+
+
+def _needs_placing(x: da.Array, axes: tuple[int, ...]) -> bool:
+    """Whether the chunks' order doesn't give the indices."""
+    return any(x.numblocks[d] > 1 for d in axes[1:])
+
+
+def _index_strides(x: da.Array, axes: tuple[int, ...]) -> tuple[int, ...]:
+    """Row-major steps over the reduced axes."""
     if any(math.isnan(x.shape[d]) for d in axes):
         raise ValueError(
             "indices over several chunked axes need the chunks' sizes: "
@@ -150,10 +263,13 @@ def _index_strides(x: da.Array, axes: tuple[int, ...]) -> tuple[int, ...] | None
     )
 
 
-def _merged(plan: Plan, x: da.Array, operands: list[da.Array]) -> da.Array:
-    """An array in the result's chunks, each of which is an Accumulator."""
+def _merged(plan: Plan, arrays: list[da.Array], groups: Array) -> da.Array:
+    """For x and its operands, an array with one chunk along each reduced axis. Each chunk is an
+    Accumulator."""
+    x = arrays[0]
     every = tuple(range(x.ndim))
-    arguments = [part for array in (x, *operands) for part in (array, every)]
+    arguments = [groups, () if isinstance(groups, da.Array) else None]
+    arguments += [part for array in arrays for part in (array, every)]
     if plan.strides is not None:
         for d in plan.axes:
             starts = np.cumsum((0, *x.chunks[d][:-1]), dtype=np.int64)
@@ -166,33 +282,61 @@ def _merged(plan: Plan, x: da.Array, operands: list[da.Array]) -> da.Array:
         align_arrays=False,
         meta=np.empty((0,) * x.ndim, object),
     )
-    rank = x.ndim if plan.keepdims else x.ndim - len(plan.axes)
     return da.reduction(
         leaves,
         _keep,
         _merge,
         axis=plan.axes,
-        keepdims=plan.keepdims,
+        keepdims=True,
         dtype=object,
+        split_every=None if groups is None else dask.config.get("split_every", KEYED_FAN_IN),
         name="warpfold-merge",
         concatenate=False,
-        meta=np.empty((0,) * rank, object),
+        meta=np.empty((0,) * x.ndim, object),
     )
 
 
-def _rounded(plan: Plan, states: da.Array, operation: str, dtype: np.dtype[Any]) -> da.Array:
-    every = tuple(range(states.ndim))
+def _result_chunks(plan: Plan, states: da.Array, groups: Array) -> dict[int, tuple[float, ...]]:
+    """By the axis of the data that each of the results' comes from."""
+    chunks = dict(enumerate(states.chunks))
+    dropped = plan.axes
+    if groups is not None:
+        chunks[dropped[0]], dropped = (
+            (math.nan if isinstance(groups, da.Array) else groups,),
+            dropped[1:],
+        )
+    return {d: each for d, each in chunks.items() if plan.keepdims or d not in dropped}
+
+
+def _rounded(
+    plan: Plan,
+    states: da.Array,
+    chunks: dict[int, tuple[float, ...]],
+    more: dict[str, da.Array],
+    operation: str,
+    dtype: np.dtype[Any],
+) -> da.Array:
+    """`more` has any of the last two arguments of `_round`."""
     return da.blockwise(
         partial(_round, plan, operation, dtype),
-        every,
+        tuple(chunks),
         states,
-        every,
+        tuple(range(states.ndim)),
+        more.get("onto"),
+        tuple(chunks) if "onto" in more else None,
+        more.get("used"),
+        plan.axes[:1] if "used" in more else None,
         token=f"warpfold-{operation}",
-        meta=np.empty((0,) * states.ndim, dtype),
+        align_arrays=False,
+        adjust_chunks=chunks,
+        meta=np.empty((0,) * len(chunks), dtype),
     )
 
 
-def _accumulate(plan: Plan, chunk: Array, *rest: Array) -> Accumulator:
+# ---- The tasks -----------------------------------------------------------------------------------
+
+
+def _accumulate(plan: Plan, groups: int | None, chunk: Array, *rest: Array) -> Accumulator:
     """`rest` is a chunk of each operand, then each reduced axis's share of a placement's origin."""
     placement = None
     if plan.strides is not None:
@@ -200,9 +344,34 @@ def _accumulate(plan: Plan, chunk: Array, *rest: Array) -> Accumulator:
         placement = Placement(origin, plan.strides)
     shape = [extent for d, extent in enumerate(np.shape(chunk)) if d not in plan.axes]
     options: Any = {**plan.options, **dict(zip(plan.operands, rest, strict=False))}
-    return Accumulator(plan.operation, shape).add(
-        chunk, plan.axes, skip_nan=plan.skip_nan, placement=placement, **options
-    )
+    if groups is not None:
+        shape.insert(plan.axes[0], int(groups))
+    state = Accumulator(plan.operation, shape)
+    # With no axis, keys are broadcast.
+    axis = None if len(plan.axes) == np.ndim(chunk) else plan.axes
+    try:
+        return state.add(
+            chunk,
+            axis,
+            skip_nan=plan.skip_nan,
+            placement=placement if plan.is_placed else None,
+            **options,
+        )
+    except ValueError as error:
+        if groups is not None and placement and isinstance(options["by"], np.ndarray):
+            _check_keys(np.asarray(options["by"]), int(groups), placement)
+        elif groups is not None:
+            error.add_note("Any position here counts from the start of a chunk.")
+        raise
+
+
+def _check_keys(keys: Array, groups: int, placement: Placement) -> None:
+    """Raises for a key of a chunk that is out of range, with its position in the whole array."""
+
+    def position_of(own: int) -> int:
+        return placement.origin + int(np.dot(np.unravel_index(own, keys.shape), placement.strides))
+
+    _keys.check(keys, groups, position_of)
 
 
 def _keep(state: Accumulator, **_: object) -> Accumulator:
@@ -212,26 +381,56 @@ def _keep(state: Accumulator, **_: object) -> Accumulator:
 def _merge(states: Accumulator | list[Any], **_: object) -> Accumulator:
     """Merges nested lists in order. A task must not change its inputs, so the first is copied."""
     first, *others = flatten([states])
-    total: Accumulator = first.copy()
+    total: Accumulator = first.copy() if others else first
     for other in others:
         total.merge(other)
     return total
 
 
-def _round(plan: Plan, operation: str, dtype: np.dtype[Any], state: Accumulator) -> Array:
-    if plan.initial is not None:
-        initial = np.broadcast_to(np.array(plan.initial), state.shape)
-        state = state.copy().add(initial, (), skip_nan=plan.skip_nan)
+def _with_initial(
+    plan: Plan, state: Accumulator, onto: Array, kept: tuple[int, ...]
+) -> Accumulator:
+    """`kept` is the axes that keepdims leaves with a length of 1."""
+    if onto is None and plan.initial is None:
+        return state
+    initial = (
+        np.array(plan.initial) if onto is None else np.squeeze(_inputs.read_initial(onto), kept)
+    )
+    skip_nan = plan.skip_nan and (onto is None or plan.operation != "sum")
+    return state.copy().add(_keys.broadcast(initial, state.shape), (), skip_nan=skip_nan)
+
+
+def _round(
+    plan: Plan,
+    operation: str,
+    dtype: np.dtype[Any],
+    states: Accumulator | list[Any],
+    onto: Array,
+    used: Array,
+) -> Array:
+    """`states` is one accumulator, in a list for each axis that the results lack."""
+    is_keyed = "by" in plan.operands
+    kept = plan.axes[is_keyed:] if plan.keepdims else ()
+    state = _with_initial(plan, _merge(states), onto, kept)
     gaps = np.asarray(False)
     if plan.fills_gaps or (plan.operation == "stats" and operation in _results.EXTREMES):
         gaps = np.asarray(state.result("count") == 0)
     has_gaps = bool(gaps.any())
     if has_gaps and plan.fills_gaps:
+        if used is not None and not used.all():
+            raise _keys.no_elements(operation)
         warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=1)
     is_bool = dtype.kind == "b"  # An accumulator takes bools for integers.
-    values = state._round(operation, None if is_bool else dtype, plan.ddof, fills_empty=has_gaps)
+    try:
+        values = state._round(
+            operation, None if is_bool else dtype, plan.ddof, fills_empty=has_gaps
+        )
+    except _native.EmptyError:
+        if is_keyed:
+            raise _keys.no_elements(operation) from None
+        raise
     if is_bool:
         values = values != 0
     if has_gaps:
         values = _results.marked(operation, np.asarray(values), gaps)
-    return np.expand_dims(values, plan.axes) if plan.keepdims and plan.axes else values
+    return np.expand_dims(values, kept) if kept else values

@@ -17,10 +17,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _call, _native, _results
+from . import _call, _keys, _native, _results
 from ._columns import UNROUNDED, Chunk, Part
 from ._native import Call
-from ._results import Number
 from ._types import (
     DECIMAL,
     F64,
@@ -30,6 +29,7 @@ from ._types import (
     Array,
     DType,
     ElementType,
+    Initial,
     Operation,
 )
 
@@ -108,15 +108,24 @@ def _aggregate_decimals(
 
 
 def _groups(call: Call, arrays: Sequence[NDArray[Any]]) -> Iterator[Sequence[NDArray[Any]]]:
-    """For each result, a vector of its elements from each array."""
+    """For each result, a vector of its elements from each array, and then their indices."""
     if call.offsets:
         for start, end in itertools.pairwise(_call.offsets_of(call).tolist()):
-            yield [array[start:end] for array in arrays]
+            yield [*(array[start:end] for array in arrays), np.arange(end - start)]
         return
-    last = range(-len(call.axes), 0)
-    shape = (math.prod(call.shape), call.group_size)
-    matrices = [np.moveaxis(array, call.axes, last).reshape(shape) for array in arrays]
-    yield from zip(*matrices, strict=True)
+    last, positions = range(-len(call.axes), 0), np.arange(call.group_size)
+    kept = [n for d, n in enumerate(call.x.shape) if d not in call.axes]
+    first = call.axes[0] if call.keys else 0
+    shape = (math.prod(kept[:first]), math.prod(kept[first:]), call.group_size)
+    arrays = [array.reshape(call.x.shape) for array in arrays]
+    cubes = [np.moveaxis(array, call.axes, last).reshape(shape) for array in arrays]
+    members = [positions]
+    if call.keys:
+        keys = _keys.of(call).astype(np.intp)
+        ends = np.cumsum(np.bincount(keys, minlength=call.groups))
+        members = np.split(np.argsort(keys, kind="stable"), ends)[:-1]
+    for outer, own, inner in itertools.product(range(shape[0]), members, range(shape[1])):
+        yield [*(cube[outer, inner, own] for cube in cubes), own]
 
 
 def _aggregate_numbers(needs: _Needs, part: Part, call: Call) -> list[_Aggregate]:
@@ -127,10 +136,8 @@ def _aggregate_numbers(needs: _Needs, part: Part, call: Call) -> list[_Aggregate
         is_nan = np.vectorize(Decimal.is_nan, [bool])
         used = used & ~is_nan(x) if y is x else used & ~is_nan(x) & ~is_nan(y)
     return [
-        _aggregate_decimals(
-            needs, xs[kept].tolist(), ys[kept].tolist(), np.flatnonzero(kept).tolist()
-        )
-        for xs, ys, kept in _groups(call, [x, y, np.asarray(used)])
+        _aggregate_decimals(needs, xs[kept].tolist(), ys[kept].tolist(), indices[kept].tolist())
+        for xs, ys, kept, indices in _groups(call, [x, y, np.asarray(used)])
     ]
 
 
@@ -143,37 +150,43 @@ def _limbs(chunk: Chunk) -> list[NDArray[Any]]:
     return [*np.moveaxis(words[..., :-1], -1, 0), words[..., -1].view(np.int64)]
 
 
-def _aggregate_integers(needs: _Needs, part: Part, call: Call) -> _Aggregate:
-    """For a whole array of integers of any width, with or without a scale."""
-    threads = call.threads or None
+def _aggregate_integers(needs: _Needs, part: Part, call: Call) -> list[_Aggregate]:
+    """For all the axes of an array of integers of any width, with or without a scale."""
+    keys = _keys.of(call).reshape(call.x.shape) if call.keys else None
+    options = {"threads": call.threads or None, "by": keys, "groups": call.keys and call.groups}
 
-    def whole(operation: str, x: Array, y: Array = None, where: Array = part.where) -> int:
-        calls = [_call.prepare(x, None, {"y": y, "where": where, "threads": threads}, False)]
-        request = _results.request((operation,), (PYTHON_INTEGER,), False)
+    def reduced(operation: str, x: Array, y: Array = None, where: Array = part.where) -> Array:
+        """A vector of Python's integers, with one for each group."""
+        calls = [_call.prepare(x, None, {**options, "y": y, "where": where}, False)]
+        request = _results.request((operation,), (PYTHON_INTEGER,), True)
         (bits,) = _native.reduce(calls, request.statistics) or _call.reduce_in_tiles(calls, request)
-        return int.from_bytes(bits.tobytes(), "little", signed=True)
+        return _results.finish(np.reshape(bits, -1), PYTHON_INTEGER)
 
-    def index_of(operation: str) -> int:
+    def indices_of(operation: str) -> Array:
         where = part.where
         for limb in reversed(_limbs(part.x)[1:]):
-            is_best = limb == whole(operation, limb, where=where)
+            best = reduced(operation, limb, where=where).astype(limb.dtype)
+            is_best = limb == best[0 if keys is None else keys]
             where = is_best if where is None else is_best & where
-        return whole(f"arg{operation}", _limbs(part.x)[0], where=where)
+        return reduced(f"arg{operation}", _limbs(part.x)[0], where=where)
 
-    aggregate = _Aggregate(whole("count", _limbs(part.x)[0]))
+    groups = [_Aggregate(count) for count in reduced("count", _limbs(part.x)[0])]
     for moment in needs.moments:
         factors = [(part.x, part.y or part.x)[factor] for factor in moment]
-        units = 0
+        units: Array = 0
         for term in itertools.product(*(enumerate(_limbs(chunk)) for chunk in factors)):
             places, limbs = zip(*term, strict=True)
-            units += whole("sum" if len(limbs) == 1 else "dot", *limbs) << 64 * sum(places)
+            units += reduced("sum" if len(limbs) == 1 else "dot", *limbs) << 64 * sum(places)
         scale = sum(chunk.scale or 0 for chunk in factors)
-        aggregate.moments[moment] = Decimal(units).scaleb(-scale)
-    for is_greatest in needs.extremes if aggregate.count else ():
-        index = index_of("max" if is_greatest else "min")
-        element = part.x.part((*np.unravel_index(index, call.x.shape), ...))
-        aggregate.extremes.append((_decimals(element).item(), index))
-    return aggregate
+        for aggregate, total in zip(groups, units, strict=True):
+            aggregate.moments[moment] = Decimal(total).scaleb(-scale)
+    used = [g for g, aggregate in enumerate(groups) if aggregate.count]
+    for is_greatest in needs.extremes if used else ():
+        indices = indices_of("max" if is_greatest else "min")[used].astype(np.intp)
+        elements = _decimals(part.x.part(np.unravel_index(indices, call.x.shape)))
+        for g, element, index in zip(used, elements, indices.tolist(), strict=True):
+            groups[g].extremes.append((element, index))
+    return groups
 
 
 def _holds_integers(chunk: Chunk) -> bool:
@@ -183,15 +196,20 @@ def _holds_integers(chunk: Chunk) -> bool:
     )
 
 
+def _aggregate_part(needs: _Needs, part: Part, call: Call) -> list[_Aggregate]:
+    has_all_axes = len(call.axes) == len(call.x.shape) and not call.offsets
+    are_integers = all(map(_holds_integers, filter(None, (part.x, part.y))))
+    if has_all_axes and are_integers and part.x.values.ndim:
+        return _aggregate_integers(needs, part, call)
+    return _aggregate_numbers(needs, part, call)
+
+
 def _aggregates(needs: _Needs, parts: Sequence[Part], calls: Sequence[Call]) -> list[_Aggregate]:
     if not calls[0].is_whole:
-        return _aggregate_numbers(needs, parts[0], calls[0])
+        return _aggregate_part(needs, parts[0], calls[0])
     aggregate, positions = _Aggregate(), 0
     for part, call in zip(parts, calls, strict=True):
-        if call.x.shape and all(map(_holds_integers, filter(None, (part.x, part.y)))):
-            more = _aggregate_integers(needs, part, call)
-        else:
-            (more,) = _aggregate_numbers(needs, part, call)
+        (more,) = _aggregate_part(needs, part, call)
         origin, (stride,) = part.placement or (positions, (1,))
         more.extremes = [(value, origin + i * stride) for value, i in more.extremes]
         aggregate.merge(more)
@@ -306,13 +324,28 @@ def _values(
         raise OverflowError(f"overflow: the {operation} does not fit in {result.name}") from None
 
 
+def _add_initial(
+    needs: _Needs,
+    groups: Sequence[_Aggregate],
+    initial: Initial,
+    call: Call,
+    shape: tuple[int, ...],
+) -> None:
+    is_array = _keys.is_array(initial)
+    values = _decimals(Chunk(np.asarray(initial) if is_array else np.array(initial, object)))
+    skips_nan = call.skip_nan and (bool(needs.extremes) or not is_array)
+    for aggregate, value in zip(groups, _keys.broadcast(values, shape).flat, strict=True):
+        if not (skips_nan and value.is_nan()):
+            aggregate.merge(_aggregate_decimals(needs, [value], [], [-1]))
+
+
 def reduce(
     operations: Sequence[str],
     types: Sequence[ElementType],
     parts: Sequence[Part],
     calls: list[Call],
     shape: tuple[int, ...],
-    initial: Number | None,
+    initial: Initial,
     where: Array,
 ) -> tuple[Array, ...]:
     """`calls` are those of the parts, and give the groups and the settings."""
@@ -325,13 +358,15 @@ def reduce(
     with decimal.localcontext(UNROUNDED):
         groups = _aggregates(needs, [part.unmasked() for part in parts], calls)
         if initial is not None:
-            value = _decimals(Chunk(np.array(initial, object))).item()
-            for aggregate in () if call.skip_nan and value.is_nan() else groups:
-                aggregate.merge(_aggregate_decimals(needs, [value], [], [-1]))
+            _add_initial(needs, groups, initial, call, shape)
         empty = np.array([not aggregate.count for aggregate in groups], bool).reshape(shape)
         if len(operations) == 1 and operations[0] in _results.EXTREMES and empty.any():
             if not _results.gives_nan(operations[0], types[0], calls, where):
+                if call.keys:
+                    raise _keys.no_elements(operations[0])
                 raise _native.EmptyError(f"there is no {operations[0]} of no elements")
+            if call.keys and initial is None:
+                _keys.check_none_unused(call, operations[0])
             _results.warn_of_nans()
         found = [
             _values(operation, groups, result, call.ddof).reshape(shape)

@@ -59,9 +59,11 @@ class Reader(NamedTuple):
     gpus: tuple[str, ...]  # by their ordinals
     # For a GPU or None, a type and a shape, a function that makes such an array.
     allocator: Callable[[Any, ElementType, tuple[int, ...]], Callable[[], Array]]
-    # Either DLPack's C exchange table, with a test for what that leaves out,
+    # Either DLPack's C exchange table, with a test for what that leaves out and a function that
+    # is told of an array that changes in place,
     exchange: object = None
     is_negated: Callable[[Array], bool] | None = None
+    mark_written: Callable[[Array], None] | None = None
     # or else CuPy's attributes, with the stream of a GPU's ordinal and the code of a dtype.
     current_stream: Callable[[int], object] | None = None
     type_code: Callable[[object], int] | None = None
@@ -78,6 +80,8 @@ class Framework:
     narrows = False
     # Whether it reuses freed memory only after the work that is queued on its current stream.
     orders_memory = False
+    # Whether memory that it frees during the capture of a graph stays that graph's.
+    pools_graph_memory = False
     # Whether `publish` puts all its later work after ours. Its arrays are then held without their
     # capsules: JAX refuses to donate an array that has one.
     publishing_joins = False
@@ -117,6 +121,13 @@ class Framework:
         """Of an array on a GPU. Its owner is the capsule."""
         return _native.view_dlpack(self.export(x, stream), gpu)
 
+    def flatten(self, x: Array, shape: tuple[int, ...]) -> Array:
+        """A vector of the elements of an array on a GPU, broadcast to that shape."""
+        raise ValueError(
+            f"on a GPU, the keys in a {type(x).__name__} must be evenly spaced in row-major order, "
+            "and not broadcast"
+        )
+
     def narrow(self, result: ElementType) -> ElementType:
         """The type that it uses for results of this one."""
         return result
@@ -137,7 +148,7 @@ class Framework:
 
 
 class Torch(Framework):
-    can_allocate = can_assign = orders_memory = True
+    can_allocate = can_assign = orders_memory = pools_graph_memory = True
 
     def __init__(self, torch: ModuleType) -> None:
         self.torch, self.to_dlpack = torch, torch.utils.dlpack.to_dlpack
@@ -148,7 +159,8 @@ class Torch(Framework):
         if kind not in (torch.Tensor, torch.nn.Parameter) or not _native.can_exchange(exchange):
             return None
         allocator = functools.lru_cache(1024)(self.allocator)
-        return Reader(self, _GPUS, allocator, exchange, torch.Tensor.is_neg)
+        mark_written = torch.autograd.graph.increment_version
+        return Reader(self, _GPUS, allocator, exchange, torch.Tensor.is_neg, mark_written)
 
     def allocator(
         self, gpu: str | None, result: ElementType, shape: tuple[int, ...]
@@ -191,6 +203,9 @@ class Torch(Framework):
             return self.to_dlpack(x)
         with self.torch.cuda.device(x.device):
             return super().export(x, stream)
+
+    def flatten(self, x: Array, shape: tuple[int, ...]) -> Array:
+        return x.expand(shape).reshape(-1)
 
     def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
         return self.torch.empty(shape, dtype=getattr(self.torch, result.name), device=like.device)
@@ -250,6 +265,10 @@ class CuPy(Framework):
             raise ValueError("the strides of an array on a GPU must be whole elements")
         with x.device:
             return super().export(x, stream)
+
+    def flatten(self, x: Array, shape: tuple[int, ...]) -> Array:
+        with x.device:
+            return self.cupy.broadcast_to(x, shape).ravel()
 
     def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
         with like.device:
@@ -339,6 +358,9 @@ class Jax(Framework):
             view = super().view(x, stream, gpu)
         view.owner = _JaxCapsule(view.owner)
         return view
+
+    def flatten(self, x: Array, shape: tuple[int, ...]) -> Array:
+        return self.jax.numpy.broadcast_to(x, shape).ravel()
 
     def narrow(self, result: ElementType) -> ElementType:
         return type_of(self.jax.dtypes.canonicalize_dtype(np.dtype(result.name)))
@@ -464,4 +486,15 @@ def numpy_mask(where: Array) -> Array:
     return np.asarray(view)
 
 
-_native.set_hooks(TYPES, readers, of, view_at, functools.lru_cache(256)(_native.create_map))
+def flatten(x: Array, shape: tuple[int, ...]) -> Array:
+    """A copy of x, broadcast to that shape, as a vector. It is a View if it is on the host."""
+    if isinstance(x, View):
+        return np.asarray(x).astype(x.type.storage, "C").ravel()
+    framework = of(x)
+    assert framework
+    return framework.flatten(x, shape)
+
+
+_native.set_hooks(
+    TYPES, readers, of, view_at, flatten, functools.lru_cache(256)(_native.create_map)
+)

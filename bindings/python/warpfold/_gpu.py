@@ -9,10 +9,10 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from . import _native
-from ._frameworks import NO_WAIT, open_device, record_event
-from ._native import Call
+from ._frameworks import NO_WAIT, Framework, open_device, record_event
+from ._native import Call, Location, View
 from ._results import Request
-from ._types import Array
+from ._types import U8, Array, ElementType
 
 # ---- Holding memory ------------------------------------------------------------------------------
 
@@ -68,6 +68,31 @@ def can_queue(calls: list[Call]) -> bool:
     return bool(framework and framework.can_allocate) and _native.can_queue(calls)
 
 
+def _allocate(
+    framework: Framework, location: Location, shape: tuple[int, ...], result: ElementType
+) -> tuple[Array, View]:
+    assert location.device
+    array = framework.empty(location.like, shape, result)
+    order = NO_WAIT if framework.orders_memory else location.stream
+    view = framework.view(array, order, location.device)
+    if framework.publishing_joins:
+        # JAX's own thread releases the capsule that `publish` makes, so that must be the only one.
+        view.owner = array
+    return array, view
+
+
+def _scratch(framework: Framework, location: Location, least: int, size: int) -> View | None:
+    """That many bytes, or as many as the framework can find, down to the least."""
+    while size:
+        try:
+            return _allocate(framework, location, (size,), U8)[1]
+        except (MemoryError, RuntimeError):  # CuPy's is the first; PyTorch's and JAX's, the second.
+            if size <= least:
+                raise
+        size = max(size // 2, least)
+    return None
+
+
 def reduce(calls: list[Call], request: Request) -> tuple[Array, ...]:
     """Queues the work. It waits only if it is checked, and the data could make it fail."""
     if found := _native.reduce_by_reader(calls, request.statistics):
@@ -77,19 +102,17 @@ def reduce(calls: list[Call], request: Request) -> tuple[Array, ...]:
     assert location.framework
     assert location.device
     framework, stream = location.framework, location.stream
-    results = [framework.empty(location.like, calls[0].shape, each) for each in request.types]
-    order = NO_WAIT if framework.orders_memory else stream
-    views = [framework.view(each, order, location.device) for each in results]
-    if framework.publishing_joins:
-        # JAX's own thread releases the capsule that `publish` makes, so that must be the only one.
-        for view, each in zip(views, results, strict=True):
-            view.owner = each
+    results = [_allocate(framework, location, calls[0].shape, each) for each in request.types]
+    views = [view for _, view in results]
+    least, best, is_captured = _native.scratch_for(calls, request.statistics)
+    scratch = _scratch(framework, location, least, best)
     has_waited = False
     try:
-        has_waited = _native.queue(calls, request.statistics, [view.address for view in views])
+        addresses = [view.address for view in views]
+        has_waited = _native.queue(calls, request.statistics, addresses, scratch)
     finally:
         if location.must_hold and not has_waited:
-            _hold(open_device(location.device), stream, [calls, views])
-    return tuple(
-        framework.publish(each, view, stream) for each, view in zip(results, views, strict=True)
-    )
+            _hold(open_device(location.device), stream, [calls, views, scratch])
+        elif is_captured and not framework.pools_graph_memory:
+            _hold(open_device(location.device), stream, [scratch])
+    return tuple(framework.publish(each, view, stream) for each, view in results)

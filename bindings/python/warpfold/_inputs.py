@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrow, _call, _columns, _frameworks, _labels, _native
+from . import _arrow, _call, _columns, _frameworks, _keys, _labels, _native
 from ._columns import FLOAT_INTEGERS, Chunk, Column, Frame, Part
 from ._frameworks import is_plain
 from ._results import FLOATS
@@ -36,7 +36,7 @@ _SHORT_FLOATS = {
 
 def are_plain(x: Array, options: dict[str, Any]) -> bool:
     if options:
-        for name in ("y", "where", "segments"):
+        for name in ("y", "where", "segments", "by"):
             operand = options.get(name)
             if operand is not None and not is_plain(operand):
                 return False
@@ -316,57 +316,85 @@ def _read_where(where: Array) -> Array:
     return values
 
 
+def _read_integers(given: Array, what: str) -> Array:
+    """A plain array, of numbers that must all be there. Its type is left for the call to check."""
+    values = read(given)
+    if is_plain(values):
+        return values
+    chunk = _columns.unmasked(_columns.joined(values))
+    if chunk.valid is not None and not chunk.valid.all():
+        word = "masked" if isinstance(values, np.ma.MaskedArray) else "null"
+        raise ValueError(
+            f"{what} can't be {word}, but the one at position {np.argmin(chunk.valid)} is"
+        )
+    if chunk.is_native:
+        return chunk.values
+    numbers = chunk.numbers()
+    if not all(type(each) is int and abs(each) < 2**63 for each in numbers.flat):
+        raise TypeError(f"{what} are integers that fit 64 bits")
+    return numbers.astype(np.int64)
+
+
+def _read_keys(by: Array) -> Array:
+    try:
+        return _read_integers(by, "keys")
+    except TypeError as error:
+        raise TypeError(
+            f"by is an array of integers, and {_keys.HOW_TO_NUMBER} ({error})"
+        ) from None
+
+
+_READERS: dict[str, Callable[[Array], Array]] = {"y": read, "where": _read_where, "by": _read_keys}
+
+
+def read_initial(initial: Array) -> Array:
+    """An array of initial values as a plain one, or else as NumPy's array of Python's numbers."""
+    values = read(_computed(initial))
+    if is_plain(values):
+        return values
+    chunk = _columns.unmasked(_columns.joined(values))
+    if chunk.valid is not None and not chunk.valid.all():
+        raise ValueError("initial values can't be null or masked")
+    return chunk.values if chunk.is_native else chunk.numbers()
+
+
 def read_operands(
-    x: Array, options: dict[str, Any], is_lazy: bool = False
+    x: Array, options: dict[str, Any], axis: Axis = None, is_lazy: bool = False
 ) -> tuple[Array, dict[str, Any]]:
     """Reads x and the arrays among its keywords, and puts their labels in x's order. Dask's arrays
     are computed, unless it is lazy."""
     x = _computed(x)
-    data, found = x if is_lazy and _is_dask(x) else read(x), dict(options)
+    data, found = x if is_lazy and is_dask(x) else read(x), dict(options)
     if not found:
         return data, found
     if found.get("where") is True:
         del found["where"]
     if found.get("segments") is not None:
-        found["segments"] = _read_segments(found["segments"])
-    names = [name for name in ("y", "where") if found.get(name) is not None]
-    names = [name for name in names if not (is_lazy and _is_dask(found[name]))]
+        found["segments"] = _read_integers(found["segments"], "the offsets of segments")
+    names = [name for name in ("y", "where", "by") if found.get(name) is not None]
+    names = [name for name in names if not (is_lazy and is_dask(found[name]))]
     model = _labels.dimensions(x, data) if names else []
     is_labelled = bool(model)
     for name in names:
         given = _computed(found[name])
-        values = found[name] = _read_where(given) if name == "where" else read(given)
+        values = found[name] = _READERS[name](given)
         own = _labels.dimensions(given, values)
         kind: type = type(given)
-        if own and model:
+        if name == "by" and axis is not None:
+            along = [model[d] for d in _call.axes_of(axis, len(model))] if model else []
+            if own and len(own) == len(along):
+                found[name] = _labels.matched(values, own, along, name)
+        elif own and model:
             found[name] = _labels.matched(values, own, model, name)
         elif not own and _reader(kind) is _arrow.read:
             _labels.check_one_axis(data, values, name)
         if not is_labelled and found[name] is not values:
             raise ValueError(
-                "y and where order their labels differently, and x has none: align them first"
+                f"{' and '.join(names)} order their labels differently, and x has none: "
+                "align them first"
             )
         model = model or own
     return data, found
-
-
-def _read_segments(segments: Array) -> Array:
-    values = read(segments)
-    if isinstance(values, np.ma.MaskedArray):
-        if np.ma.is_masked(values):
-            raise ValueError("the offsets of segments can't be masked")
-        return values.data
-    if not isinstance(values, Column | Frame):
-        return values
-    offsets = _columns.joined(values)
-    if offsets.valid is not None and not offsets.valid.all():
-        raise ValueError("the offsets of segments can't be null")
-    if offsets.is_native:
-        return offsets.values
-    numbers = offsets.numbers()
-    if not all(type(each) is int and abs(each) < 2**63 for each in numbers.flat):
-        raise TypeError("segments are integers that fit 64 bits")
-    return numbers.astype(np.int64)
 
 
 def read_list(arrays: Sequence[Array], options: dict[str, Any]) -> list[Part]:
@@ -381,23 +409,23 @@ def read_list(arrays: Sequence[Array], options: dict[str, Any]) -> list[Part]:
 # ---- Dask ----------------------------------------------------------------------------------------
 
 
-def _is_dask(x: Array) -> bool:
+def is_dask(x: Array) -> bool:
     return is_a(type(x), "dask.array", "Array")
 
 
 def has_dask(x: Array, options: dict[str, Any]) -> bool:
     """Whether an operand is a Dask array, which makes the result lazy."""
-    return _is_dask(x) or (
-        bool(options) and any(_is_dask(options.get(name)) for name in ("y", "where"))
+    return is_dask(x) or (
+        bool(options) and any(is_dask(options.get(name)) for name in ("y", "where", "by"))
     )
 
 
-def for_dask(x: Array, options: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
+def for_dask(x: Array, options: dict[str, Any], axis: Axis) -> tuple[Array, dict[str, Any]]:
     """As `read_operands`, but Dask's arrays stay lazy, and nulls become masked elements."""
-    x, options = read_operands(x, options, is_lazy=True)
+    x, options = read_operands(x, options, axis, is_lazy=True)
 
     def masked(operand: Array) -> Array:
-        if _is_dask(operand) and operand.dtype == object:
+        if is_dask(operand) and operand.dtype == object:
             raise TypeError("Python's objects don't reduce lazily: compute the Dask array")
         if not isinstance(operand, Column | Frame):
             return operand

@@ -37,6 +37,7 @@ def set_hooks(
     readers: dict[type, Reader],
     framework_of: Callable[[Array], Framework | None],
     view_at: Callable[[Location, Array], View | None],
+    flatten: Callable[[Array, tuple[int, ...]], Array],
     map_of: Callable[[str], object],
     /,
 ) -> None: ...
@@ -85,6 +86,8 @@ class Call:
     y: View | None  # in x's shape, as the mask is
     mask: View | None
     offsets: View | None
+    keys: View | None  # a vector, with one for each position along the axes
+    groups: int  # of the keys
     axes: tuple[int, ...]  # those that are reduced, in rising order
     shape: tuple[int, ...]  # of the results
     output_shape: tuple[int, ...]  # the same as the library counts them, with axes perhaps joined
@@ -102,13 +105,20 @@ class Call:
     may_be_empty: bool  # whether a result could cover no elements
     is_masked: bool  # whether it came as one of NumPy's masked arrays
 
-    # A call with the same settings and location on other arrays. `others` has y, where or segments.
+    # A call with the same settings and location on other arrays. `others` has the operands,
+    # and `groups`.
     def with_arrays(
         self, x: Array, axis: Axis, others: dict[str, Any], placement: Placement | None = None, /
     ) -> Call: ...
 
     # A call that adds one more element to each result. None unless it's a float or fits 64 bits.
     def of_initial(self, number: object, /) -> Call | None: ...
+
+    # The same, from an array that broadcasts to the results; None unless it is plain. If it starts
+    # the results of a sum by key, their type must hold it exactly.
+    def of_initial_array(
+        self, array: Array, skip_nan: bool, starts_results: bool, /
+    ) -> Call | None: ...
 
 # Checks a reduction's arguments. None if an operand is neither a plain array nor a plain list.
 def prepare(
@@ -119,7 +129,7 @@ def prepare(
     ddof: float = 0,
     keepdims: bool = False,
     placement: Placement | None = None,
-    location: Location = ...,
+    location: Location | None = None,
     /,
 ) -> Call | None: ...
 
@@ -150,6 +160,9 @@ def set_function_hooks(
 def axes_of(axis: Axis, rank: int, /) -> tuple[int, ...]: ...
 def check_ddof(ddof: float, /) -> None: ...
 
+# The extent that counts the groups, if results of this shape can come from keys along that axis.
+def groups_in(shape: tuple[int, ...], axis: Axis, /) -> int | None: ...
+
 # The results of the calls together, as NumPy's arrays or scalars of each statistic's storage. None
 # if the library can't read the calls in place.
 def reduce(calls: list[Call], statistics: tuple[Statistic, ...], /) -> tuple[Array, ...] | None: ...
@@ -163,9 +176,18 @@ def reduce_by_reader(
 # Whether all their arrays are on the GPU that is to work, in one location.
 def can_queue(calls: list[Call], /) -> bool: ...
 
+# The least and the best bytes of scratch for such calls, and whether a graph would capture it.
+def scratch_for(
+    calls: list[Call], statistics: tuple[Statistic, ...], /
+) -> tuple[int, int, bool]: ...
+
 # Queues such calls, with results at these addresses. Says whether it has waited to check them.
 def queue(
-    calls: list[Call], statistics: tuple[Statistic, ...], addresses: list[int], /
+    calls: list[Call],
+    statistics: tuple[Statistic, ...],
+    addresses: list[int],
+    scratch: View | None,
+    /,
 ) -> bool: ...
 
 # Waits for the unchecked calls, and raises one error of theirs.

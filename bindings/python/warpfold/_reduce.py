@@ -18,9 +18,9 @@ from numpy import ndarray
 from numpy.ma import MaskedArray
 from numpy.typing import NDArray
 
-from . import _call, _columns, _decimals, _frameworks, _gpu, _inputs, _native, _results
+from . import _call, _columns, _decimals, _frameworks, _gpu, _inputs, _keys, _native, _results
 from ._call import reduce_in_tiles
-from ._columns import Frame, Part
+from ._columns import Chunk, Frame, Part
 from ._native import Call
 from ._results import Request
 from ._types import (
@@ -58,6 +58,15 @@ def _request(name: str, types: tuple[int, ...], dtype: DType) -> Request:
     return _results.request(operations, results, len(operations) > 1)
 
 
+def _is_array(initial: Initial, options: Keywords) -> bool:
+    return initial is not None and options.get("by") is not None and _keys.is_array(initial)
+
+
+def _codes_of(initial: Initial, options: Keywords) -> tuple[int, ...]:
+    """An array of initial values counts in the results' type, as an operand does."""
+    return (_keys.type_of(initial).code,) if _is_array(initial, options) else ()
+
+
 def _complete(
     call: Call | None,
     name: str,
@@ -74,11 +83,18 @@ def _complete(
     """Goes on with what `reduce` can't finish. There is no call unless the operands are plain."""
     if y is not None:
         options = {**options, "y": y}
+    if _is_array(initial, options) and not (
+        _inputs.is_dask(initial) and _inputs.has_dask(x, options)
+    ):
+        given, initial = initial, _inputs.read_initial(initial)
+        if not hasattr(given, "shape"):  # Only now can it say how many groups there are.
+            return reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial, None)
+        call = call if _frameworks.is_plain(initial) else None
     if call is None:
         return _read_and_reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
     if out is not None:
         dtype = _type_for(out, call.shape, dtype)
-    request, results = _request(name, call.types, dtype), None
+    request, results = _request(name, call.types + _codes_of(initial, options), dtype), None
     if initial is None and not call.location and request.is_numpy and not request.has_extremes:
         results = _native.reduce([call], request.statistics)  # `_run` would change nothing.
     results = results or _run([call], request, x, options, initial, out)
@@ -110,9 +126,19 @@ def _run(
         if framework and framework.narrows:
             types = tuple(map(framework.narrow, request.types))
             request = _results.request(request.operations, types, request.fills_empty)
-    if initial is not None:
-        number = _results.initial(initial, request.operations[0], request.types[0])
-        more = call.of_initial(number)
+    operation = request.operations[0]
+    if _is_array(initial, options):
+        calls = [*calls, _keys.initial_call(call, initial, operation, request.types[0])]
+    elif initial is not None:
+        number = _results.initial(initial, operation, request.types[0])
+        held = (
+            _keys.as_result(number, request.types[0]) if call.keys and operation == "sum" else None
+        )
+        more = (
+            call.of_initial(number)
+            if held is None
+            else _keys.initial_call(call, held, operation, request.types[0])
+        )
         if not more:
             if framework:
                 raise TypeError(
@@ -147,14 +173,18 @@ def _run(
     except _native.EmptyError:
         is_hidden = call.is_masked and call.group_size
         if request.fills_empty or not (is_hidden or _gives_nan(request, calls, options)):
+            if call.keys:
+                raise _keys.no_elements(operation) from None
             raise
         filled = _results.request(request.operations, request.types, True)
         results = _run(calls, filled, x, options, None, out, work)
         _results.warn_of_nans()
-        if not framework and OPERATIONS[request.operations[0]].result == "index":
+        if not framework and OPERATIONS[operation].result == "index":
             return (np.ma.masked,)  # Only a whole array that is in several pieces gets here.
         return results
     if is_filled and _has_nan(results[0], None if is_queued else request.types[0]):
+        if call.keys and len(calls) == 1:
+            _keys.check_none_unused(call, operation)
         _results.warn_of_nans()
     if is_queued:
         return results
@@ -194,7 +224,8 @@ def _with_count(request: Request, call: Call) -> Request:
     operations, types = request.operations, request.types
     if "count" not in operations:
         operations, types = (*operations, "count"), (*types, I64)
-    return _results.request(operations, types, request.fills_empty or call.group_size > 0)
+    fills_empty = request.fills_empty or call.group_size > 0 or bool(call.keys)
+    return _results.request(operations, types, fills_empty)
 
 
 def _masked(results: Sequence[Array], request: Request) -> tuple[Array, ...]:
@@ -240,6 +271,11 @@ def _assign(out: Array, result: Array) -> Array:
 # ---- Data that is not one plain array ------------------------------------------------------------
 
 
+def _has_objects(initial: Initial, options: Keywords) -> bool:
+    """Whether it is an array of numbers that the library has no type for."""
+    return _is_array(initial, options) and not _frameworks.is_plain(initial)
+
+
 class _Work(NamedTuple):
     """Data that has been read, with its calls."""
 
@@ -250,11 +286,20 @@ class _Work(NamedTuple):
     parts: Sequence[Part]  # that the calls came from; none for a list of plain arrays
     has_type: bool = True  # whether the library can reduce it
 
-    def types(self, name: str, dtype: DType) -> Sequence[ElementType]:
-        if not self.has_type:
-            return _decimals.choose(_FUNCTIONS[name][0], self.parts, dtype)
+    def is_for_library(self, initial: Initial) -> bool:
+        return self.has_type and not _has_objects(initial, self.options)
+
+    def types(self, name: str, dtype: DType, initial: Initial) -> Sequence[ElementType]:
+        if not self.is_for_library(initial):
+            more = (
+                [Part(Chunk(np.asarray(initial)), None, None)]
+                if _is_array(initial, self.options)
+                else []
+            )
+            return _decimals.choose(_FUNCTIONS[name][0], [*self.parts, *more], dtype)
         each = {call.types for call in self.calls}
         codes = {code for _, *operands in each for code in operands}
+        codes.update(_codes_of(initial, self.options))
         return _request(name, (each.pop()[0], *sorted(codes)), dtype).types
 
     def run(
@@ -264,17 +309,18 @@ class _Work(NamedTuple):
         initial: Initial,
         out: Array = None,
     ) -> tuple[Array, ...]:
-        if self.has_type:
+        if self.is_for_library(initial):
             request = _results.request(operations, tuple(types), len(operations) > 1)
             return _run(self.calls, request, self.x, self.options, initial, out, self)
-        number = None if initial is None else _results.initial(initial, operations[0], types[0])
-        return self.in_python(operations, types, number)
+        if initial is not None and not _is_array(initial, self.options):
+            initial = _results.initial(initial, operations[0], types[0])
+        return self.in_python(operations, types, initial)
 
     def in_python(
         self,
         operations: Sequence[str],
         types: Sequence[ElementType],
-        initial: _results.Number | None,
+        initial: Initial,
     ) -> tuple[Array, ...]:
         where = self.options.get("where")
         return _decimals.reduce(
@@ -294,13 +340,14 @@ def _read_and_reduce(
     initial: Initial,
 ) -> Array:
     operations, skip_nan = _FUNCTIONS[name]
-    if isinstance(x, list | tuple) and options.get("y") is options.get("where") is None:
+    by = options.get("by")
+    if isinstance(x, list | tuple) and options.get("y") is options.get("where") is by is None:
         x = _inputs.without_labels(x, axis)
     is_by_column = False
-    if operations == ("norm2",) and axis is None and _is_list_of_arrays(x):
+    if operations == ("norm2",) and axis is by is None and _is_list_of_arrays(x):
         works = [_of_list(x, options, skip_nan)]
     elif _inputs.has_dask(x, options):
-        x, options = _inputs.for_dask(x, options)
+        x, options = _inputs.for_dask(x, options, axis)
         rest: dict[str, Any] = {"ddof": ddof} if ddof else {}
         rest |= {} if initial is None else {"initial": initial}
         lazy = importlib.import_module("._dask", __package__)
@@ -313,23 +360,31 @@ def _read_and_reduce(
         if not options and not is_sum_of_products and dtype is out is initial is None:
             x = _inputs.read_alone(x)
         else:
-            x, options = _inputs.read_operands(x, options)
-        if _inputs.are_plain(x, options):
+            x, options = _inputs.read_operands(x, options, axis)
+        if _has_objects(initial, options):
+            if _frameworks.of(x):
+                raise TypeError("for this array, initial values are floats or fit 64 bits")
+        elif _inputs.are_plain(x, options):
             return reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial, None)
         is_by_column = _is_by_column(x, axis, options)
         if is_by_column:
             columns = _columns.by_column(x, options)
-            works = [_in_parts(each, None, own, skip_nan, ddof, False) for each, own in columns]
+            works = [_in_parts(each, 0, own, skip_nan, ddof, False) for each, own in columns]
         else:
             works = [_in_parts(x, axis, options, skip_nan, ddof, keepdims)]
 
-    shape = (*[1] * bool(keepdims), len(works)) if is_by_column else works[0].shape
+    shape = works[0].shape
+    if is_by_column:
+        shape = (*(shape or [1] * bool(keepdims)), len(works))
     if out is not None:
         dtype = _type_for(out, shape, dtype)
     if is_by_column:
-        results = tuple(each.reshape(shape) for each in _run_columns(name, works, dtype, initial))
+        initials = [initial] * len(works)
+        if _is_array(initial, options):
+            initials = list(_keys.broadcast(initial, shape).T)
+        results = tuple(each.reshape(shape) for each in _run_columns(name, works, dtype, initials))
     else:
-        results = works[0].run(operations, works[0].types(name, dtype), initial, out)
+        results = works[0].run(operations, works[0].types(name, dtype, initial), initial, out)
     if out is not None:
         return _assign(out, results[0])
     return results if len(results) > 1 else results[0]
@@ -369,15 +424,17 @@ def _is_by_column(x: Array, axis: Axis, options: dict[str, Any]) -> bool:
 
 
 def _run_columns(
-    name: str, columns: Sequence[_Work], dtype: DType, initial: Initial
+    name: str, columns: Sequence[_Work], dtype: DType, initials: Sequence[Initial]
 ) -> list[NDArray[Any]]:
-    """For each operation, a vector of the columns' results."""
+    """For each operation, the columns' results side by side."""
     operations = _FUNCTIONS[name][0]
-    own = [column.types(name, dtype) for column in columns]
+    own = [
+        each.types(name, dtype, initial) for each, initial in zip(columns, initials, strict=True)
+    ]
     shared = [_shared_type(set(types)) for types in zip(*own, strict=True)]
-    has_fraction = isinstance(initial, _results.FLOATS) and not float(initial).is_integer()
     found = []
-    for column, types in zip(columns, own, strict=True):
+    for column, types, initial in zip(columns, own, initials, strict=True):
+        has_fraction = isinstance(initial, _results.FLOATS) and not float(initial).is_integer()
         # A floating result is rounded straight to the shared type, and an integer is never rounded.
         wider = [
             common if common and common.is_floating and (each.is_floating or has_fraction) else each
@@ -403,20 +460,26 @@ def _shared_type(types: set[ElementType]) -> ElementType | None:
     return common if any(each.is_floating for each in types) or not common.is_floating else None
 
 
+def _exactly(array: NDArray[Any], common: ElementType) -> Array:
+    """In that type, or None if that would change an integer."""
+    if array.dtype.name == common.name:
+        return array
+    with contextlib.suppress(OverflowError), np.errstate(over="ignore"):
+        typed = array.astype(common.name)
+        if array.dtype.kind == "f" or typed.tolist() == array.tolist():
+            return typed
+    return None
+
+
 def _gathered(operation: str, results: Sequence[Array], common: ElementType | None) -> NDArray[Any]:
-    """Scalars as a vector of that type, or of Python's numbers if it doesn't hold them all."""
-    empty = np.array([each is np.ma.masked for each in results])
-    numbers = [
-        0 if is_empty else np.asarray(each).item()
-        for each, is_empty in zip(results, empty, strict=True)
-    ]
-    values = np.array(numbers, object)
-    if common:
-        with contextlib.suppress(OverflowError), np.errstate(over="ignore"):
-            typed = values.astype(common.name)
-            pairs = zip(numbers, typed.tolist(), strict=True)
-            if all(isinstance(number, float) or number == held for number, held in pairs):
-                values = typed
+    """Scalars, or vectors with one for each key, along a new last axis: in that type, or as
+    Python's numbers if it doesn't hold them all."""
+    empty = np.stack([np.ma.getmaskarray(each) for each in results], -1)
+    arrays = [np.asarray(0 if each is np.ma.masked else np.ma.filled(each, 0)) for each in results]
+    typed: list[Array] = [_exactly(array, common) for array in arrays] if common else [None]
+    if any(each is None for each in typed):
+        typed = [array.astype(object) for array in arrays]
+    values: NDArray[Any] = np.stack(typed, -1)
     if not empty.any():
         return values
     if values.dtype.kind == "f":

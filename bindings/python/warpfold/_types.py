@@ -20,7 +20,8 @@ DType: TypeAlias = Any
 # A dict of Options. Type checkers don't take a TypedDict for a dict.
 Keywords: TypeAlias = Any
 Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
-Initial: TypeAlias = float | Decimal | None
+# With `by`, it may be an array.
+Initial: TypeAlias = float | Decimal | Array | None
 
 
 class DotOptions(TypedDict, total=False):
@@ -28,6 +29,8 @@ class DotOptions(TypedDict, total=False):
 
     where: Array
     segments: Array
+    by: Array
+    groups: SupportsIndex | None
     device: str | None
     threads: int | None
     check: bool
