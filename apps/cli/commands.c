@@ -10,6 +10,8 @@
 static const char *const examples[WF_OP_END] = {
     [WF_SUM] = "  warpfold sum big.npy\n"
                "  warpfold sum ledger.csv --column amount --missing -9999\n"
+               "  warpfold sum ledger.csv --by account --by date:month --where 'amount>0'\n"
+               "  warpfold sum mass.npy --keys cell.npy --groups 4096 -o grid.npy\n"
                "  warpfold sum part-*.npy --as f32 --device cuda\n"
                "  warpfold sum table.npy --axis 0 --mask valid.npy -o totals.npy\n"
                "  zcat samples.bin.gz | warpfold sum - --dtype i16\n",
@@ -40,7 +42,8 @@ static const char about_pairs[] =
     "from A and then from B, or both from A if there is no B.\n";
 static const char about_output[] =
     "Several columns or arrays give a line each: the name, a tab and the value.\n"
-    "With --axis there is a value for each slice, one a line in row-major order.\n";
+    "With --axis there is a value for each slice, one a line in row-major order.\n"
+    "--keys gives a line for each group, and --by starts each with its keys and a tab.\n";
 
 /* The command of an operation, with the texts that it points to. */
 typedef struct operation_command {

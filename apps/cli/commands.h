@@ -3,6 +3,7 @@
 #ifndef WF_CLI_COMMANDS_H
 #define WF_CLI_COMMANDS_H
 
+#include "io/json.h"
 #include "options.h"
 
 #ifdef WF_WITHOUT_EMULATOR
@@ -42,6 +43,23 @@ outcome run_query(const settings *chosen, bool (*run)(const wf_query *, wf_repor
                   void (*print)(const settings *chosen, const wf_report *report));
 /* Runs the command of any operation. */
 outcome run_operation(const settings *chosen);
+
+/* Writes the member "keys" of a group's object, if the report has any. */
+void write_keys(wf_json *json, const wf_report *report, uint64_t group);
+/* The place of a result along each axis. */
+void locate_result(const wf_result_set *results, uint64_t group, uint64_t *index);
+/* Prints one operation's results as CSV, or for WF_NO_OP those of stats. */
+void print_csv(const wf_report *report, wf_op operation);
+
+/* The rows of stats: a column's slices are together, but under --by a group's columns are. */
+typedef struct result_row {
+    size_t column;
+    uint64_t group;
+    bool has_started;
+} result_row;
+
+/* Start with {0}. False after the last row, or once standard output has failed. */
+bool next_result_row(const wf_report *report, result_row *row);
 
 /* Opens and describes a device. A name that can't be one is wrong usage. */
 outcome open_device(const char *id, wf_device **device, wf_device_info *info);

@@ -122,6 +122,38 @@ static bool set_axis(settings *chosen, const char *text) {
     return take_integer(&text, INT32_MIN, INT32_MAX, &chosen->query.axis) && !*text;
 }
 
+/* ---- Groups ---------------------------------------------------------------------------------- */
+
+static bool set_by(settings *chosen, const char *text) {
+    wf_strings_add(&chosen->by, "%s", text);
+    return !chosen->by.failed;
+}
+
+static bool set_where(settings *chosen, const char *text) {
+    wf_strings_add(&chosen->where, "%s", text);
+    return !chosen->where.failed;
+}
+
+/* The query judges it. */
+static bool set_date_format(settings *chosen, const char *text) {
+    chosen->query.date_format = text;
+    return true;
+}
+
+static bool set_keys(settings *chosen, const char *text) {
+    chosen->query.keys = text;
+    return *text;
+}
+
+static bool set_keys_column(settings *chosen, const char *text) {
+    chosen->query.keys_column = text;
+    return true;
+}
+
+static bool set_groups(settings *chosen, const char *text) {
+    return parse_count(text, "", INT64_MAX, &chosen->query.groups);
+}
+
 /* ---- The dialect of text --------------------------------------------------------------------- */
 
 /* A single character, or the name of one that is hard to type; else 0. */
@@ -262,7 +294,14 @@ static bool set_check(settings *chosen, const char *text) {
 
 static bool set_json(settings *chosen, const char *text) {
     (void)text;
+    chosen->csv = false;
     return chosen->json = true;
+}
+
+static bool set_format(settings *chosen, const char *text) {
+    chosen->json = strcmp(text, "json") == 0;
+    chosen->csv = strcmp(text, "csv") == 0;
+    return chosen->json || chosen->csv || strcmp(text, "text") == 0;
 }
 
 static bool set_help(settings *chosen, const char *text) {
@@ -311,6 +350,23 @@ const option option_table[OPTION_COUNT] = {
                             "a name, or a number from 1", set_mask_column},
     [OPTION_AXIS] = {"axis", 0, "K", "reduce along this axis, to a result for each slice",
                      "a single axis, counted from 0, or from -1 for the last", set_axis},
+    [OPTION_BY] = {"by", 0, "COLUMN", "group a table's rows by this column; repeat it for more",
+                   "a name or number; for dates, add :year, :month or :day", set_by},
+    [OPTION_WHERE] = {"where", 0, "TEST", "use only the rows that pass; repeat it for more",
+                      "'COLUMN=TEXT' or !=; for numbers and dates, also < <= > >=", set_where},
+    [OPTION_DATE_FORMAT] = {"date-format", 0, "ORDER",
+                            "how to read 01/02/03 (default: as the column proves)",
+                            "DMY, MDY or YMD, or a format such as %d/%m/%Y", set_date_format},
+    [OPTION_KEYS] = {"keys", 0, "FILE", "reduce by key, to a result for each group",
+                     "integers from 0: one an element, or one a place along --axis", set_keys},
+    [OPTION_KEYS_COLUMN] = {"keys-column", 0, "NAME|N",
+                            "the keys' column, in --keys' file or else the data's own",
+                            "a name, or a number from 1", set_keys_column},
+    [OPTION_GROUPS] = {"groups", 0, "N",
+                       "how many groups --keys has, or the most that --by may make",
+                       "a whole number from 1", set_groups},
+    [OPTION_FORMAT] = {"format", 0, "KIND", "how to print the results (default: text)",
+                       "text, csv or json", set_format},
     [OPTION_OUTPUT] = {"output", 'o', "FILE",
                        "write the result as .npy: integers in 64 bits, bf16 as f32",
                        "a file's name", set_output},
@@ -407,6 +463,10 @@ wf_query query_of(const settings *chosen) {
     query.element_type = chosen->element_type;
     query.columns = chosen->columns.items;
     query.column_count = chosen->columns.count;
+    query.by = chosen->by.items;
+    query.by_count = chosen->by.count;
+    query.where = chosen->where.items;
+    query.where_count = chosen->where.count;
     query.text.missing = chosen->missing.items;
     query.text.missing_count = chosen->missing.count;
     return query;
@@ -415,5 +475,7 @@ wf_query query_of(const settings *chosen) {
 void free_settings(settings *chosen) {
     wf_strings_free(&chosen->columns);
     wf_strings_free(&chosen->missing);
+    wf_strings_free(&chosen->by);
+    wf_strings_free(&chosen->where);
     wf_strings_free(&chosen->allowed_hosts);
 }

@@ -20,7 +20,7 @@ typedef struct settings {
     const char *device; /* NULL for auto */
     uint32_t threads;
     wf_type element_type;
-    wf_strings columns, missing;
+    wf_strings columns, missing, by, where;
     wf_query query; /* the other options for files; query_of makes it whole */
     uint64_t size;
     wf_sample_kind data;
@@ -33,7 +33,7 @@ typedef struct settings {
     wf_strings allowed_hosts;
     uint64_t port;
     serving_limits limits;
-    bool json, help, version;
+    bool json, csv, help, version;
     char **words; /* the program's arguments, of which the files overwrite all but the first */
     char **files;
     int file_count;
@@ -54,6 +54,13 @@ typedef enum option_id {
     OPTION_MASK,
     OPTION_MASK_COLUMN,
     OPTION_AXIS,
+    OPTION_BY,
+    OPTION_WHERE,
+    OPTION_DATE_FORMAT,
+    OPTION_KEYS,
+    OPTION_KEYS_COLUMN,
+    OPTION_GROUPS,
+    OPTION_FORMAT,
     OPTION_OUTPUT,
     OPTION_SAVE,
     OPTION_SEPARATOR,
@@ -96,11 +103,13 @@ typedef enum option_id {
 #define TAKES(id) (UINT64_C(1) << (id))
 #define COMMON_OPTIONS (TAKES(OPTION_JSON) | TAKES(OPTION_HELP) | TAKES(OPTION_VERSION))
 #define TEXT_OPTIONS (TAKES(OPTION_SKIP_WORDS + 1) - TAKES(OPTION_SEPARATOR))
+#define KEY_OPTIONS (TAKES(OPTION_GROUPS + 1) - TAKES(OPTION_BY))
 /* Those of every command that reduces files, and of those that take a map too. */
 #define FILE_OPTIONS                                                                               \
     (TAKES(OPTION_DEVICE) | TAKES(OPTION_THREADS) | TAKES(OPTION_DTYPE) | TAKES(OPTION_AS) |       \
      TAKES(OPTION_SKIP_NAN) | TAKES(OPTION_MASK) | TAKES(OPTION_AXIS) | TAKES(OPTION_COLUMN) |     \
-     TAKES(OPTION_MASK_COLUMN) | TAKES(OPTION_RAW) | TEXT_OPTIONS)
+     TAKES(OPTION_MASK_COLUMN) | TAKES(OPTION_RAW) | TAKES(OPTION_FORMAT) | KEY_OPTIONS |          \
+     TEXT_OPTIONS)
 #define MAPPED_FILE_OPTIONS                                                                        \
     (FILE_OPTIONS | TAKES(OPTION_MAP) | TAKES(OPTION_WITH) | TAKES(OPTION_WITH_COLUMN))
 

@@ -89,7 +89,9 @@ static const wf_csv *table_of(const wf_data_file *file) {
 static bool open_table(wf_data_file *file, wf_error *error) {
     reading *text = file->state = calloc(1, sizeof *text);
     if (!text) return wf_out_of_memory(error);
-    return wf_csv_open(&file->source, &file->options->text, &text->table, error);
+    if (!wf_csv_open(&file->source, &file->options->text, &text->table, error)) return false;
+    file->decimal_mark = wf_csv_decimal_mark(text->table, &file->mark_is_known);
+    return true;
 }
 
 static bool list_columns(wf_data_file *file, wf_error *error) {
@@ -99,6 +101,7 @@ static bool list_columns(wf_data_file *file, wf_error *error) {
         wf_column *column = wf_add_column(file, name, name ? strlen(name) : 0, error);
         if (!column) return false;
         column->holds_numbers = wf_csv_starts_with_numbers(table, i);
+        column->holds_dates = wf_csv_starts_with_dates(table, i);
     }
     return true;
 }
@@ -129,6 +132,11 @@ static bool reduce_rows(wf_data_file *file, const wf_options *options, wf_error 
     return wf_csv_reduce(text->table, text->requests, text->request_count, options, &rows, error);
 }
 
+static bool scan_rows(wf_data_file *file, const wf_row_sink *sink, wf_error *error) {
+    reading *text = file->state;
+    return wf_csv_scan(text->table, text->requests, text->request_count, sink, error);
+}
+
 static bool summarise(const wf_data_file *file, uint32_t request, wf_column_summary *summary,
                       wf_error *error) {
     const reading *text = file->state;
@@ -140,7 +148,6 @@ static bool summarise(const wf_data_file *file, uint32_t request, wf_column_summ
         .skipped_words = file->options->text.skip_words ? found->words : 0,
         .is_numeric = wf_csv_holds_numbers(found) || (is_usable && found->numbers),
         .unit = found->unit};
-    summary->decimal_mark = wf_csv_decimal_mark(text->table, &summary->mark_is_known);
     return is_usable;
 }
 
@@ -203,5 +210,6 @@ const wf_file_format wf_csv_format = {.name = "text",
                                       .start_rows = start_rows,
                                       .next_rows = next_rows,
                                       .reduce_rows = reduce_rows,
+                                      .scan_rows = scan_rows,
                                       .summarise = summarise,
                                       .check_pairing = check_pairing};

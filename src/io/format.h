@@ -35,6 +35,7 @@ typedef struct wf_column {
     char *name;         /* either every column of a file has one, or none has */
     char *unusable;     /* why it can't be read, or NULL */
     bool holds_numbers; /* as far as is known before reading it; an unusable one may too */
+    bool holds_dates;   /* likewise */
     uint64_t offset, stored_bytes; /* where an archive's member lies in the file */
 } wf_column;
 
@@ -46,10 +47,12 @@ typedef struct wf_data_file {
     const wf_file_format *format;
     void *state; /* the format's own */
     wf_source source;
-    bool owns_source; /* until a reader takes it over */
-    bool is_empty;    /* it has no bytes */
-    bool is_consumed; /* a table or a single array has been read, which can be done only once */
-    char *columns;    /* each is the format's own struct, which starts with a wf_column */
+    bool owns_source;   /* until a reader takes it over */
+    bool is_empty;      /* it has no bytes */
+    bool is_consumed;   /* a table or a single array has been read, which can be done only once */
+    char decimal_mark;  /* of text: '.' or ','; else 0 */
+    bool mark_is_known; /* some cell or option shows it, so it is no mere default */
+    char *columns;      /* each is the format's own struct, which starts with a wf_column */
     uint32_t column_count, column_capacity;
     uint32_t *by_name; /* the columns' indices in the order of their names, if they have names */
 } wf_data_file;
@@ -106,8 +109,6 @@ typedef struct wf_column_summary {
     uint64_t numbers, missing, skipped_words;
     bool is_numeric; /* it is meant as numbers, even if some cell is bad */
     wf_unit unit;
-    char decimal_mark;  /* of text: '.' or ','; else 0 */
-    bool mark_is_known; /* some cell or option shows it, so it is no mere default */
 } wf_column_summary;
 
 typedef struct wf_state_set wf_state_set;
@@ -149,6 +150,8 @@ struct wf_file_format {
                       wf_error *error);
     /* An optional fast path in place of next_rows: adds every row to the requests' accumulators. */
     bool (*reduce_rows)(wf_data_file *file, const wf_options *options, wf_error *error);
+    /* In place of either: gives every row to the sink, on the threads that the options allow. */
+    bool (*scan_rows)(wf_data_file *file, const wf_row_sink *sink, wf_error *error);
     /* After the last row, fills in a request's summary. Fails, with the summary filled in all the
      * same, if the column is of no use. */
     bool (*summarise)(const wf_data_file *file, uint32_t request, wf_column_summary *summary,

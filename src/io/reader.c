@@ -264,9 +264,13 @@ bool wf_reader_can_seek(const wf_reader *reader) {
     return reader->source.seekable;
 }
 
-bool wf_reader_unpack(wf_reader *reader, wf_error *error) {
-    return !wf_source_is_packed_file(&reader->source) ||
+bool wf_reader_spool(wf_reader *reader, wf_error *error) {
+    return reader->source.seekable ||
            (wf_spool(&reader->source, error) && locate_data(reader, error));
+}
+
+bool wf_reader_unpack(wf_reader *reader, wf_error *error) {
+    return !wf_source_is_packed_file(&reader->source) || wf_reader_spool(reader, error);
 }
 
 bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to, wf_error *error) {

@@ -54,6 +54,8 @@ bool wf_reader_read(wf_reader *reader, uint64_t first, uint64_t count, void *to,
 /* Lets an unread reader of a compressed file seek, by unpacking it to a temporary one. It leaves
  * any other reader as it is. */
 bool wf_reader_unpack(wf_reader *reader, wf_error *error);
+/* Likewise, for a pipe too. */
+bool wf_reader_spool(wf_reader *reader, wf_error *error);
 /* As wf_reader_read, but gives a window, which the caller checks after use and closes. NULL if
  * the elements must be read instead. */
 wf_mapping *wf_reader_map(const wf_reader *reader, uint64_t first, uint64_t count);

@@ -393,14 +393,30 @@ static bool copy(wf_source *source, wf_descriptor descriptor, const char *folder
     return wf_descriptor_seek(descriptor, 0) || refuse_copy(folder, error);
 }
 
-bool wf_spool(wf_source *source, wf_error *error) {
+static const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
-    /* /tmp is often memory. */
-    if (!folder || !*folder)
-        folder = wf_path_allows("/var/tmp", WF_MAY_WRITE) ? "/var/tmp" : "/tmp";
+    if (folder && *folder) return folder;
+    return wf_path_allows("/var/tmp", WF_MAY_WRITE) ? "/var/tmp" : "/tmp"; /* often memory */
+}
+
+wf_descriptor wf_open_temporary(wf_error *error) {
+    const char *folder = temporary_folder();
     const wf_descriptor descriptor = wf_file_open_temporary(folder);
-    if (descriptor == WF_NO_DESCRIPTOR) return refuse_copy(folder, error);
-    if (!copy(source, descriptor, folder, error)) {
+    if (descriptor == WF_NO_DESCRIPTOR) (void)refuse_copy(folder, error);
+    return descriptor;
+}
+
+bool wf_source_of_temporary(wf_source *source, wf_descriptor written, wf_error *error) {
+    if (wf_descriptor_seek(written, 0)) return adopt_descriptor(source, written, NULL, error);
+    (void)refuse_copy(temporary_folder(), error);
+    wf_descriptor_close(written);
+    return false;
+}
+
+bool wf_spool(wf_source *source, wf_error *error) {
+    const wf_descriptor descriptor = wf_open_temporary(error);
+    if (descriptor == WF_NO_DESCRIPTOR) return false;
+    if (!copy(source, descriptor, temporary_folder(), error)) {
         wf_descriptor_close(descriptor);
         return false;
     }

@@ -79,6 +79,10 @@ bool wf_inflate_zip_member(wf_source *source, uint64_t size, uint32_t crc, wf_er
 /* Lets a pipe be read in any order: copies the rest of it to a nameless temporary file, and puts
  * that in its place. The source stays open after a failure. */
 bool wf_spool(wf_source *source, wf_error *error);
+/* Such a file for the caller to write, or WF_NO_DESCRIPTOR; and a source that then reads it from
+ * its start. That takes the descriptor over, even on failure. */
+wf_descriptor wf_open_temporary(wf_error *error);
+bool wf_source_of_temporary(wf_source *source, wf_descriptor written, wf_error *error);
 
 /* Whether it comes in order only because a file that isn't a pipe is compressed. */
 bool wf_source_is_packed_file(const wf_source *source);

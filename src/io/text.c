@@ -234,5 +234,8 @@ wf_shown_character wf_show_character(const char **text) {
 }
 
 void wf_print_text(FILE *to, const char *text) {
-    while (*text) fputs(wf_show_character(&text).text, to);
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~') plain++;
+    fwrite_unlocked(text, 1, plain, to);
+    for (text += plain; *text;) fputs_unlocked(wf_show_character(&text).text, to);
 }

@@ -56,9 +56,7 @@ static bool read_runs(gathering *work, const wf_loop *loops, uint32_t depth, uin
     return true;
 }
 
-/* Puts the box's elements in `to`, without gaps and in the file's layout, under the rules of
- * wf_reader_read: a pipe's box must be the run of elements that comes next. */
-static bool gather_box(wf_reader *reader, const wf_box *box, void *to, wf_error *error) {
+bool wf_gather_box(wf_reader *reader, const wf_box *box, void *to, wf_error *error) {
     const wf_array_info *info = wf_reader_info(reader);
     uint64_t strides[WF_MAX_FILE_RANK], first;
     wf_loop loops[WF_MAX_FILE_RANK];
@@ -116,9 +114,9 @@ static bool load_box(const tiling *tiles, slot *into, uint32_t input, wf_reader 
     if (!provide(tiles, &into->buffers[input], tiles->plan.widest[input], error)) return false;
     block->data[input] = into->buffers[input];
     char *to = (char *)into->buffers[input] + offset * wf_type_size(info->type);
-    if (!mixed_layouts) return gather_box(reader, box, to, error);
+    if (!mixed_layouts) return wf_gather_box(reader, box, to, error);
     if (!provide(tiles, &into->scratch, tiles->plan.widest_of_all, error) ||
-        !gather_box(reader, box, into->scratch, error))
+        !wf_gather_box(reader, box, into->scratch, error))
         return false;
     wf_box_transpose(box, wf_type_size(info->type), into->scratch, to, block->column_major);
     return true;

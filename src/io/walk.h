@@ -74,6 +74,10 @@ bool wf_walk_next(wf_walk *walk, wf_block *block, wf_input_error *error);
 /* NULL is allowed. */
 void wf_walk_close(wf_walk *walk);
 
+/* Puts a box's elements in `to`, without gaps and in the file's layout, under the rules of
+ * wf_reader_read: a pipe's box must be the run of elements that comes next. */
+bool wf_gather_box(wf_reader *reader, const wf_box *box, void *to, wf_error *error);
+
 /* ---- The plan of a walk in tiles ------------------------------------------------------------- */
 
 enum { WF_MAX_TILE_SLOTS = 8 };

@@ -196,9 +196,7 @@ static bool reduce_along(wf_inputs *inputs, uint32_t axis, wf_report_column *int
     if (query->save && whole.rank > WF_MAX_RANK)
         return wf_refuse(job->error, "%s: --save with --axis takes at most %d dimensions, not %u",
                          wf_label_of(inputs->parts[0]).text, WF_MAX_RANK, whole.rank);
-    const wf_data_kind kind = inputs->has_floats || job->work.map ? WF_FLOATING_DATA
-                              : inputs->has_signed                ? WF_SIGNED_DATA
-                                                                  : WF_UNSIGNED_DATA;
+    const wf_data_kind kind = wf_kind_of_inputs(inputs);
     const wf_slabs slabs = query->save                              ? WF_ONE_SLAB
                            : query->operation && !query->as_decimal ? WF_WIDE_SLABS
                                                                     : WF_NARROW_SLABS;
@@ -221,6 +219,7 @@ static bool reduce_inputs(wf_inputs *inputs, wf_report_column *into) {
     uint32_t axis = 0;
     if (!wf_open_inputs(inputs) || (has_axis && !wf_find_axis(inputs, &axis))) return false;
     into->has_signed = inputs->has_signed;
+    if (inputs->job->keys) return wf_reduce_by_keys(inputs, axis, into);
     return has_axis && inputs->join.whole.rank > 1 ? reduce_along(inputs, axis, into)
                                                    : add_parts(into->state.accumulator, inputs);
 }

@@ -1,14 +1,17 @@
 /* What the files of the query engine share. A query goes through these stages:
  *
- *   query.c    checks the options, and opens the files one after another;
+ *   validate.c checks the options;
+ *   query.c    opens the files one after another;
  *   select.c   chooses each file's columns, and the operands that are read beside them;
  *   arrays.c   reduces binary arrays, whole or along an axis, from the blocks of inputs.c;
+ *              under --keys, it hands them to keyed_arrays.c;
  *   tables.c   reduces tables, and anything that is paired with one;
+ *              under --by and --where, grouping.c does;
  *   report.c   joins each file's columns to those of the files before it;
  *   finish.c   decides which columns are shown, and has results.c round them;
  *   saving.c   writes the results or the states to a file, and loads states for a merge.
  *
- * Another kind of operand, such as keys or a condition, is another wf_role. Another way to group
+ * Another kind of operand, such as weights, is another wf_role. Another way to group
  * elements fills a wf_result_set as the reduction along an axis does. Work that needs several
  * passes can open a file again with wf_reopen. */
 #ifndef WF_QUERY_ENGINE_H
@@ -17,6 +20,10 @@
 #include "io/format.h"
 #include "io/walk.h"
 #include "query/query.h"
+#include "state/state.h"
+
+typedef struct wf_keys wf_keys;
+typedef struct wf_grouping wf_grouping;
 
 /* A query that is running. A function that takes one and returns false has set its error. */
 typedef struct wf_job {
@@ -25,8 +32,22 @@ typedef struct wf_job {
     wf_options work; /* for the library */
     wf_open_options opening;
     wf_reader_options reading;
-    wf_markers markers; /* the numbers that mark an array's element as missing */
+    wf_markers markers;    /* the numbers that mark an array's element as missing */
+    const wf_keys *keys;   /* under --keys; else NULL */
+    wf_grouping *grouping; /* under --by or --where; else NULL */
 } wf_job;
+
+static inline bool wf_is_standard_input(const char *path) {
+    return path && strcmp(path, "-") == 0;
+}
+
+static inline bool wf_has_keys(const wf_query *query) {
+    return query->keys || query->keys_column;
+}
+
+static inline bool wf_has_clauses(const wf_query *query) {
+    return query->by_count || query->where_count;
+}
 
 /* What messages call a file. */
 const char *wf_name_of(const wf_query *query, const char *path);
@@ -37,6 +58,14 @@ bool wf_reopen(const wf_job *job, wf_data_file *file);
 
 /* The operations that the query's accumulators keep. */
 uint32_t wf_kept_operations(const wf_query *query);
+
+/* ---- Checking the options (validate.c) ------------------------------------------------------- */
+
+/* Fails for options that are wrong whatever the files hold. */
+bool wf_check_query(const wf_query *query, wf_error *error);
+/* Makes any map, and checks it and its y against each other. The caller destroys it, even after a
+ * failure. Sets *mistake as for a report's map_mistake. */
+bool wf_make_map(const wf_query *query, wf_map **map, size_t *mistake, wf_error *error);
 
 /* ---- Selecting columns (select.c) ------------------------------------------------------------ */
 
@@ -51,6 +80,11 @@ typedef struct wf_column_ref {
 static inline wf_label wf_label_of(wf_column_ref column) {
     return wf_column_label(column.file, column.index);
 }
+
+/* Sets the index of the column that the user's word names or, failing that, numbers from 1. */
+bool wf_find_column(const wf_job *job, wf_column_ref *ref, const char *word);
+/* Fails, with a list of the columns that the option could choose. */
+bool wf_ask_for_column(const wf_job *job, const wf_data_file *file, const char *option_name);
 
 /* The work on one column of one file. */
 typedef struct wf_selection {
@@ -154,6 +188,62 @@ bool wf_reduce_arrays(const wf_job *job, const wf_selection *selection, const wf
 /* For selections of which some operand is a table's. In each role, they all have one file. */
 bool wf_reduce_rows(const wf_job *job, const wf_selection *selections, uint32_t count);
 
+/* As a table's start_rows, but the error names the file. */
+bool wf_start_rows(const wf_job *job, wf_data_file *table, const wf_column_request *requests,
+                   uint32_t count);
+/* Records in the selection's column what reading found in one of its operands, which was the
+ * table's request of this number. */
+bool wf_take_summary(const wf_job *job, const wf_selection *selection, wf_role role,
+                     uint32_t request);
+
+/* The exact number that an element's bits stand for. */
+wf_number wf_number_of_bits(uint64_t bits, const wf_type_row *type);
+/* Whether any is not an integer. `cells` may be NULL. */
+bool wf_has_fractions(const wf_number *cells, size_t count);
+
+static inline bool wf_is_nonzero(const wf_number *cell) {
+    return cell->kind >= WF_NUMBER_INFINITY ||
+           (cell->kind != WF_NUMBER_MISSING && (cell->low || cell->high));
+}
+
+/* ---- Arrays by key (keys.c, keyed_arrays.c) -------------------------------------------------- */
+
+/* Keys that have all been checked. Starts as {0}. */
+struct wf_keys {
+    const wf_array_info *info;
+    uint64_t groups;
+    wf_label label;
+    int64_t own_column; /* their index, if they are in the data's own file; else -1 */
+    struct wf_key_file *file;
+};
+
+/* Close them even after a failure. */
+bool wf_open_keys(const wf_job *job, wf_keys *keys);
+/* Gives a run of them, in row-major order, which lasts until the next call. */
+bool wf_read_keys(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
+                  wf_error *error);
+void wf_close_keys(wf_keys *keys);
+
+/* For open inputs. `axis` is 0 if the query has none. With --save, the states stay in the column.
+ */
+bool wf_reduce_by_keys(wf_inputs *inputs, uint32_t axis, wf_report_column *into);
+
+/* ---- Tables by key (grouping.c) -------------------------------------------------------------- */
+
+/* Free it even after a failure; NULL is allowed. */
+bool wf_start_grouping(const wf_job *job, wf_grouping **grouping);
+void wf_free_grouping(wf_grouping *grouping);
+/* For each file in turn: finds the columns of --by and --where, and then reads the rows. The
+ * selections' operands are all in that file. */
+bool wf_bind_grouping(wf_grouping *grouping, wf_data_file *file, wf_report *report);
+bool wf_is_key_column(const wf_grouping *grouping, uint32_t column);
+bool wf_group_rows(wf_grouping *grouping, const wf_selection *selections, uint32_t count);
+/* After the last file. Gives the report its keys or, without --by, its columns their states. */
+bool wf_finish_grouping(wf_grouping *grouping, wf_report *report);
+/* A column's state in one of the report's groups. For any thread. */
+void wf_grouped_state(const wf_grouping *grouping, const wf_report_column *column, uint64_t group,
+                      wf_state *state);
+
 /* ---- The report (report.c, finish.c) --------------------------------------------------------- */
 
 enum { WF_DECIMAL_POINT = 1, WF_DECIMAL_COMMA = 2 }; /* in a column's sets of marks */
@@ -191,6 +281,8 @@ typedef enum wf_join_rule {
     WF_JOIN_SAVED      /* by name, and indices that were placed stay where they are */
 } wf_join_rule;
 
+/* Sets the `joins` of each of the part's columns, for wf_join_report to follow. */
+void wf_match_columns(wf_report *report, wf_report *part, wf_join_rule rule);
 /* Joins what came of one more file, of this name. The caller still frees the part. */
 bool wf_join_report(const wf_job *job, wf_report *report, wf_report *part, const char *name,
                     wf_join_rule rule);
@@ -205,6 +297,11 @@ bool wf_set_aside_the_rest(const wf_job *job, wf_report *report);
 /* Data of mixed kinds is of the earliest. */
 typedef enum wf_data_kind { WF_FLOATING_DATA, WF_SIGNED_DATA, WF_UNSIGNED_DATA } wf_data_kind;
 
+static inline wf_data_kind wf_kind_of_inputs(const wf_inputs *inputs) {
+    if (inputs->has_floats || inputs->job->work.map) return WF_FLOATING_DATA;
+    return inputs->has_signed ? WF_SIGNED_DATA : WF_UNSIGNED_DATA;
+}
+
 /* Whether the operation's result has finitely many digits, and is a value, not a count or index. */
 static inline bool wf_has_decimal_digits(wf_op operation) {
     return wf_is_whole(operation, true) && !wf_is_whole(operation, false);
@@ -215,6 +312,7 @@ typedef struct wf_rounding {
     const wf_job *job;
     wf_report_column *column;
     wf_buffer scratch;
+    const wf_group_keys *keys; /* for wf_round_grouped */
 } wf_rounding;
 
 /* Whole slices, as for wf_reduce_axes. */
@@ -233,6 +331,8 @@ bool wf_start_results(wf_rounding *rounding, uint32_t operations, const wf_box *
 bool wf_round_state(wf_rounding *rounding, const wf_box *groups, const wf_accumulator *state);
 /* This reads the data once for all the operations. It isn't for as_decimal. */
 bool wf_round_slices(wf_rounding *rounding, const wf_box *groups, const wf_slices *slices);
+/* This rounds all the groups of --by. */
+bool wf_round_grouped(wf_rounding *rounding, const wf_box *groups);
 /* Only its rank, shape and count are set. */
 wf_array_info wf_result_shape(const wf_result_set *results);
 void wf_free_results(wf_result_set *results);

@@ -22,6 +22,8 @@ static bool ensure_usable(const wf_job *job, wf_report *report) {
         if (each->problem && (!meant || likelihood(each) > likelihood(meant))) meant = each;
         has_words |= each->skipped_words > 0;
     }
+    if (report->count == 0)
+        return wf_refuse(job->error, "%s: there is no column besides the keys", report->first_name);
     if (meant && (meant->is_wanted || report->count == 1))
         return wf_refuse(job->error, "%s", meant->problem);
     if (meant) return wf_refuse(job->error, "%s; no column holds numbers", meant->problem);
@@ -73,19 +75,22 @@ static bool check_fit_for_output(const wf_job *job, const wf_report *report) {
     size_t single = 0;
     for (size_t i = 0; i < report->count; i++) single += needs_rounding(report->columns[i]);
     if (!job->query->output || usable == 1 || usable == single) return true;
-    return wf_refuse(job->error, "%s: -o with --axis takes one array; choose it with --column",
-                     job->query->output);
+    return wf_refuse(job->error, "%s: -o with %s takes one array; choose it with --column",
+                     job->query->output, job->keys ? "--keys" : "--axis");
 }
 
-static bool round_column(const wf_job *job, wf_report_column *column, wf_data_kind kind) {
+static bool round_column(const wf_job *job, const wf_report *report, wf_report_column *column,
+                         wf_data_kind kind) {
     if (!wf_unpack_state(&column->state, job->error)) return false;
     const wf_accumulator *state = column->state.accumulator;
     wf_box groups = {0};
     groups.rank = wf_accumulator_shape(state, groups.extent);
-    wf_rounding rounding = {.job = job, .column = column};
+    if (job->query->by_count) groups = wf_whole_box(1, &report->keys.count);
+    wf_rounding rounding = {.job = job, .column = column, .keys = &report->keys};
     const bool done =
         wf_start_results(&rounding, wf_accumulator_operations(state), &groups, kind) &&
-        wf_round_state(&rounding, &groups, state);
+        (job->query->by_count ? wf_round_grouped(&rounding, &groups)
+                              : wf_round_state(&rounding, &groups, state));
     wf_buffer_free(&rounding.scratch);
     if (!job->query->save) wf_drop_state(&column->state);
     return done;
@@ -105,8 +110,9 @@ bool wf_round_report(const wf_job *job, wf_report *report) {
     }
     for (size_t i = 0; i < report->count; i++) {
         wf_report_column *each = report->columns[i];
-        if (needs_rounding(each) && !(round_column(job, each, as_one ? common : kind_of(each)) &&
-                                      wf_spare_memory(report, each, job->error)))
+        if (needs_rounding(each) &&
+            !(round_column(job, report, each, as_one ? common : kind_of(each)) &&
+              wf_spare_memory(report, each, job->error)))
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-/* Runs a query: checks its options, goes through its files, and hands each to the stage that suits
+/* Runs a query: goes through its files, and hands each to the stage that suits
  * it. engine.h lists the stages. */
 #include <stdlib.h>
 
@@ -10,17 +10,14 @@ typedef struct reduction {
     wf_job job;
     wf_chunk_allocator pinned;
     wf_selector selector;
+    wf_keys keys;
     wf_data_file *files;
     wf_report *report;
     wf_report part; /* of the file in progress */
 } reduction;
 
-static bool is_standard_input(const char *path) {
-    return path && strcmp(path, "-") == 0;
-}
-
 const char *wf_name_of(const wf_query *query, const char *path) {
-    if (!is_standard_input(path)) return path;
+    if (!wf_is_standard_input(path)) return path;
     return query->input_name ? query->input_name : "standard input";
 }
 
@@ -32,7 +29,8 @@ bool wf_reopen(const wf_job *job, wf_data_file *file) {
     if (!file->is_consumed) return true;
     const char *path = file->path;
     wf_file_info info;
-    if (is_standard_input(path) || !wf_file_describe(path, &info) || info.kind != WF_REGULAR_FILE)
+    if (wf_is_standard_input(path) || !wf_file_describe(path, &info) ||
+        info.kind != WF_REGULAR_FILE)
         return wf_refuse(job->error,
                          "%s: this would have to be read once for each array; choose one with "
                          "--column, or save this to a file first",
@@ -49,90 +47,6 @@ uint32_t wf_kept_operations(const wf_query *query) {
     for (wf_op each = 1; each < WF_OP_END; each++)
         if (wf_ops[each].is_in_stats) operations |= WF_KEEP(each);
     return operations;
-}
-
-/* ---- Checking the options -------------------------------------------------------------------- */
-
-static bool refuse_decimal(wf_op operation, wf_error *error) {
-    wf_listing others = {0};
-    const char *last = NULL;
-    for (wf_op each = 1; each < WF_OP_END; each++) {
-        if (!wf_has_decimal_digits(each)) continue;
-        if (last) wf_listing_add(&others, "%s", last);
-        last = wf_ops[each].name;
-    }
-    return wf_refuse_usage(error, "--as decimal is for %s and %s; the digits of a %s may never end",
-                           others.text, last, wf_ops[operation].name);
-}
-
-static bool check_options(const wf_query *query, wf_error *error) {
-    if (query->operation && !wf_is_op(query->operation))
-        return wf_refuse_usage(error, "%d is not an operation", query->operation);
-    if (query->file_count == 0) return wf_refuse_usage(error, "a query needs a file");
-    if (query->operation ? query->save : query->output)
-        return wf_refuse_usage(error, "--save is for stats, and -o for a single operation");
-    int standard_inputs = is_standard_input(query->with) + is_standard_input(query->mask);
-    for (uint32_t i = 0; i < query->file_count; i++)
-        standard_inputs += is_standard_input(query->files[i]);
-    if (standard_inputs > 1)
-        return wf_refuse_usage(error, "standard input (-) can be read only once");
-    if (query->is_raw && !query->element_type)
-        return wf_refuse_usage(error, "--raw needs the elements' type, from --dtype");
-    if (query->as_decimal && query->operation && !wf_is_whole(query->operation, true))
-        return refuse_decimal(query->operation, error);
-    if (query->as_decimal && query->output)
-        return wf_refuse_usage(error, "--as decimal prints its digits, which -o can't hold");
-    return true;
-}
-
-static bool check_dialect(const wf_job *job) {
-    return wf_csv_check_options(&job->query->text, job->error) ||
-           wf_refuse_usage(job->error, "%s", job->error->text);
-}
-
-/* Records where the library's message says that the mistake is. */
-static bool refuse_map(reduction *run, const char *message) {
-    static const char label[] = "column ";
-    const char *column = strstr(message, label);
-    if (column) run->report->map_mistake = strtoul(column + strlen(label), NULL, 10);
-    return wf_refuse_usage(run->job.error, "%s", message);
-}
-
-/* No other word of a valid map has a p or a y in it. */
-static bool refuse_name(reduction *run, char letter, const char *problem) {
-    const char *text = run->job.query->map;
-    run->report->map_mistake = strcspn(text, (char[]){letter, '\0'}) + 1;
-    return wf_refuse_usage(run->job.error, "bad map at column %zu: %s", run->report->map_mistake,
-                           problem);
-}
-
-/* Checks the map and its y against each other. The caller destroys the map, even after a failure.
- */
-static bool make_map(reduction *run, wf_map **map) {
-    const wf_query *query = run->job.query;
-    wf_error *error = run->job.error;
-    const bool has_y = query->with || query->with_column;
-    if (!query->map)
-        return !has_y ||
-               wf_refuse_usage(error, "--with needs a map that uses y, such as --map 'x - y'");
-    const wf_status status = wf_map_create(query->map, map);
-    if (status == WF_ERROR_ARGUMENT) return refuse_map(run, wf_last_error());
-    if (!wf_succeeded(status, error)) return false;
-    run->job.work.map = *map;
-
-    if (wf_map_scalar_count(*map) > 0)
-        return refuse_name(run, 'p', "the command line has no scalars; write the number");
-    if (wf_map_uses_y(*map) && !has_y)
-        return refuse_name(run, 'y',
-                           "y needs an array; give it with --with FILE or --with-column NAME");
-    if (!wf_map_uses_y(*map) && has_y)
-        return wf_refuse_usage(error, "--with gives the map its y, but the map doesn't use y");
-    if (query->with && query->file_count > 1)
-        return wf_refuse_usage(error,
-                               "--with pairs with one file, but %u were given; run stats --save on "
-                               "each pair, then merge",
-                               query->file_count);
-    return true;
 }
 
 /* ---- Preparing the job ----------------------------------------------------------------------- */
@@ -166,8 +80,9 @@ static void release_pinned(void *device, void *memory) {
     (void)wf_free_pinned(device, memory);
 }
 
-static bool prepare(reduction *run) {
+static bool prepare(reduction *run, const wf_map *map) {
     wf_job *job = &run->job;
+    job->work.map = map;
     const wf_query *query = job->query;
     if (!wf_read_markers(query->text.missing, query->text.missing_count, &job->markers))
         return wf_out_of_memory(job->error);
@@ -182,7 +97,7 @@ static bool prepare(reduction *run) {
         if (!wf_succeeded(wf_device_describe(0, &cpu), job->error)) return false;
     }
     job->opening.text.threads = job->reading.threads = query->threads ? query->threads : cpu.cores;
-    return true;
+    return !wf_has_clauses(query) || wf_start_grouping(job, &job->grouping);
 }
 
 /* ---- The columns of one file ----------------------------------------------------------------- */
@@ -241,11 +156,31 @@ static bool check_table_axis(const wf_job *job, const wf_data_file *file, uint32
                      file->name);
 }
 
+static wf_join_rule join_rule(const reduction *run) {
+    return run->selector.column_count ? WF_JOIN_BY_CHOICE : WF_JOIN_BY_NAME;
+}
+
+/* Keys are values too only if --column chooses them. */
+static bool is_passed_over(const reduction *run, uint32_t column) {
+    const wf_job *job = &run->job;
+    return !run->selector.column_count &&
+           (job->grouping ? wf_is_key_column(job->grouping, column)
+                          : job->keys && job->keys->own_column == column);
+}
+
+static bool refuse_keys(const wf_job *job, const char *file_name) {
+    return wf_refuse(job->error,
+                     "%s: --keys is for binary arrays, with no operand that is text; group a table "
+                     "by one of its columns with --by",
+                     file_name);
+}
+
 /* A table's columns are all reduced in one pass. */
 static bool take_table(reduction *run, wf_data_file *file) {
     const wf_job *job = &run->job;
     const uint32_t count = wf_selection_count(&run->selector, file);
     const uint32_t rank = file->column_count > 1 && (count > 1 || job->query->axis == -2) ? 2 : 1;
+    if (job->keys) return refuse_keys(job, file->name);
     if (!check_table_axis(job, file, rank)) return false;
     run->report->is_vector = job->query->has_axis && count > 1;
 
@@ -254,11 +189,14 @@ static bool take_table(reduction *run, wf_data_file *file) {
     uint32_t usable = 0;
     bool done = true;
     for (uint32_t i = 0; i < count && done; i++) {
+        if (is_passed_over(run, i)) continue;
         done = start_selection(run, file, i, &selections[usable]);
         if (done && !selections[usable].into->problem) usable++;
     }
+    if (done && job->grouping) wf_match_columns(run->report, &run->part, join_rule(run));
     done = done && check_columns_used(run, file) &&
-           (usable == 0 || wf_reduce_rows(job, selections, usable));
+           (usable == 0 || (job->grouping ? wf_group_rows(job->grouping, selections, usable)
+                                          : wf_reduce_rows(job, selections, usable)));
     free(selections);
     return done;
 }
@@ -275,12 +213,14 @@ static bool take_arrays(reduction *run, wf_data_file *file) {
     const wf_job *job = &run->job;
     for (uint32_t i = 0; i < wf_selection_count(&run->selector, file); i++) {
         wf_selection each;
+        if (is_passed_over(run, i)) continue;
         if (!start_selection(run, file, i, &each) || !check_columns_used(run, file)) return false;
         const wf_column_ref *x = &each.operands[WF_ROLE_X];
         if (each.into->problem) {
             wf_progress_add(job->query->progress, wf_column_at(file, x->index)->stored_bytes);
             continue;
         }
+        if (job->keys && has_table(&each)) return refuse_keys(job, file->name);
         const bool done = has_table(&each)
                               ? check_table_axis(job, file, 1) && wf_reduce_rows(job, &each, 1)
                               : wf_reduce_arrays(job, &each, x, 1);
@@ -292,10 +232,11 @@ static bool take_arrays(reduction *run, wf_data_file *file) {
 /* ---- The files ------------------------------------------------------------------------------- */
 
 static bool refuse_join(const wf_job *job, const wf_data_file *file) {
-    return wf_refuse(job->error,
-                     "%s: under --axis or --mask FILE, only binary arrays join each other, with no "
-                     "operand that is text or their own; run stats --save on each, then merge",
-                     file->name);
+    return wf_refuse(
+        job->error,
+        "%s: under --axis, --keys or --mask FILE, only binary arrays join each other, with no "
+        "operand that is text or their own; run stats --save on each, then merge",
+        file->name);
 }
 
 /* Opens the files after the first, and selects an array of each. */
@@ -336,17 +277,18 @@ static bool take_alone(reduction *run, wf_data_file *file) {
         wf_note(&job->query->notes, "%s: note: this is empty", file->name);
         if (run->report->count || file != last_file(run)) return true;
     }
+    if (job->grouping && !wf_bind_grouping(job->grouping, file, run->report)) return false;
     return (wf_is_table(file) ? take_table(run, file) : take_arrays(run, file)) &&
            wf_data_file_finish(file, job->error) &&
-           wf_join_report(job, run->report, &run->part, file->name,
-                          run->selector.column_count ? WF_JOIN_BY_CHOICE : WF_JOIN_BY_NAME);
+           wf_join_report(job, run->report, &run->part, file->name, join_rule(run));
 }
 
 /* Files whose shapes needn't fit together are opened one at a time. */
 static bool take_files(reduction *run) {
     const wf_job *job = &run->job;
     const wf_query *query = job->query;
-    const bool shapes_matter = run->selector.data_files > 1 && (query->has_axis || query->mask);
+    const bool shapes_matter = run->selector.data_files > 1 && !job->grouping &&
+                               (query->has_axis || query->mask || job->keys);
     for (uint32_t i = 0; i < run->selector.data_files; i++) {
         wf_data_file *file = &run->files[i];
         if (!wf_open(job, file, query->files[i])) return false;
@@ -365,7 +307,9 @@ static bool read_files(reduction *run) {
     run->files = calloc(run->selector.data_files, sizeof *run->files);
     if (!run->files) return wf_out_of_memory(run->job.error);
     if (query->on_reading) query->on_reading(query, true);
-    bool done = take_files(run);
+    if (wf_has_keys(query)) run->job.keys = &run->keys;
+    bool done = (!run->job.keys || wf_open_keys(&run->job, &run->keys)) && take_files(run);
+    wf_close_keys(&run->keys);
     for (int role = WF_ROLE_Y; role < WF_ROLES; role++) {
         wf_data_file *other = &run->selector.sources[role].file;
         done = done && (!other->path || wf_data_file_finish(other, run->job.error));
@@ -382,7 +326,8 @@ static bool read_files(reduction *run) {
 
 static bool deliver(const wf_job *job, wf_report *report) {
     report->ddof = job->query->ddof;
-    return wf_round_report(job, report) && (!job->query->save || wf_save_states(job, report)) &&
+    return (!job->grouping || wf_finish_grouping(job->grouping, report)) &&
+           wf_round_report(job, report) && (!job->query->save || wf_save_states(job, report)) &&
            wf_set_aside_the_rest(job, report) &&
            (!job->query->output || wf_write_results(job, report));
 }
@@ -392,10 +337,11 @@ bool wf_query_run(const wf_query *query, wf_report *report, wf_error *error) {
     reduction run = {.job = job_for(query, error), .report = report};
     wf_job *job = &run.job;
     wf_map *map = NULL;
-    const bool done = check_options(query, error) && wf_protect_inputs(job) &&
-                      wf_check_outputs(job) && check_dialect(job) &&
-                      wf_start_selector(&run.selector, job) && make_map(&run, &map) &&
-                      prepare(&run) && read_files(&run) && deliver(job, report);
+    const bool done = wf_check_query(query, error) && wf_protect_inputs(job) &&
+                      wf_check_outputs(job) && wf_start_selector(&run.selector, job) &&
+                      wf_make_map(query, &map, &report->map_mistake, error) && prepare(&run, map) &&
+                      read_files(&run) && deliver(job, report);
+    wf_free_grouping(job->grouping);
     wf_map_destroy(map);
     free(job->markers.numbers);
     return done;
@@ -419,7 +365,7 @@ bool wf_query_merge(const wf_query *query, wf_report *report, wf_error *error) {
     wf_job job = job_for(query, error);
     job.opening = (wf_open_options){.wants_states = true, .progress = query->progress};
     wf_device_info device;
-    bool done = check_options(query, error) &&
+    bool done = wf_check_query(query, error) &&
                 open_device(query->device, &job.work.device, &device, error) &&
                 wf_check_outputs(&job);
     for (uint32_t i = 0; done && i < query->file_count; i++)

@@ -129,6 +129,10 @@ typedef struct wf_report_column {
     const char *absent_from;               /* the name of the first file that lacks it */
     size_t last_file;                      /* the count of files when it was last added to */
     struct wf_report_column *next_present; /* in the report's list */
+    /* Under --by and --where: the column of the files before that it joins, which is known before
+     * it is read; and its number among the groups' columns, from 1. */
+    struct wf_report_column *joins;
+    uint32_t group_column;
 } wf_report_column;
 
 /* NULL for a column with neither name nor number. */

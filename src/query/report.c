@@ -150,6 +150,9 @@ void wf_report_free(wf_report *report) {
     for (size_t i = 0; i < report->count + report->left_out_count; i++)
         free_column(report->columns[i]);
     free(report->columns);
+    wf_strings_free(&report->keys.titles);
+    free(report->keys.first);
+    free(report->keys.text);
     *report = (wf_report){0};
 }
 
@@ -272,14 +275,28 @@ static wf_report_column *find_match(const wf_report *report, const wf_report_col
     return !((*node)->name && more->name) && (*node)->last_file < report->file_count ? *node : NULL;
 }
 
+void wf_match_columns(wf_report *report, wf_report *part, wf_join_rule rule) {
+    report->file_count++;
+    for (size_t i = 0; i < part->count; i++) {
+        wf_report_column *more = part->columns[i];
+        const bool is_in_turn =
+            rule == WF_JOIN_BY_CHOICE ||
+            (part->count == 1 && report->count == 1 && (is_plain(report) || is_plain(part)));
+        more->joins =
+            is_in_turn && i < report->count ? report->columns[i] : find_match(report, more);
+        if (more->joins) more->joins->last_file = report->file_count;
+    }
+    report->file_count--;
+}
+
 /* The first file's columns need no second tree of names. */
 static void take_over(wf_report *report, wf_report *part, const char *file_name) {
-    const bool is_vector = report->is_vector;
+    part->is_vector = report->is_vector;
+    part->keys = report->keys;
     *report = *part;
     *part = (wf_report){0};
     report->file_count = 1;
     report->first_name = file_name;
-    report->is_vector = is_vector;
     for (size_t i = 0; i < report->count; i++) {
         report->columns[i]->last_file = report->file_count;
         report->columns[i]->next_present = report->present;
@@ -309,12 +326,15 @@ bool wf_join_report(const wf_job *job, wf_report *report, wf_report *part, const
     const size_t earlier = report->count;
     report->file_count++;
     wf_report_column *sole = NULL, *its_match = NULL;
-    if ((is_plain(report) || is_plain(part)) && (!find_sole(report, file_name, &its_match, error) ||
-                                                 !find_sole(part, file_name, &sole, error)))
+    if (!job->grouping && (is_plain(report) || is_plain(part)) &&
+        (!find_sole(report, file_name, &its_match, error) ||
+         !find_sole(part, file_name, &sole, error)))
         return false;
     for (size_t i = 0; i < part->count; i++) {
         wf_report_column *more = part->columns[i], *match;
-        if (sole)
+        if (job->grouping)
+            match = more->joins;
+        else if (sole)
             match = more == sole ? its_match : NULL;
         else if (rule == WF_JOIN_BY_CHOICE && i < earlier)
             match = report->columns[i];

@@ -4,6 +4,7 @@
 
 #include "api/accumulator.h"
 #include "os/memory.h"
+#include "os/pool.h"
 #include "query/engine.h"
 
 /* ---- Storage --------------------------------------------------------------------------------- */
@@ -175,7 +176,7 @@ const char *wf_field_text(const wf_report *report, const wf_result_set *results,
 
 /* ---- Filling them ---------------------------------------------------------------------------- */
 
-/* What results are rounded from: one of the two. */
+/* What results are rounded from: one of the two or, with neither, the groups of --by. */
 typedef struct origin {
     const wf_accumulator *state;
     const wf_slices *slices;
@@ -221,9 +222,55 @@ static void put_away(const wf_rounding *rounding, const wf_box *groups,
                        wf_result_values(results, each->op));
 }
 
+enum { GROUPS_A_TASK = 2048 };
+
+typedef struct grouped_work {
+    const wf_rounding *rounding;
+    const wf_statistic *statistics;
+    wf_result_spec specs[WF_MAX_STATISTICS];
+    uint32_t count;
+    atomic_uint_fast64_t next;
+    atomic_int status;
+} grouped_work;
+
+static void round_groups(void *context, uint32_t worker) {
+    (void)worker;
+    grouped_work *work = context;
+    const wf_report_column *column = work->rounding->column;
+    const uint64_t count = column->results.count;
+    for (uint64_t first;
+         !work->status && (first = atomic_fetch_add(&work->next, GROUPS_A_TASK)) < count;)
+        for (uint64_t group = first; group < wf_smaller(first + GROUPS_A_TASK, count); group++) {
+            wf_state state;
+            wf_grouped_state(work->rounding->job->grouping, column, group, &state);
+            for (uint32_t i = 0; i < work->count; i++) {
+                const wf_statistic *each = &work->statistics[i];
+                const wf_status status =
+                    wf_state_result(&state, &work->specs[i], each->result_type,
+                                    (char *)each->results + group * size_of(each->result_type));
+                if (status) work->status = status;
+            }
+        }
+}
+
+/* An operation fails in only one way, so which thread meets a failure doesn't matter. */
+static wf_status compute_grouped(const wf_rounding *rounding, const wf_statistic *statistics,
+                                 uint32_t count) {
+    const wf_job *job = rounding->job;
+    grouped_work work = {.rounding = rounding, .statistics = statistics, .count = count};
+    for (uint32_t i = 0; i < count; i++) {
+        work.specs[i] = wf_spec_for(statistics[i].op, statistics[i].result_type, job->query->ddof);
+        work.specs[i].has_if_empty = statistics[i].if_empty != NULL;
+    }
+    const uint64_t tasks = wf_divide_up(rounding->column->results.count, GROUPS_A_TASK);
+    wf_pool_run((uint32_t)wf_smaller(job->reading.threads, tasks), round_groups, &work);
+    return work.status;
+}
+
 /* A state takes one statistic at a time. */
 static wf_status compute(const wf_rounding *rounding, origin from, const wf_statistic *statistics,
                          uint32_t count) {
+    if (!from.state && !from.slices) return compute_grouped(rounding, statistics, count);
     wf_options options = from.slices ? from.slices->work : (wf_options){.size = sizeof options};
     options.ddof = rounding->job->query->ddof;
     if (from.slices)
@@ -232,6 +279,25 @@ static wf_status compute(const wf_rounding *rounding, origin from, const wf_stat
     options.if_empty = statistics->if_empty;
     return wf_accumulator_result(from.state, statistics->op, statistics->results,
                                  statistics->result_type, &options);
+}
+
+/* Names the first group with no numbers. */
+static bool refuse_empty_group(const wf_rounding *rounding, wf_op operation) {
+    const wf_job *job = rounding->job;
+    const char *title = wf_column_title(rounding->column);
+    wf_listing key = {0};
+    for (uint64_t group = 0; !key.count; group++) {
+        wf_state state;
+        wf_grouped_state(job->grouping, rounding->column, group, &state);
+        for (size_t i = 0; !state.count && i < job->query->by_count; i++)
+            wf_listing_add(&key, "\"%.200s\"", wf_group_key(rounding->keys, group, i));
+    }
+    return wf_refuse(job->error,
+                     "%s%s: there is no %s of \"%s\" for %s, since that group has no numbers; "
+                     "stats shows such groups, and --where can leave them out",
+                     wf_name_of(job->query, job->query->files[0]),
+                     job->query->file_count > 1 ? " and the rest" : "", wf_op_name(operation),
+                     title ? title : "1", key.text);
 }
 
 static bool explain(const wf_rounding *rounding, wf_op operation, wf_status status) {
@@ -245,14 +311,24 @@ static bool explain(const wf_rounding *rounding, wf_op operation, wf_status stat
                          query->output, wf_op_name(operation),
                          wf_type_name(results->types[operation]));
     if (status != WF_ERROR_EMPTY) return wf_refuse(error, "%s", wf_last_error());
+    if (query->by_count) return refuse_empty_group(rounding, operation);
     const char *title = wf_column_title(rounding->column);
     return wf_refuse(error, "%s%s: there is no %s%s%s%s, since %s no elements%s%s",
                      wf_name_of(query, query->files[0]),
                      query->file_count > 1 ? " and the rest" : "", wf_op_name(operation),
                      title ? " of \"" : "", title ? title : "", title ? "\"" : "",
-                     results->rank ? "a slice along the axis has" : "there are",
+                     rounding->job->keys ? "a group has"
+                     : results->rank     ? "a slice along the axis has"
+                                         : "there are",
                      query->mask || query->mask_column ? " that the mask selects" : "",
                      query->skip_nan ? " besides NaNs" : "");
+}
+
+static wf_status spell_grouped(const wf_rounding *rounding, wf_op operation, uint64_t group,
+                               char text[WF_SPELLING_BYTES]) {
+    wf_state state;
+    wf_grouped_state(rounding->job->grouping, rounding->column, group, &state);
+    return wf_state_spell(&state, wf_ops[operation].formula, text) ? WF_ERROR_EMPTY : WF_OK;
 }
 
 /* Keeps every digit of each of a state's values, and writes where they are kept. */
@@ -263,7 +339,8 @@ static bool write_texts(wf_rounding *rounding, const wf_accumulator *state,
     wf_buffer *texts = results->texts;
     for (uint64_t i = 0; texts && !texts->failed && i < count; i++) {
         char text[WF_SPELLING_BYTES];
-        const wf_status status = wf_accumulator_spell(state, statistic->op, i, text);
+        const wf_status status = state ? wf_accumulator_spell(state, statistic->op, i, text)
+                                       : spell_grouped(rounding, statistic->op, i, text);
         if (status == WF_ERROR_EMPTY && statistic->if_empty) continue;
         if (status) return explain(rounding, statistic->op, status);
         memcpy((char *)statistic->results + i * WIDEST_BYTES, &texts->size, sizeof texts->size);
@@ -286,7 +363,8 @@ static bool round_alone(wf_rounding *rounding, const wf_box *groups, origin from
             return true;
         }
         const wf_type wider = wider_than(statistic.result_type);
-        const bool may_widen = wider && (wider != WF_AS_TEXT || groups->rank == 0);
+        const bool may_widen =
+            wider && (wider != WF_AS_TEXT || groups->rank == 0 || rounding->job->grouping);
         if (status != WF_ERROR_OVERFLOW || rounding->job->query->output || !may_widen)
             return explain(rounding, operation, status);
         if (!widen(rounding, operation)) return false;
@@ -297,7 +375,7 @@ static bool round_alone(wf_rounding *rounding, const wf_box *groups, origin from
  * widens them for the later groups too. */
 static bool round_together(wf_rounding *rounding, const wf_box *groups, origin from,
                            const wf_op *operations, uint32_t count) {
-    if (count > 1 && from.slices) {
+    if (count > 1 && !from.state && !rounding->job->query->as_decimal) {
         wf_statistic statistics[WF_MAX_STATISTICS];
         if (!aim(rounding, groups, operations, count, statistics)) return false;
         const wf_status status = compute(rounding, from, statistics, count);
@@ -328,4 +406,8 @@ bool wf_round_state(wf_rounding *rounding, const wf_box *groups, const wf_accumu
 
 bool wf_round_slices(wf_rounding *rounding, const wf_box *groups, const wf_slices *slices) {
     return round_all(rounding, groups, (origin){.slices = slices});
+}
+
+bool wf_round_grouped(wf_rounding *rounding, const wf_box *groups) {
+    return round_all(rounding, groups, (origin){0});
 }

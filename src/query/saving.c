@@ -23,7 +23,8 @@ bool wf_protect_inputs(const wf_job *job) {
     const wf_query *query = job->query;
     wf_file_info target;
     if (!output_of(query) || !wf_file_describe(output_of(query), &target)) return true;
-    bool is_input = is_same_file(query->with, &target) || is_same_file(query->mask, &target);
+    bool is_input = is_same_file(query->with, &target) || is_same_file(query->mask, &target) ||
+                    is_same_file(query->keys, &target);
     for (uint32_t i = 0; i < query->file_count; i++)
         is_input |= is_same_file(query->files[i], &target);
     return !is_input || wf_refuse_usage(job->error, "%s: %s would overwrite an input",

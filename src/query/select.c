@@ -29,7 +29,7 @@ static wf_listing list_columns(const wf_data_file *file) {
     return names;
 }
 
-static bool ask_for_column(const wf_job *job, const wf_data_file *file, const char *option_name) {
+bool wf_ask_for_column(const wf_job *job, const wf_data_file *file, const char *option_name) {
     return wf_refuse(job->error, "%s: choose one %s with %s; %s", file->name, noun(file),
                      option_name, list_columns(file).text);
 }
@@ -62,8 +62,7 @@ static bool match_exactly(wf_column_ref *ref, const char *word, bool may_be_numb
     return true;
 }
 
-/* Sets the index of the column that the user's word names or, failing that, numbers from 1. */
-static bool find_column(const wf_job *job, wf_column_ref *ref, const char *word) {
+bool wf_find_column(const wf_job *job, wf_column_ref *ref, const char *word) {
     const wf_data_file *file = ref->file;
     uint32_t found[2], other;
     const uint32_t count = wf_find_columns(file, word, found);
@@ -82,7 +81,7 @@ static bool find_column(const wf_job *job, wf_column_ref *ref, const char *word)
 /* Finds the column that the query's --column of this number names. */
 static bool find_chosen(wf_selector *selector, wf_column_ref *ref, uint32_t number) {
     selector->columns_were_used = true;
-    return find_column(selector->job, ref, selector->columns[number]);
+    return wf_find_column(selector->job, ref, selector->columns[number]);
 }
 
 /* ---- The options' roles ---------------------------------------------------------------------- */
@@ -164,7 +163,7 @@ static bool select_namesake(const wf_selector *selector, wf_selection *made, wf_
     const bool by_name = has_names(x.file) && has_names(found->file);
     const char *word = by_name ? column_of(x)->name : made->into->digits;
     if (x.file->column_count == 1 && !(by_name && match_exactly(found, word, false)))
-        return ask_for_column(job, found->file, option_name);
+        return wf_ask_for_column(job, found->file, option_name);
     made->required[role] = made->required[WF_ROLE_X];
     made->into->hides_numbers = column_of(x)->holds_numbers;
     if (!match_exactly(found, word, !by_name))
@@ -185,7 +184,7 @@ static bool select_operand(wf_selector *selector, uint32_t number, wf_selection 
         return wf_refuse(selector->job->error,
                          "%s: there is no column \"%s\", since this is a single array",
                          found->file->name, source->column);
-    if (source->column) return find_column(selector->job, found, source->column);
+    if (source->column) return wf_find_column(selector->job, found, source->column);
     const bool may_use_column = !selector->columns_were_used && !wf_is_single_array(found->file);
     if (found->file->column_count == 1 && !(selector->column_count && may_use_column)) return true;
     return selector->column_count ? find_chosen(selector, found, number)
@@ -226,5 +225,5 @@ bool wf_select_part(wf_selector *selector, wf_data_file *file, wf_column_ref *pa
     if (wf_is_single_array(file) || (selector->column_count == 0 && file->column_count == 1))
         return true;
     if (selector->column_count == 1) return find_chosen(selector, part, 0);
-    return ask_for_column(selector->job, file, "--column, to join files under --axis or --mask");
+    return wf_ask_for_column(selector->job, file, "--column, to join files under --axis or --mask");
 }

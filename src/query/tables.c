@@ -8,10 +8,8 @@
 
 /* ---- What a table says of a column ----------------------------------------------------------- */
 
-/* Records in the selection's column what reading found in one of its operands, which was the
- * table's request of this number. */
-static bool take_summary(const wf_job *job, const wf_selection *selection, wf_role role,
-                         uint32_t request) {
+bool wf_take_summary(const wf_job *job, const wf_selection *selection, wf_role role,
+                     uint32_t request) {
     const wf_data_file *file = selection->operands[role].file;
     wf_report_column *into = selection->into;
     wf_column_summary found;
@@ -23,10 +21,10 @@ static bool take_summary(const wf_job *job, const wf_selection *selection, wf_ro
         into->is_wanted |= found.is_numeric;
         into->unit = found.unit;
         into->has_plain_numbers = found.numbers && !found.unit.kind;
-        const uint8_t mark = found.decimal_mark == '.'   ? WF_DECIMAL_POINT
-                             : found.decimal_mark == ',' ? WF_DECIMAL_COMMA
+        const uint8_t mark = file->decimal_mark == '.'   ? WF_DECIMAL_POINT
+                             : file->decimal_mark == ',' ? WF_DECIMAL_COMMA
                                                          : 0;
-        if (found.mark_is_known)
+        if (file->mark_is_known)
             into->known_marks = mark;
         else if (!wf_is_integer_state(&into->state))
             into->assumed_marks = mark;
@@ -36,8 +34,8 @@ static bool take_summary(const wf_job *job, const wf_selection *selection, wf_ro
     return wf_set_problem(into, job->error, "%s: %s", file->name, reason.text);
 }
 
-static bool start_rows(const wf_job *job, wf_data_file *table, const wf_column_request *requests,
-                       uint32_t count) {
+bool wf_start_rows(const wf_job *job, wf_data_file *table, const wf_column_request *requests,
+                   uint32_t count) {
     table->is_consumed = true;
     return table->format->start_rows(table, requests, count, job->error) ||
            wf_blame(job->error, table->name);
@@ -55,12 +53,12 @@ static bool reduce_alone(const wf_job *job, const wf_selection *selections, uint
                                           .accumulator = selections[i].into->state.accumulator};
     wf_options on_cpu = job->work;
     on_cpu.device = NULL;
-    bool done = start_rows(job, table, requests, count) &&
+    bool done = wf_start_rows(job, table, requests, count) &&
                 (table->format->reduce_rows(table, &on_cpu, job->error) ||
                  wf_blame(job->error, table->name));
     free(requests);
     for (uint32_t i = 0; i < count && done; i++)
-        done = take_summary(job, &selections[i], WF_ROLE_X, i);
+        done = wf_take_summary(job, &selections[i], WF_ROLE_X, i);
     return done;
 }
 
@@ -148,7 +146,7 @@ static bool open_cursor(const row_pass *pass, cursor *from) {
     from->cells = calloc(from->count * pass->capacity + 1, sizeof *from->cells);
     if (!from->cells) return wf_out_of_memory(error);
     if (wf_is_table(from->file))
-        return start_rows(pass->job, from->file, from->requests, from->count);
+        return wf_start_rows(pass->job, from->file, from->requests, from->count);
     from->arrays = calloc(from->count, sizeof *from->arrays);
     if (!from->arrays) return wf_out_of_memory(error);
     const wf_reader_options reading = {.chunk_elements = (uint32_t)pass->capacity,
@@ -174,8 +172,7 @@ static void close_cursor(cursor *from) {
     free(from->cells);
 }
 
-/* The exact number that an element's bits stand for. */
-static wf_number number_of(uint64_t bits, const wf_type_row *type) {
+wf_number wf_number_of_bits(uint64_t bits, const wf_type_row *type) {
     const uint32_t width = 8 * type->bytes;
     const bool negative = type->kind != WF_TYPE_UNSIGNED && bits >> (width - 1);
     if (type->kind != WF_TYPE_FLOATING)
@@ -206,7 +203,7 @@ static bool read_array(const row_pass *pass, cursor *from, uint32_t request, siz
     for (uint64_t i = 0; i < chunk.count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, (const char *)chunk.data + i * type.bytes, type.bytes);
-        cells[i] = number_of(bits, &type);
+        cells[i] = wf_number_of_bits(bits, &type);
     }
     *rows = chunk.count;
     return true;
@@ -263,17 +260,15 @@ static const wf_array *array_at(place at) {
     return at.from && at.from->arrays ? &at.from->arrays[at.request].chunk : NULL;
 }
 
-static bool holds_floats(const row_pass *pass, place at, size_t rows) {
-    if (array_at(at)) return wf_type_is_floating(array_at(at)->type);
-    const wf_number *cells = cells_at(pass, at);
-    for (size_t i = 0; cells && i < rows; i++)
+bool wf_has_fractions(const wf_number *cells, size_t count) {
+    for (size_t i = 0; cells && i < count; i++)
         if (cells[i].kind > WF_NUMBER_INTEGER) return true;
     return false;
 }
 
-static bool is_nonzero(const wf_number *cell) {
-    return cell->kind >= WF_NUMBER_INFINITY ||
-           (cell->kind != WF_NUMBER_MISSING && (cell->low || cell->high));
+static bool holds_floats(const row_pass *pass, place at, size_t rows) {
+    return array_at(at) ? wf_type_is_floating(array_at(at)->type)
+                        : wf_has_fractions(cells_at(pass, at), rows);
 }
 
 /* Selects the rows that the mask has, and that no array marks as missing. */
@@ -289,7 +284,7 @@ static bool select_rows(const row_pass *pass, const place *at, wf_report_column 
             return wf_out_of_memory(job->error);
     }
     for (size_t i = 0; i < rows; i++) into->missing += !pass->selected[i];
-    for (size_t i = 0; mask && i < rows; i++) pass->selected[i] &= is_nonzero(&mask[i]);
+    for (size_t i = 0; mask && i < rows; i++) pass->selected[i] &= wf_is_nonzero(&mask[i]);
     return true;
 }
 
@@ -360,7 +355,7 @@ static bool take_summaries(const wf_job *job, const wf_selection *selection, con
         const bool is_x_again = role != WF_ROLE_X && at[role].from == at[WF_ROLE_X].from &&
                                 at[role].request == at[WF_ROLE_X].request;
         if (at[role].from && !at[role].from->arrays && !is_x_again &&
-            !take_summary(job, selection, (wf_role)role, at[role].request))
+            !wf_take_summary(job, selection, (wf_role)role, at[role].request))
             return false;
     }
     return true;

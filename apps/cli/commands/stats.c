@@ -1,14 +1,7 @@
 /* stats and merge, which differ only in where their states come from. They print a row for each
- * column and slice: as a table, or as JSON. */
+ * column and slice or group: as a table, as JSON or as CSV. */
 #include "commands.h"
-#include "io/json.h"
 #include "os/application.h"
-
-/* The place of a result along each axis. */
-static void locate(const wf_result_set *results, uint64_t group, uint64_t *index) {
-    for (uint32_t axis = results->rank; axis-- > 0; group /= results->shape[axis])
-        index[axis] = group % results->shape[axis];
-}
 
 /* ---- JSON ------------------------------------------------------------------------------------ */
 
@@ -16,10 +9,11 @@ static void write_object(wf_json *json, const wf_report *report, const wf_stats_
                          const wf_report_column *column, uint64_t group) {
     const wf_result_set *results = &column->results;
     wf_json_begin_object(json, NULL);
+    write_keys(json, report, group);
     wf_json_string(json, "name", wf_column_title(column));
-    if (results->rank) {
+    if (results->rank && !report->keys.titles.count) {
         uint64_t index[WF_MAX_FILE_RANK];
-        locate(results, group, index);
+        locate_result(results, group, index);
         wf_json_begin_array(json, "index");
         for (uint32_t axis = 0; axis < results->rank; axis++)
             wf_json_unsigned(json, NULL, index[axis]);
@@ -37,10 +31,8 @@ static void print_objects(const wf_report *report) {
     const wf_stats_fields fields = wf_list_stats_fields();
     wf_json json = wf_json_to_file(stdout);
     wf_json_begin_rows(&json);
-    for (size_t i = 0; i < report->count; i++)
-        for (uint64_t group = 0; group < report->columns[i]->results.count && !ferror(stdout);
-             group++)
-            write_object(&json, report, &fields, report->columns[i], group);
+    for (result_row row = {0}; next_result_row(report, &row);)
+        write_object(&json, report, &fields, report->columns[row.column], row.group);
     wf_json_end_array(&json);
 }
 
@@ -48,14 +40,16 @@ static void print_objects(const wf_report *report) {
 
 enum {
     GAP = 2,
-    MAX_NAME_WIDTH = 100 /* a longer name pushes its own row aside, rather than every row */
+    MAX_ALIGNED_KEYS = 32, /* any more have no padding */
+    MAX_NAME_WIDTH = 100   /* a longer name pushes its own row aside, rather than every row */
 };
 
 typedef struct table {
     const wf_report *report;
     wf_stats_fields fields;
-    size_t name_width, index_width; /* 0 for one that isn't shown */
-    size_t widths[WF_OP_END];       /* of the fields */
+    size_t name_width, index_width;                      /* 0 for one that isn't shown */
+    size_t widths[WF_OP_END];                            /* of the fields */
+    size_t key_widths[MAX_ALIGNED_KEYS], all_keys_width; /* with the gap after each */
 } table;
 
 static const char *cell_at(const table *shown, const wf_result_set *results, int field,
@@ -67,7 +61,7 @@ static const char *cell_at(const table *shown, const wf_result_set *results, int
 
 static wf_shape_text format_index(const wf_result_set *results, uint64_t group) {
     uint64_t index[WF_MAX_FILE_RANK];
-    locate(results, group, index);
+    locate_result(results, group, index);
     wf_shape_text out;
     char *end = stpcpy(out.text, "");
     for (uint32_t axis = 0; axis < results->rank; axis++)
@@ -87,7 +81,19 @@ static size_t width_of_text(const char *text) {
     return width;
 }
 
+static void measure_keys(table *shown) {
+    const wf_group_keys *keys = &shown->report->keys;
+    for (size_t i = 0; i < wf_smaller(keys->titles.count, MAX_ALIGNED_KEYS); i++) {
+        size_t width = width_of_text(keys->titles.items[i]);
+        for (uint64_t group = 0; group < keys->count; group++)
+            width = wf_larger(width, width_of_text(wf_group_key(keys, group, i)));
+        shown->key_widths[i] = wf_smaller(width, MAX_NAME_WIDTH) + GAP;
+        shown->all_keys_width += shown->key_widths[i];
+    }
+}
+
 static void measure(table *shown) {
+    measure_keys(shown);
     for (int field = 0; field < shown->fields.count; field++)
         shown->widths[field] = strlen(wf_field_name(shown->fields.items[field]));
     size_t name = 0, index = 0;
@@ -106,6 +112,7 @@ static void measure(table *shown) {
                 shown->widths[field] = wf_larger(
                     shown->widths[field], strlen(cell_at(shown, results, field, group, &scratch)));
     }
+    if (shown->report->keys.titles.count) index = 0;
     shown->name_width = name;
     shown->index_width = name && index ? index + GAP : index;
 }
@@ -119,6 +126,17 @@ static void print_right(const char *text, size_t width) {
     fputs_unlocked(text, stdout);
 }
 
+/* With no row, their titles. */
+static void print_keys(const table *shown, const result_row *row) {
+    const wf_group_keys *keys = &shown->report->keys;
+    for (size_t i = 0; i < keys->titles.count; i++) {
+        const char *text = row ? wf_group_key(keys, row->group, i) : keys->titles.items[i];
+        const size_t width = width_of_text(text);
+        wf_print_text(stdout, text);
+        pad(width, wf_larger(width + GAP, i < MAX_ALIGNED_KEYS ? shown->key_widths[i] : 0));
+    }
+}
+
 static void print_lead(const table *shown, const char *name, const char *index) {
     if (shown->name_width) {
         wf_print_text(stdout, name);
@@ -129,20 +147,20 @@ static void print_lead(const table *shown, const char *name, const char *index) 
 
 /* Prints every row's fields from `first` to `end` - 1. */
 static void print_panel(const table *shown, int first, int end) {
+    print_keys(shown, NULL);
     print_lead(shown, "name", "index");
     for (int field = first; field < end; field++)
         print_right(wf_field_name(shown->fields.items[field]), GAP + shown->widths[field]);
     putchar('\n');
-    for (size_t i = 0; i < shown->report->count; i++) {
-        const wf_report_column *column = shown->report->columns[i];
-        for (uint64_t group = 0; group < column->results.count && !ferror(stdout); group++) {
-            print_lead(shown, wf_column_title(column), format_index(&column->results, group).text);
-            wf_digits scratch;
-            for (int field = first; field < end; field++)
-                print_right(cell_at(shown, &column->results, field, group, &scratch),
-                            GAP + shown->widths[field]);
-            putchar_unlocked('\n');
-        }
+    for (result_row row = {0}; next_result_row(shown->report, &row);) {
+        const wf_report_column *column = shown->report->columns[row.column];
+        print_keys(shown, &row);
+        print_lead(shown, wf_column_title(column), format_index(&column->results, row.group).text);
+        wf_digits scratch;
+        for (int field = first; field < end; field++)
+            print_right(cell_at(shown, &column->results, field, row.group, &scratch),
+                        GAP + shown->widths[field]);
+        putchar_unlocked('\n');
     }
 }
 
@@ -152,7 +170,8 @@ static void print_table(table *shown) {
     const unsigned columns = wf_terminal_columns(WF_STANDARD_OUTPUT);
     const size_t limit = columns ? columns : SIZE_MAX;
     for (int first = 0, end = 0; first < shown->fields.count; first = end) {
-        size_t used = shown->name_width + shown->index_width + GAP + shown->widths[end++];
+        size_t used = shown->all_keys_width + shown->name_width + shown->index_width + GAP +
+                      shown->widths[end++];
         while (end < shown->fields.count && (used += GAP + shown->widths[end]) <= limit) end++;
         if (first > 0) putchar('\n');
         print_panel(shown, first, end);
@@ -168,6 +187,8 @@ static void print_stats(const settings *chosen, const wf_report *report) {
     wf_digits scratch;
     if (chosen->json)
         print_objects(report);
+    else if (chosen->csv)
+        print_csv(report, WF_NO_OP);
     else if (wf_column_title(first) || first->results.rank)
         print_table(&shown);
     else
@@ -192,8 +213,10 @@ const command stats_command = {
         "Prints the count, sum, mean, var, std, min, max, argmin and argmax of the\n"
         "files, joined end to end. Each is exact, and rounded once. There is a row for\n"
         "each numeric column or array; those left out are named on standard error.\n" ABOUT_FILES
-        "With --axis it prints a line for each slice, and files join along axis 0.\n",
+        "With --axis it prints a line for each slice, and files join along axis 0.\n"
+        "With --by or --keys it prints a line for each group.\n",
     .examples = "  warpfold stats measurements.csv\n"
+                "  warpfold stats sales.csv --by region --by date:month --format csv\n"
                 "  warpfold stats model.safetensors\n"
                 "  warpfold stats big.npy --ddof 1 --skip-nan\n"
                 "  warpfold stats model.npy --with truth.npy --map 'abs(x - y)'\n"
@@ -207,12 +230,13 @@ const command merge_command = {
     .name = "merge",
     .operands = "STATE...",
     .summary = "print the stats of states that --save wrote",
-    .description = "Joins saved states in the order given, and prints what stats would print for\n"
-                   "all their files. --skip-nan, --map and --mask were fixed at each --save.\n"
-                   "The states of columns and arrays join by name.\n"
-                   "States saved with --axis have one shape, and join along that axis.\n",
+    .description =
+        "Joins saved states in the order given, and prints what stats would print for\n"
+        "all their files. --skip-nan, --map and --mask were fixed at each --save.\n"
+        "The states of columns and arrays join by name.\n"
+        "States saved with --axis or --keys have one shape, and join result by result.\n",
     .examples = "  warpfold merge monday.state tuesday.state --save week.state\n",
     .options = TAKES(OPTION_DEVICE) | TAKES(OPTION_THREADS) | TAKES(OPTION_AS) |
-               TAKES(OPTION_DDOF) | TAKES(OPTION_SAVE),
+               TAKES(OPTION_FORMAT) | TAKES(OPTION_DDOF) | TAKES(OPTION_SAVE),
     .run = run_merge,
 };

@@ -499,3 +499,24 @@ bool wf_read_markers(const char *const *texts, size_t count, wf_markers *markers
             markers->unreadable = texts[i];
     return true;
 }
+
+bool wf_is_missing_text(const wf_csv_options *options, wf_text text) {
+    const wf_notation notation = {.missing = options->missing,
+                                  .missing_count = options->missing_count};
+    return is_missing_marker(&notation, (wf_cell){text.bytes, text.size, false});
+}
+
+bool wf_read_number(wf_text text, char decimal_mark, wf_number *number, wf_unit *unit) {
+    const wf_cell cell = {text.bytes, text.size, false};
+    const char shown = wf_shown_decimal_mark(cell);
+    const bool has_comma = (shown ? shown : decimal_mark) == ',';
+    const wf_notation notation = {.point = has_comma ? WF_MARK_NEVER : WF_MARK_DECIMAL,
+                                  .comma = has_comma ? WF_MARK_DECIMAL : WF_MARK_NEVER,
+                                  .infers_thousands = true,
+                                  .spaces_may_group = true};
+    wf_cell_value value;
+    const wf_cell_kind kind = wf_read_cell(&notation, cell, &value);
+    *number = value.number;
+    *unit = value.unit;
+    return kind == WF_CELL_NUMBER && !(has_comma && (value.grouping & WF_ASSUMES_GROUPING));
+}

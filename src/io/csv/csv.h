@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "io/rows.h"
 #include "io/source.h"
 #include "warpfold.h"
 
@@ -67,8 +68,9 @@ bool wf_csv_has_header(const wf_csv *table);
 const char *wf_csv_column_name(const wf_csv *table, uint32_t column);
 /* The decimal mark in use. Sets *is_known unless it is a default that no cell bears out. */
 char wf_csv_decimal_mark(const wf_csv *table, bool *is_known);
-/* Whether most of the column's cells in the first rows are numbers. */
+/* Whether most of the column's cells in the first rows are numbers, or dates. */
 bool wf_csv_starts_with_numbers(const wf_csv *table, uint32_t column);
+bool wf_csv_starts_with_dates(const wf_csv *table, uint32_t column);
 
 /* What stands beside a number in its cell. */
 typedef enum wf_unit_kind {
@@ -127,6 +129,10 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_er
 bool wf_csv_reduce(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_options *options,
                    uint64_t *rows, wf_error *error);
 
+/* As wf_csv_reduce, but the rows go to a sink, and the columns have no accumulators. */
+bool wf_csv_scan(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf_row_sink *sink,
+                 wf_error *error);
+
 /* Gives the next rows of the same `columns` on each call: that of row r and columns[c] goes to
  * cells[c * capacity + r]. It gives fewer than `capacity` rows only at the end. A word that doesn't
  * fail the call comes as a missing cell. */
@@ -160,5 +166,12 @@ typedef struct wf_markers {
 
 /* Reads each text as a cell with a decimal point would be read. False if out of memory. */
 bool wf_read_markers(const char *const *texts, size_t count, wf_markers *markers);
+
+/* Whether a cell of this text is missing, as an empty one is. */
+bool wf_is_missing_text(const wf_csv_options *options, wf_text text);
+
+/* Reads a number that goes with a table of this decimal mark, though it may show another itself.
+ * False if it is no number, or is one such as 1.234 where that mark is a comma. */
+bool wf_read_number(wf_text text, char decimal_mark, wf_number *number, wf_unit *unit);
 
 #endif

@@ -330,9 +330,15 @@ static int plain_mark(const wf_csv *table) {
     return mark == table->syntax.separator ? NO_MARK : mark;
 }
 
-/* The loop over rows and cells. It is compiled twice, so that the usual table pays nothing for
- * `is_special`: blanks as separators, or numbers that mean missing. */
-static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, bool is_special) {
+static inline void keep_text(const parser *parser, uint32_t index, size_t row, wf_text cell) {
+    const int32_t run = parser->batch.text_of[index];
+    if (run >= 0) parser->batch.texts[(size_t)run * parser->batch.stride + row] = cell;
+}
+
+/* The loop over rows and cells. It is compiled several times, so that the usual table pays nothing
+ * for `has_texts`, or for `is_special`: blanks as separators, or numbers that mean missing. */
+static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, bool is_special,
+                                                               bool has_texts) {
     const wf_csv *table = parser->table;
     const wf_syntax *syntax = &table->syntax;
     const int32_t *plain = table->routes.plain;
@@ -350,6 +356,8 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
             if (kind == IGNORED_LINE) continue;
         }
         parser->row_start = at;
+        const size_t number = (size_t)(row - cells);
+        if (has_texts) parser->batch.lines[number] = (uint32_t)parser->cursor.line;
         uint32_t index = 0;
         for (;; at++) {
             const int32_t c = index < width ? plain[index] : -1;
@@ -363,6 +371,8 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
                 if (!take_any_cell(parser, index)) return 0;
                 stop = parser->cursor.at;
             }
+            if (has_texts && index < width)
+                keep_text(parser, index, number, (wf_text){at, (size_t)(stop - at)});
             at = stop;
             index++;
             if (is_special && syntax->separator == WF_BLANKS) {
@@ -374,6 +384,8 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
             }
         }
         if (__builtin_expect(index != width || parser->is_unusual, 0)) {
+            for (uint32_t lacking = index; has_texts && lacking < width; lacking++)
+                keep_text(parser, lacking, number, (wf_text){at, 0});
             const line_kind kind = finish_row(parser, index, at, row);
             if (kind == FAULTY_LINE) return 0;
             row += kind == ROW_LINE;
@@ -387,13 +399,19 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
     return (size_t)(row - cells);
 }
 
+static __attribute__((noinline)) size_t parse_rows_with_texts(parser *parser) {
+    return parse_rows(parser, true, true);
+}
+
 size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_batch *batch) {
     parser parser = {.table = table, .cursor = *cursor, .batch = *batch};
     parser.deferred = malloc(((size_t)table->routes.count + 1) * sizeof *parser.deferred);
     if (!parser.deferred) return fail(&parser, WF_PARSE_MEMORY, no_cell, cursor->line);
-    const size_t rows = table->syntax.separator == WF_BLANKS || table->notation.missing_number_count
-                            ? parse_rows(&parser, true)
-                            : parse_rows(&parser, false);
+    const bool is_special =
+        table->syntax.separator == WF_BLANKS || table->notation.missing_number_count;
+    const size_t rows = batch->texts ? parse_rows_with_texts(&parser)
+                        : is_special ? parse_rows(&parser, true, false)
+                                     : parse_rows(&parser, false, false);
     free(parser.deferred);
     /* wf_count_cell has taken back those that aren't. */
     for (uint32_t c = 0; c < table->routes.count; c++) batch->columns[c].numbers += rows;

@@ -182,6 +182,10 @@ bool wf_csv_starts_with_numbers(const wf_csv *table, uint32_t column) {
     return table->traits[column] & WF_NUMBER_COLUMN;
 }
 
+bool wf_csv_starts_with_dates(const wf_csv *table, uint32_t column) {
+    return table->traits[column] & WF_DATE_COLUMN;
+}
+
 const wf_csv_skipped *wf_csv_skipped_rows(const wf_csv *table) {
     return &table->skipped;
 }

@@ -4,6 +4,7 @@
  *     dialect.c    guesses the separator and the decimal mark from a sample of the first rows
  *     layout.c     finds the header and the first row of data in that sample
  *     parse.c      turns rows into numbers, with cell.c for any cell that isn't a plain number
+ *     texts.c      turns the cells that are wanted as text into plain UTF-8
  *     validate.c   counts what each column holds, and refuses what is wrong or ambiguous
  *
  * table.c opens a table and reads it in order, and reduce.c reads it on all threads. */
@@ -138,6 +139,7 @@ void wf_destroy_sums(const wf_csv *table, wf_accumulator **sums);
 typedef enum wf_parse_fault_kind {
     WF_PARSE_OK,
     WF_PARSE_WORD,
+    WF_PARSE_BAD_TEXT,
     WF_PARSE_QUOTE,
     WF_PARSE_QUOTED_ROW,
     WF_PARSE_COMMENTED_ROW,
@@ -152,8 +154,9 @@ typedef enum wf_parse_fault_kind {
 typedef struct wf_parse_fault {
     wf_parse_fault_kind kind;
     wf_csv_example cell; /* its text may be empty */
-    uint32_t column;     /* of a word */
+    uint32_t column;     /* of a word or a bad text */
     wf_cell_kind word_kind;
+    const char *problem; /* of a bad text */
 } wf_parse_fault;
 
 /* Sets the table's routes, on the first call. */
@@ -173,11 +176,19 @@ typedef struct wf_row_batch {
     wf_csv_column *columns;
     wf_csv_skipped *skipped;
     wf_parse_fault *fault;
+    /* For a row sink; else NULL. Cells go to `texts` as they stand, with any quotes and blanks. */
+    const int32_t *text_of; /* for each column: its run in `texts`, or -1 */
+    wf_text *texts;
+    uint32_t *lines;
 } wf_row_batch;
 
 /* Parses up to batch->most rows, and adds their cells to the columns' counts. Returns how many, or
  * sets the fault. */
 size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_batch *batch);
+
+/* Makes such cells into what a sink takes. Those that change are written at *scratch, which moves
+ * on by at most WF_MAX_UTF8_GROWTH times their size. */
+void wf_clean_texts(const wf_syntax *syntax, wf_text *texts, size_t count, char **scratch);
 
 /* ---- Counting and validating ----------------------------------------------------------------- */
 

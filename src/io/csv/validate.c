@@ -347,6 +347,7 @@ static void explain_row(const wf_csv *table, const wf_parse_fault *fault, char *
         break;
     case WF_PARSE_MEMORY: (void)stpcpy(cause, "out of memory"); break;
     case WF_PARSE_OK:
+    case WF_PARSE_BAD_TEXT:
     case WF_PARSE_WORD: *cause = 0; break; /* these aren't about a row */
     }
 }
@@ -354,6 +355,10 @@ static void explain_row(const wf_csv *table, const wf_parse_fault *fault, char *
 void wf_explain_fault(const wf_csv *table, const wf_parse_fault *fault, wf_error *error) {
     if (fault->kind == WF_PARSE_WORD) {
         (void)refuse_word(table, fault->column, &fault->cell, fault->word_kind, error);
+        return;
+    }
+    if (fault->kind == WF_PARSE_BAD_TEXT) {
+        (void)refuse_cell(table, fault->column, &fault->cell, fault->problem, error);
         return;
     }
     char cause[ADVICE_BYTES];

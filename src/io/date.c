@@ -1,0 +1,345 @@
+/* Reads dates. A text is first cut into its fields and its time, and then the fields get their
+ * meanings. strptime needs the format in advance, and knows the month names of one locale. */
+#include "io/date.h"
+
+#include <string.h>
+
+#include "io/csv/syntax.h"
+
+enum { MOST_FIELDS = 3, MOST_DIGITS = 14, WORD_BYTES = 12, SHORTEST_NAME = 3 };
+
+/* ---- Words ----------------------------------------------------------------------------------- */
+
+/* English, German, French, Spanish, Italian, Portuguese and Dutch, each name after a space. */
+static const char *const month_names[] = {
+    " january januar jänner janvier enero gennaio janeiro januari",
+    " february februar février fevrier febrero febbraio fevereiro februari",
+    " march märz mrz mars marzo março maart mrt",
+    " april avril abril aprile",
+    " may mai mayo maggio maio mei",
+    " june juni juin junio giugno junho",
+    " july juli juillet julio luglio julho",
+    " august août aout agosto augustus",
+    " september septembre septiembre settembre setembro",
+    " october oktober octobre octubre ottobre outubro",
+    " november novembre noviembre novembro",
+    " december dezember décembre decembre diciembre dicembre dezembro"};
+
+/* These say nothing about the date. */
+static const char weekdays[] = " monday tuesday wednesday thursday friday saturday sunday";
+static const char fillers[] = " st nd rd th er of de at t 年 月 日 년 월 일 ";
+
+/* A word in lower case, after a space, so that it matches only the start of a name in a list. */
+typedef struct word {
+    char text[WORD_BYTES + 3];
+    size_t size;
+} word;
+
+typedef struct scanner {
+    const char *at, *end;
+} scanner;
+
+static char peek(const scanner *text) {
+    return text->at < text->end ? *text->at : '\0';
+}
+
+static bool is_in_word(char byte) {
+    return wf_is_letter(byte) || (byte & 0x80);
+}
+
+/* A longer word is cut to a size that no name has. */
+static word take_word(scanner *text) {
+    word found = {" ", 0};
+    for (; is_in_word(peek(text)); text->at++)
+        if (found.size < WORD_BYTES) found.text[++found.size] = wf_to_lower(*text->at);
+    return found;
+}
+
+/* 0 unless the word starts the names of just one month. */
+static uint32_t month_of(const word *name) {
+    uint32_t month = 0;
+    for (uint32_t i = 0; i < 12 && name->size >= SHORTEST_NAME; i++) {
+        if (!strstr(month_names[i], name->text)) continue;
+        if (month) return 0;
+        month = i + 1;
+    }
+    return month;
+}
+
+static bool is_filler(word each) {
+    if (each.size >= SHORTEST_NAME && strstr(weekdays, each.text)) return true;
+    each.text[each.size + 1] = ' ';
+    return strstr(fillers, each.text);
+}
+
+/* ---- Fields and times ------------------------------------------------------------------------ */
+
+typedef struct field {
+    uint64_t value;
+    int digits; /* 0 for a month's name */
+} field;
+
+typedef struct pieces {
+    field fields[MOST_FIELDS];
+    int count;
+    bool has_time, has_dash;
+    int64_t nanoseconds;
+} pieces;
+
+/* The value wraps past 19 digits, which no caller accepts. */
+static field take_number(scanner *text) {
+    field found = {0};
+    for (; wf_is_digit(peek(text)); text->at++, found.digits++)
+        found.value = found.value * 10 + (uint64_t)(*text->at - '0');
+    return found;
+}
+
+static bool take_mark(scanner *text, const char *marks) {
+    const bool is_there = peek(text) && strchr(marks, peek(text));
+    text->at += is_there;
+    return is_there;
+}
+
+/* Newer systems put a narrow no-break space before AM and PM. */
+static void pass_spaces(scanner *text) {
+    while (take_mark(text, " ")) continue;
+    if (text->end - text->at >= 3 && memcmp(text->at, "\xe2\x80\xaf", 3) == 0) text->at += 3;
+}
+
+/* Passes Z, UTC, +01:00, GMT+1, (CET), [Europe/Paris] and so on. */
+static void pass_zone(scanner *text) {
+    for (const char *start = NULL; start != text->at;) {
+        start = text->at;
+        pass_spaces(text);
+        scanner ahead = *text;
+        const word name = wf_is_letter(peek(text)) ? take_word(&ahead) : (word){0};
+        if (name.size && !month_of(&name)) *text = ahead;
+        if (take_mark(text, "+-"))
+            while (take_mark(text, "0123456789:")) continue;
+        if (take_mark(text, "(["))
+            while (peek(text) && !take_mark(text, ")]")) text->at++;
+    }
+}
+
+/* Takes what follows the hour: minutes, any seconds, any AM or PM, and any zone. */
+static bool take_time(scanner *text, field hour, pieces *found) {
+    const field minute = take_mark(text, ":.") ? take_number(text) : (field){0};
+    const field second = take_mark(text, ":.") ? take_number(text) : (field){0, 2};
+    int64_t fraction = 0;
+    if (take_mark(text, ".,:"))
+        for (int64_t unit = 100000000; wf_is_digit(peek(text)); unit /= 10)
+            fraction += unit * (*text->at++ - '0');
+    pass_spaces(text);
+    scanner ahead = *text;
+    const bool is_morning = take_mark(&ahead, "aA"),
+               has_half = is_morning || take_mark(&ahead, "pP");
+    (void)take_mark(&ahead, ".");
+    if (has_half && take_mark(&ahead, "mM") && !is_in_word(peek(&ahead)) && hour.value <= 12) {
+        hour.value = hour.value % 12 + (is_morning ? 0 : 12);
+        *text = ahead;
+    }
+    pass_zone(text);
+    if (found->has_time || hour.digits > 2 || minute.digits != 2 || second.digits != 2 ||
+        hour.value > 24 || minute.value > 59 || second.value > 60)
+        return false;
+    found->has_time = true;
+    found->nanoseconds =
+        (int64_t)((hour.value * 60 + minute.value) * 60 + second.value) * 1000000000 + fraction;
+    return true;
+}
+
+/* A time with no marks: 1015 or 101500. */
+static bool take_compact_time(scanner *text, field time, pieces *found) {
+    if (found->has_time || (time.digits != 4 && time.digits != 6)) return false;
+    const int64_t all = (int64_t)time.value * (time.digits == 4 ? 100 : 1);
+    found->has_time = true;
+    found->nanoseconds = ((all / 10000 * 60 + all / 100 % 100) * 60 + all % 100) * 1000000000;
+    pass_zone(text);
+    return all / 10000 <= 24 && all / 100 % 100 < 60 && all % 100 <= 60;
+}
+
+static bool take_digits(scanner *text, pieces *found) {
+    const field number = take_number(text);
+    const bool is_whole = found->count == MOST_FIELDS || found->fields[0].digits == 8;
+    if (number.digits > MOST_DIGITS) return false;
+    /* In a server's log, a colon also comes between the year and the hour. */
+    if (number.digits <= 2 && (peek(text) == ':' || (is_whole && peek(text) == '.')))
+        return take_time(text, number, found);
+    if (is_whole) return take_compact_time(text, number, found);
+    if (number.digits < MOST_DIGITS) {
+        found->fields[found->count++] = number;
+        return true;
+    }
+    found->fields[found->count++] = (field){number.value / 1000000, 8};
+    return take_compact_time(text, (field){number.value % 1000000, 6}, found);
+}
+
+static bool cut(wf_text whole, pieces *found) {
+    scanner text = {whole.bytes, whole.bytes + whole.size};
+    while (text.at < text.end) {
+        if (wf_is_digit(*text.at)) {
+            if (!take_digits(&text, found)) return false;
+        } else if (is_in_word(*text.at)) {
+            const word name = take_word(&text);
+            if (is_filler(name)) continue;
+            const uint32_t month = month_of(&name);
+            if (!month || found->count == MOST_FIELDS) return false;
+            found->fields[found->count++] = (field){month, 0};
+        } else {
+            found->has_dash |= *text.at == '-';
+            if (text.at == whole.bytes || !take_mark(&text, "-/ .,:_")) return false;
+        }
+    }
+    return true;
+}
+
+/* ---- The fields' meanings -------------------------------------------------------------------- */
+
+/* As in POSIX, two digits stand for 1969 to 2068. 0 if the field is no year. */
+static uint32_t year_of(field year) {
+    if (year.digits == 2) return (uint32_t)year.value + (year.value < 69 ? 2000 : 1900);
+    return year.digits == 4 ? (uint32_t)year.value : 0;
+}
+
+static bool is_month(field month) {
+    return month.digits <= 2 && month.value >= 1 && month.value <= 12;
+}
+
+static bool is_date(field year, field month, field day) {
+    static const uint8_t lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    const uint32_t y = year_of(year);
+    const bool is_leap = y % 4 == 0 && (y % 100 != 0 || y % 400 == 0);
+    return y && is_month(month) && day.digits >= 1 && day.digits <= 2 && day.value >= 1 &&
+           day.value <= lengths[month.value - 1] + (uint64_t)(month.value == 2 && is_leap);
+}
+
+static void set_date(wf_date *date, wf_date_part finest, field year, field month, field day) {
+    date->finest = finest;
+    date->year = (uint16_t)year_of(year);
+    memset(date->month, (int)month.value, sizeof date->month);
+    memset(date->day, (int)day.value, sizeof date->day);
+}
+
+static bool try_date(wf_date *date, field year, field month, field day) {
+    set_date(date, WF_DAY, year, month, day);
+    return is_date(year, month, day);
+}
+
+static bool read_three(field a, field b, field c, wf_date_order order, wf_date *date) {
+    if (a.digits == 0) return try_date(date, c, a, b);
+    if (a.digits == 4 || (order == WF_YEAR_FIRST && c.digits < 4)) return try_date(date, a, b, c);
+    if (b.digits == 0 || order == WF_DAY_FIRST) return try_date(date, c, b, a);
+    if (order != WF_UNKNOWN_ORDER) return order == WF_MONTH_FIRST && try_date(date, c, a, b);
+
+    date->rules_out[WF_DAY_FIRST] = !is_date(c, b, a);
+    date->rules_out[WF_MONTH_FIRST] = !is_date(c, a, b);
+    date->has_short_year = c.digits == 2;
+    date->may_be_year_first = is_date(a, b, c);
+    date->first = (uint8_t)a.value;
+    date->last = (uint8_t)c.value;
+    if (date->rules_out[WF_DAY_FIRST]) return try_date(date, c, a, b);
+    set_date(date, WF_DAY, c, b, a);
+    if (date->rules_out[WF_MONTH_FIRST]) return true;
+    date->month[WF_MONTH_FIRST] = (uint8_t)a.value;
+    date->day[WF_MONTH_FIRST] = (uint8_t)b.value;
+    return true;
+}
+
+/* Spreadsheets write a month as Jan-26. With a space, 26 is more likely the day. */
+static bool read_two(field a, field b, bool has_dash, wf_date *date) {
+    const field year = a.digits == 4 ? a : b, month = a.digits == 4 ? b : a;
+    set_date(date, WF_MONTH, year, month, (field){0});
+    return date->year && is_month(month) && (year.digits == 4 || (a.digits == 0 && has_dash));
+}
+
+/* A year, or fields with no marks between them. Unless the order is stated the year comes first,
+ * and must be a likely one, since the number may well be something else. */
+static bool read_one(field all, wf_date_order order, wf_date *date) {
+    const uint64_t n = all.value;
+    const field low = {n % 100, 2}, middle = {n / 100 % 100, 2};
+    if (all.digits == 4) {
+        set_date(date, WF_YEAR, all, (field){0}, (field){0});
+        return date->year;
+    }
+    if (all.digits == 6 && order != WF_UNKNOWN_ORDER)
+        return read_three((field){n / 10000, 2}, middle, low, order, date);
+    if (all.digits == 8 && order < WF_YEAR_FIRST &&
+        read_three((field){n / 1000000, 2}, (field){n / 10000 % 100, 2}, (field){n % 10000, 4},
+                   order, date) &&
+        date->year >= 1800)
+        return true;
+    const bool is_read =
+        all.digits == 6 ? read_two((field){n / 100, 4}, low, false, date)
+                        : all.digits == 8 && try_date(date, (field){n / 10000, 4}, middle, low);
+    return is_read && date->year >= 1800 && (date->year <= 2200 || date->year == 9999);
+}
+
+bool wf_read_date(wf_text text, wf_date_order order, wf_date *date) {
+    pieces found = {0};
+    *date = (wf_date){0};
+    if (!cut(text, &found)) return false;
+    const field *each = found.fields;
+    const bool is_read = found.count == 3   ? read_three(each[0], each[1], each[2], order, date)
+                         : found.count == 2 ? read_two(each[0], each[1], found.has_dash, date)
+                                            : found.count == 1 && read_one(each[0], order, date);
+    if (!is_read || !found.has_time) return is_read;
+    const bool has_day = date->finest == WF_DAY;
+    date->finest = WF_TIME;
+    date->nanoseconds = found.nanoseconds;
+    return has_day;
+}
+
+/* ---- Formats, order and spelling ------------------------------------------------------------- */
+
+bool wf_read_date_format(const char *format, wf_date_order *order) {
+    static const char *const names[] = {"dmy", "mdy", "ymd"};
+    /* After a %, M is the minute. */
+    static const char codes[] = "deYymbBFD", *const meanings[] = {"d", "d", "y",   "y",  "m",
+                                                                  "m", "m", "ymd", "mdy"};
+    const bool has_codes = strchr(format, '%');
+    char seen[MOST_FIELDS + 1] = "";
+    size_t count = 0;
+    for (const char *at = format; *at && count < MOST_FIELDS; at++) {
+        const char letter[] = {wf_to_lower(*at), '\0'}, *letters = letter;
+        if (has_codes) {
+            const bool is_code =
+                at > format &&
+                (at[-1] == '%' || (at[-1] == '-' && at - format > 1 && at[-2] == '%'));
+            const char *code = is_code ? strchr(codes, *at) : NULL;
+            letters = code ? meanings[code - codes] : "";
+        }
+        for (; wf_is_letter(*letters) && count < MOST_FIELDS; letters++)
+            if (!strchr(seen, *letters)) seen[count++] = *letters;
+    }
+    for (*order = WF_DAY_FIRST; *order < WF_UNKNOWN_ORDER; ++*order)
+        if (strcmp(seen, names[*order]) == 0) return true;
+    return false;
+}
+
+static int32_t day_number(const wf_date *date, int reading, wf_date_part part) {
+    return date->year * 512 + (part >= WF_MONTH ? date->month[reading] * 32 : 0) +
+           (part >= WF_DAY ? date->day[reading] : 0);
+}
+
+int wf_compare_dates(const wf_date *a, const wf_date *b, int reading, wf_date_part part) {
+    int64_t gap = day_number(a, reading, part) - day_number(b, reading, part);
+    if (gap == 0 && part == WF_TIME) gap = a->nanoseconds - b->nanoseconds;
+    return (gap > 0) - (gap < 0);
+}
+
+wf_text wf_spell_date(const wf_date *date, int reading, wf_date_part part, char *to) {
+    const int year = date->year, month = date->month[reading], day = date->day[reading];
+    const char text[WF_DATE_BYTES] = {'0' + year / 1000,
+                                      '0' + year / 100 % 10,
+                                      '0' + year / 10 % 10,
+                                      '0' + year % 10,
+                                      '-',
+                                      '0' + month / 10,
+                                      '0' + month % 10,
+                                      '-',
+                                      '0' + day / 10,
+                                      '0' + day % 10};
+    return (wf_text){memcpy(to, text, sizeof text), part == WF_YEAR    ? 4
+                                                    : part == WF_MONTH ? 7
+                                                                       : 10};
+}
