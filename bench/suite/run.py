@@ -30,6 +30,7 @@ BENCHMARKS = {
     "cpu-keys": "python3 bench/cpu/compare_keys.py BUILD/libwarpfold.so",
     "cpu-stats": "python3 bench/cpu/compare_stats.py BUILD/libwarpfold.so",
     "cpu-files": "python3 bench/files/compare.py BUILD/warpfold",
+    "cpu-by": "python3 bench/files/compare_by.py BUILD/warpfold",
     "cpu-python": "python3 bench/python/overhead.py",
     "cpu-shaped": "python3 bench/python/shaped.py",
     "cpu-dotnet": "scripts/dotnet.sh run -c Release --project bindings/dotnet/Benchmark",

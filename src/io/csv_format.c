@@ -109,7 +109,7 @@ static bool list_columns(wf_data_file *file, wf_error *error) {
 static bool start_rows(wf_data_file *file, const wf_column_request *requests, uint32_t count,
                        wf_error *error) {
     reading *text = file->state;
-    text->requests = calloc(count, sizeof *text->requests);
+    text->requests = calloc(count + 1, sizeof *text->requests);
     if (!text->requests) return wf_out_of_memory(error);
     text->request_count = count;
     for (uint32_t i = 0; i < count; i++)

@@ -227,11 +227,12 @@ static bool check_cells(wf_clause_worker *worker, const wf_clause_batch *batch, 
     for (size_t row = 0; worker->has_bad && row < rows->count; row++) {
         if (!worker->bad[row].problem || !worker->readings[row]) continue;
         worker->readings[row] = 0;
-        for (uint32_t run = 0; run < batch->value_runs; run++) {
-            if (rows->numbers[run * rows->stride + row].kind == WF_NUMBER_MISSING) continue;
-            *bad = worker->bad[row];
-            return false;
-        }
+        bool matters = batch->counts_rows;
+        for (uint32_t run = 0; run < batch->value_runs; run++)
+            matters |= rows->numbers[run * rows->stride + row].kind != WF_NUMBER_MISSING;
+        if (!matters) continue;
+        *bad = worker->bad[row];
+        return false;
     }
     return true;
 }

@@ -70,6 +70,7 @@ typedef struct wf_kept_rows {
 typedef struct wf_clause_batch {
     const wf_rows *rows;
     uint32_t value_runs; /* so many of its first runs of numbers are the values */
+    bool counts_rows;    /* so a row with no value matters too */
     uint64_t piece;      /* counted over all the files */
     wf_kept_rows kept[WF_ROW_LISTS];
 } wf_clause_batch;

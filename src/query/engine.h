@@ -220,7 +220,7 @@ struct wf_keys {
 /* Close them even after a failure. */
 bool wf_open_keys(const wf_job *job, wf_keys *keys);
 /* Gives a run of them, in row-major order, which lasts until the next call. */
-bool wf_read_keys(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
+bool wf_read_key_run(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
                   wf_error *error);
 void wf_close_keys(wf_keys *keys);
 
@@ -237,7 +237,8 @@ void wf_free_grouping(wf_grouping *grouping);
  * selections' operands are all in that file. */
 bool wf_bind_grouping(wf_grouping *grouping, wf_data_file *file, wf_report *report);
 bool wf_is_key_column(const wf_grouping *grouping, uint32_t column);
-bool wf_group_rows(wf_grouping *grouping, const wf_selection *selections, uint32_t count);
+bool wf_group_rows(wf_grouping *grouping, wf_data_file *file, const wf_selection *selections,
+                   uint32_t count);
 /* After the last file. Gives the report its keys or, without --by, its columns their states. */
 bool wf_finish_grouping(wf_grouping *grouping, wf_report *report);
 /* A column's state in one of the report's groups. For any thread. */

@@ -9,6 +9,9 @@
 #include "query/clauses.h"
 #include "query/groups.h"
 
+/* Among the groups' columns, this one has a zero for every row. */
+enum { ROW_COLUMN = 0 };
+
 /* Where a selection's operands are among a batch's runs of numbers. */
 typedef struct operand_runs {
     int32_t of[WF_ROLES]; /* -1 for one that it doesn't have */
@@ -17,7 +20,8 @@ typedef struct operand_runs {
 typedef struct worker {
     wf_clause_batch batch;
     double operands[2][WF_MAX_BATCH_ROWS], mapped[WF_MAX_BATCH_ROWS];
-    /* These have an item, or a run of them, for each selection of the current file. */
+    /* These have an item, or a run of them, for each selection of the current file. The first has
+     * one more, for ROW_COLUMN. */
     wf_row_values *values;
     bool *has_floats;
     wf_number *changed; /* by a mask or a map */
@@ -31,9 +35,11 @@ struct wf_grouping {
     wf_clause_worker **clause_workers;
     wf_buffer pieces; /* a wf_piece_start for each */
     uint64_t rows;
-    uint32_t *order; /* at the end: the groups by key */
+    wf_number *zeros; /* for ROW_COLUMN, if the query may end as a count of rows; else NULL */
+    uint32_t *order;  /* at the end: the groups by key */
 
     /* Of the current file. */
+    const char *file_name;
     const wf_selection *selections;
     operand_runs *runs;
     uint32_t count, value_runs;
@@ -60,7 +66,12 @@ bool wf_start_grouping(const wf_job *job, wf_grouping **made) {
         grouping->groups[i] = wf_groups_create(&layout, threads, most);
         if (!grouping->groups[i]) return wf_out_of_memory(job->error);
     }
-    return true;
+    if (query->operation != WF_COUNT || query->column_count || query->map || query->mask_column)
+        return true;
+    grouping->zeros = calloc(WF_MAX_BATCH_ROWS, sizeof *grouping->zeros);
+    for (size_t i = 0; grouping->zeros && i < WF_MAX_BATCH_ROWS; i++)
+        grouping->zeros[i].kind = WF_NUMBER_INTEGER;
+    return grouping->zeros || wf_out_of_memory(job->error);
 }
 
 void wf_free_grouping(wf_grouping *grouping) {
@@ -73,6 +84,7 @@ void wf_free_grouping(wf_grouping *grouping) {
     free(grouping->workers);
     free(grouping->clauses.items);
     free(grouping->order);
+    free(grouping->zeros);
     free(grouping);
 }
 
@@ -158,8 +170,9 @@ static bool prepare_values(const wf_grouping *grouping, worker *own, const wf_ro
 static worker *find_worker(wf_grouping *grouping, uint32_t number) {
     if (!grouping->workers[number]) grouping->workers[number] = calloc(1, sizeof(worker));
     worker *own = grouping->workers[number];
-    if (own && !own->values) own->values = calloc(grouping->count, sizeof *own->values);
-    if (own && !own->has_floats) own->has_floats = calloc(grouping->count, sizeof *own->has_floats);
+    if (own && !own->values) own->values = calloc(grouping->count + 1, sizeof *own->values);
+    if (own && !own->has_floats)
+        own->has_floats = calloc(grouping->count + 1, sizeof *own->has_floats);
     return own && own->values && own->has_floats ? own : NULL;
 }
 
@@ -171,16 +184,21 @@ static bool take_rows(void *context, uint32_t number, const wf_rows *rows, wf_ba
     wf_clause_batch *batch = &own->batch;
     batch->rows = rows;
     batch->value_runs = grouping->value_runs;
+    batch->counts_rows = grouping->zeros;
     batch->piece = grouping->first_piece + rows->piece;
     if (!wf_apply_clauses(&grouping->clauses, &grouping->clause_workers[number], batch, bad, error))
         return false;
     for (uint32_t i = 0; i < grouping->count; i++)
         if (!prepare_values(grouping, own, rows, i, error)) return false;
+    own->values[grouping->count] = (wf_row_values){grouping->zeros, NULL, ROW_COLUMN};
     for (int i = 0; i < WF_ROW_LISTS; i++) {
         const wf_kept_rows *kept = &batch->kept[i];
-        const wf_keyed_rows keyed = {kept->count,     kept->rows,
-                                     kept->keys,      own->values,
-                                     grouping->count, batch->piece << WF_PIECE_BITS | rows->first};
+        const wf_keyed_rows keyed = {kept->count,
+                                     kept->rows,
+                                     kept->keys,
+                                     own->values,
+                                     grouping->count + batch->counts_rows,
+                                     batch->piece << WF_PIECE_BITS | rows->first};
         if (!wf_groups_add(grouping->groups[i], number, &keyed, error)) return false;
     }
     return true;
@@ -188,8 +206,7 @@ static bool take_rows(void *context, uint32_t number, const wf_rows *rows, wf_ba
 
 static bool end_piece(void *context, uint64_t rows, uint64_t lines_above) {
     wf_grouping *grouping = context;
-    const wf_piece_start start = {grouping->rows, lines_above,
-                                  grouping->selections->operands[WF_ROLE_X].file->name};
+    const wf_piece_start start = {grouping->rows, lines_above, grouping->file_name};
     wf_buffer_add(&grouping->pieces, &start, sizeof start);
     grouping->rows += rows;
     return !grouping->pieces.failed;
@@ -284,14 +301,15 @@ static bool scan(wf_grouping *grouping, wf_data_file *file, plan *reading) {
     return done && check_units(grouping, file);
 }
 
-bool wf_group_rows(wf_grouping *grouping, const wf_selection *selections, uint32_t count) {
-    wf_data_file *file = selections->operands[WF_ROLE_X].file;
+bool wf_group_rows(wf_grouping *grouping, wf_data_file *file, const wf_selection *selections,
+                   uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         wf_report_column *each = selections[i].into;
         each->group_column = each->joins && each->joins->group_column ? each->joins->group_column
                                                                       : ++grouping->column_count;
         if (each->joins) each->joins->group_column = each->group_column;
     }
+    grouping->file_name = file->name;
     grouping->selections = selections;
     grouping->count = count;
     grouping->first_piece = grouping->pieces.size / sizeof(wf_piece_start);
@@ -350,6 +368,19 @@ static bool fill_accumulator(const wf_grouping *grouping, wf_report_column *colu
                         grouping->job->error);
 }
 
+/* Where every column but the keys is text, count has nothing to count but the rows. */
+static bool add_row_column(const wf_grouping *grouping, wf_report *report) {
+    wf_error *error = grouping->job->error;
+    for (size_t i = 0; i < report->count; i++)
+        if (report->columns[i]->is_wanted || !report->columns[i]->has_bad_cell) return true;
+    wf_report_column *rows = wf_report_add(report, "count", 0, error);
+    if (!rows) return false;
+    rows->is_wanted = true;
+    rows->group_column = ROW_COLUMN;
+    return wf_succeeded(wf_accumulator_create(WF_KEEP(WF_COUNT), NULL, &rows->state.accumulator),
+                        error);
+}
+
 bool wf_finish_grouping(wf_grouping *grouping, wf_report *report) {
     const wf_job *job = grouping->job;
     wf_groups *groups = grouping->groups[WF_EITHER_READING];
@@ -363,6 +394,7 @@ bool wf_finish_grouping(wf_grouping *grouping, wf_report *report) {
         wf_note(&job->query->notes, "note: --where keeps no row");
     grouping->order = wf_sort_groups(groups, &report->keys);
     if (!grouping->order) return wf_out_of_memory(job->error);
+    if (grouping->zeros && !add_row_column(grouping, report)) return false;
     if (job->query->by_count) return true;
     report->keys.count = 0;
     for (size_t i = 0; i < report->count; i++)

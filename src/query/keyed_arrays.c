@@ -63,7 +63,7 @@ static bool add_views(key_pass *pass, const wf_box *results, const wf_array *vie
     wf_options work = job->work;
     work.mask = wf_mask_among(pass->inputs, views);
     const uint32_t axes = pass->is_whole ? WF_AXIS(views->rank) - 1 : WF_AXIS(pass->axis);
-    return wf_read_keys(pass->keys, first, count, &keys, job->error) &&
+    return wf_read_key_run(pass->keys, first, count, &keys, job->error) &&
            wf_succeeded(wf_accumulator_add_by_key(pass->state, views,
                                                   wf_y_among(pass->inputs, views), axes, &keys,
                                                   &work),

@@ -21,7 +21,7 @@ static bool provide(wf_buffer *buffer, size_t bytes, wf_error *error) {
            wf_out_of_memory(error);
 }
 
-bool wf_read_keys(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
+bool wf_read_key_run(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
                   wf_error *error) {
     struct wf_key_file *from = keys->file;
     const wf_array_info *info = keys->info;
@@ -96,7 +96,7 @@ static bool check_keys(const wf_job *job, wf_keys *keys) {
     keys->groups = job->query->groups;
     for (uint64_t first = 0; first < keys->info->count; first += RUN_KEYS) {
         wf_array run;
-        if (!wf_read_keys(keys, first, wf_smaller(RUN_KEYS, keys->info->count - first), &run,
+        if (!wf_read_key_run(keys, first, wf_smaller(RUN_KEYS, keys->info->count - first), &run,
                           job->error))
             return false;
         const uint64_t largest = largest_of(&run);

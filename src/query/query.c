@@ -195,8 +195,8 @@ static bool take_table(reduction *run, wf_data_file *file) {
     }
     if (done && job->grouping) wf_match_columns(run->report, &run->part, join_rule(run));
     done = done && check_columns_used(run, file) &&
-           (usable == 0 || (job->grouping ? wf_group_rows(job->grouping, selections, usable)
-                                          : wf_reduce_rows(job, selections, usable)));
+           (job->grouping ? wf_group_rows(job->grouping, file, selections, usable)
+                          : usable == 0 || wf_reduce_rows(job, selections, usable));
     free(selections);
     return done;
 }

@@ -43,6 +43,10 @@ def write_files() -> None:
         "measurements.csv.gz": gzip.compress(measurements),
         "ledger-1.csv.gz": gzip.compress(b"item,amount\ntea,0.1\n"),
         "ledger-2.csv.gz": gzip.compress(b"item,amount\nbun,0.2\n"),
+        "sales.csv": b"date,region,amount\n31/01/2026,North,0.10\n02/02/2026,South,19.99\n"
+        b"03/02/2026,North,0.20\n09/02/2026,North,5.01\n",
+        "cells.npy": npy([0, 2, 0, 2], "i32"),
+        "rows.npy": npy([0, 0], "u8"),
         "dives.csv": b"site,depth,fish\nreef,1.5,\nwreck,2.5,7\n",
         "weather.csv": b"day,wind\nmon,3\ntue,-9999\nwed,6\n",
         "orders.csv": b"price,amount,cost\n1.5,3,1\n2.5,2,0.5\n",

@@ -63,6 +63,17 @@ class Commands(Example):
     def test_tables(self):
         self.run_commands(re.compile(r"^wind +3 +-9990 ", re.M), "4.5", "0.0", "21217.61")
 
+    def test_groups(self):
+        for example in self.block.text.split("$ ")[1:]:
+            command, shown = example.split("\n", 1)
+            self.assertEqual(self.shell(command), shown)
+
+    def test_conditions(self):
+        self.run_commands("5.31", "25.0", "North 5.21 South 19.99")
+
+    def test_keys(self):
+        self.run_commands("4.0 0.0 2.0", self.means(2, 3.5), re.compile(r"^ +3 +0 ", re.M))
+
     def test_archives(self):
         self.run_commands(MODEL, "4.0 7.0", DEPTH)
 
