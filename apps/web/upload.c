@@ -33,6 +33,9 @@ static const parameter parameters[] = {
     {"dtype", OPTION_DTYPE, 0},
     {"raw", OPTION_RAW, 0},
     {"column", OPTION_COLUMN, 0},
+    {"by", OPTION_BY, 0},
+    {"where", OPTION_WHERE, 0},
+    {"date_format", OPTION_DATE_FORMAT, 0},
     {"as", OPTION_AS, 0},
     {"ddof", OPTION_DDOF, 0},
     {"skip_nan", OPTION_SKIP_NAN, 0},
@@ -175,12 +178,20 @@ static void answer_csv(exchange *call, const worker *child, const char *table) {
     wf_buffer_add(&call->body, table, strlen(table));
 }
 
+/* Those of a worker that succeeded, which the answer has under these names. */
+static const struct {
+    worker_record kind;
+    const char *key;
+} json_records[] = {{RECORD_COLUMNS, "series"},
+                    {RECORD_LEFT_OUT, "left_out"},
+                    {RECORD_TITLES, "columns"},
+                    {RECORD_BY, "by"},
+                    {RECORD_GROUPS, "groups"}};
+
 static void answer_results(exchange *call, const upload *file) {
     const worker *child = &file->child;
-    const char *columns = next_record(child, RECORD_COLUMNS, NULL);
-    const char *left_out = next_record(child, RECORD_LEFT_OUT, NULL);
-    const char *table = next_record(child, RECORD_CSV, NULL);
-    if (child->status || !columns || !left_out || !table) {
+    const char *table = next_record(child, RECORD_CSV, NULL); /* which is sent last */
+    if (child->status || !table) {
         answer_failure(call, child);
         return;
     }
@@ -193,8 +204,11 @@ static void answer_results(exchange *call, const upload *file) {
     wf_json_message(&json, "name", file->name);
     wf_json_quoted_unsigned(&json, "bytes", call->received);
     wf_json_double(&json, "seconds", wf_clock_seconds() - call->started);
-    wf_json_raw(&json, "series", columns, strcspn(columns, "\n"));
-    wf_json_raw(&json, "left_out", left_out, strcspn(left_out, "\n"));
+    for (size_t i = 0; i < sizeof json_records / sizeof *json_records; i++) {
+        const char *text = next_record(child, json_records[i].kind, NULL);
+        if (!text) text = "[]";
+        wf_json_raw(&json, json_records[i].key, text, strcspn(text, "\n"));
+    }
     wf_json_begin_array(&json, "notes");
     for (const char *note = NULL; (note = next_record(child, RECORD_NOTE, note));)
         wf_json_message(&json, NULL, note);

@@ -8,9 +8,9 @@
 #include "os/threads.h"
 
 enum {
-    MAX_RESULT_MIB = 16, /* of the two JSON arrays */
-    /* The table takes no more than they do, and the notes take far less. */
-    MAX_RECORD_BYTES = 3 * MAX_RESULT_MIB << 20,
+    MAX_RESULT_MIB = 16, /* of the JSON arrays of results, problems and keys */
+    /* For the table and the columns' titles too. The notes take far less. */
+    MAX_RECORD_BYTES = 4 * MAX_RESULT_MIB << 20,
     TICK_MILLISECONDS = 200
 };
 
@@ -86,8 +86,9 @@ static bool take_status(exchange *call, worker *child) {
         return refuse(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "the file's reader was ended by: %s",
                       end.signal);
     child->status = end.code;
-    const size_t size =
-        size_of_record(child, RECORD_COLUMNS) + size_of_record(child, RECORD_LEFT_OUT);
+    const size_t size = size_of_record(child, RECORD_COLUMNS) +
+                        size_of_record(child, RECORD_LEFT_OUT) +
+                        size_of_record(child, RECORD_GROUPS);
     return size <= MAX_RESULT_MIB << 20 || refuse_size(call);
 }
 

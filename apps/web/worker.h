@@ -22,10 +22,13 @@ typedef struct worker_request {
 
 typedef enum worker_record {
     RECORD_NOTE = 1, /* any number of these */
+    RECORD_TITLES,   /* only for a table: a JSON array of the names of all its columns */
     RECORD_ERROR,    /* after a failure; else one of each of the rest */
     RECORD_COLUMNS,  /* a JSON array of the columns' stats */
     RECORD_LEFT_OUT, /* a JSON array of the columns that have a problem */
-    RECORD_CSV       /* both, as a table */
+    RECORD_BY,       /* a JSON array of the titles of the keys, which is empty without --by */
+    RECORD_GROUPS,   /* a JSON array of each group's keys */
+    RECORD_CSV       /* the results and the problems, as a table */
 } worker_record;
 
 /* The worker's `main`. */

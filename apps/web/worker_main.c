@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "io/format.h"
 #include "os/application.h"
 #include "os/pool.h"
 #include "worker.h"
 
 enum { MAX_COLUMNS = 16384, MAX_THREADS = 4 };
+enum { MAX_GROUP_RESULTS = 65536 }; /* the groups times the columns */
 enum { MEMORY_BYTES = 512 << 20, STACK_BYTES = 8 << 20 };
 
 /* It allocates nothing, and is safe in a signal handler. */
@@ -54,7 +56,20 @@ static bool has_problem(const wf_report_column *column) {
     return column->is_wanted && column->problem;
 }
 
+static bool is_grouped(const wf_report *report) {
+    return report->keys.titles.count > 0;
+}
+
 /* Numbers are strings, since JavaScript would round them. */
+static void write_statistics(wf_json *json, const wf_report *report, const wf_stats_fields *fields,
+                             const wf_report_column *column, uint64_t group) {
+    for (int k = 0; k < fields->count; k++) {
+        wf_digits scratch;
+        wf_json_string(json, wf_field_name(fields->items[k]),
+                       wf_field_text(report, &column->results, fields->items[k], group, &scratch));
+    }
+}
+
 static void write_columns(wf_buffer *to, const wf_report *report) {
     const wf_stats_fields fields = wf_list_stats_fields();
     wf_json json = wf_json_to_buffer(to);
@@ -66,12 +81,55 @@ static void write_columns(wf_buffer *to, const wf_report *report) {
         wf_json_string(&json, "type", column->is_integer ? "integer" : "float");
         wf_json_quoted_unsigned(&json, "missing", column->missing);
         wf_json_quoted_unsigned(&json, "skipped_words", column->skipped_words);
-        for (int k = 0; k < fields.count; k++) {
-            wf_digits scratch;
-            wf_json_string(&json, wf_field_name(fields.items[k]),
-                           wf_field_text(report, &column->results, fields.items[k], 0, &scratch));
+        if (is_grouped(report)) {
+            wf_json_begin_array(&json, "groups");
+            for (uint64_t group = 0; group < report->keys.count; group++) {
+                wf_json_begin_object(&json, NULL);
+                write_statistics(&json, report, &fields, column, group);
+                wf_json_end_object(&json);
+            }
+            wf_json_end_array(&json);
+        } else {
+            write_statistics(&json, report, &fields, column, 0);
         }
         wf_json_end_object(&json);
+    }
+    wf_json_end_array(&json);
+}
+
+/* Without memory for them, the answer lists none. */
+static void send_titles(const wf_data_file *table) {
+    wf_buffer text = {0};
+    wf_json json = wf_json_to_buffer(&text);
+    wf_json_begin_array(&json, NULL);
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const char *name = wf_column_at(table, i)->name;
+        if (name)
+            wf_json_string(&json, NULL, name);
+        else
+            wf_json_quoted_unsigned(&json, NULL, i + 1);
+    }
+    wf_json_end_array(&json);
+    if (!text.failed) (void)send_record(RECORD_TITLES, text.bytes);
+    wf_buffer_free(&text);
+}
+
+static void write_by(wf_buffer *to, const wf_report *report) {
+    wf_json json = wf_json_to_buffer(to);
+    wf_json_begin_array(&json, NULL);
+    for (size_t k = 0; k < report->keys.titles.count; k++)
+        wf_json_string(&json, NULL, report->keys.titles.items[k]);
+    wf_json_end_array(&json);
+}
+
+static void write_groups(wf_buffer *to, const wf_report *report) {
+    wf_json json = wf_json_to_buffer(to);
+    wf_json_begin_array(&json, NULL);
+    for (uint64_t group = 0; group < report->keys.count; group++) {
+        wf_json_begin_array(&json, NULL);
+        for (size_t k = 0; k < report->keys.titles.count; k++)
+            wf_json_string(&json, NULL, wf_group_key(&report->keys, group, k));
+        wf_json_end_array(&json);
     }
     wf_json_end_array(&json);
 }
@@ -91,16 +149,10 @@ static void write_left_out(wf_buffer *to, const wf_report *report) {
 
 /* ---- The results as CSV that is safe to open in a spreadsheet -------------------------------- */
 
-/* Spreadsheets pass over blanks before a formula. */
-static bool starts_formula(const char *text) {
-    const char first = text[strspn(text, " ")];
-    return first && strchr("=+-@\t\r\n", first);
-}
-
 /* Always in quotes, since a spreadsheet may split at semicolons or tabs as well. Bytes that aren't
  * UTF-8 become U+FFFD. */
 static void write_text(wf_buffer *to, const char *text) {
-    wf_buffer_print(to, "\"%s", starts_formula(text) ? "'" : "");
+    wf_buffer_print(to, "\"%s", wf_is_formula(text) ? "'" : "");
     while (*text) {
         uint32_t code;
         const size_t length = wf_decode_utf8(text, SIZE_MAX, &code);
@@ -111,20 +163,26 @@ static void write_text(wf_buffer *to, const char *text) {
     wf_buffer_print(to, "\"");
 }
 
-/* A column with a problem has only its name and that. */
+/* A column with a problem has only its name and that. Missing cells are not counted by group. */
 static void write_row(wf_buffer *to, const wf_report *report, const wf_stats_fields *fields,
-                      const wf_report_column *column, bool with_error) {
+                      const wf_report_column *column, uint64_t group, bool with_error) {
+    for (size_t k = 0; k < report->keys.titles.count; k++) {
+        if (!column->problem) write_text(to, wf_group_key(&report->keys, group, k));
+        wf_buffer_print(to, ",");
+    }
     const char *title = wf_column_title(column);
     write_text(to, title ? title : "");
     for (int k = 0; k < fields->count; k++) {
         wf_digits scratch;
         const char *text = column->problem ? NULL
                                            : wf_field_text(report, &column->results,
-                                                           fields->items[k], 0, &scratch);
+                                                           fields->items[k], group, &scratch);
         wf_buffer_print(to, ",%s", text ? text : "");
     }
-    wf_buffer_print(to, ",%s%s", column->problem ? "" : wf_digits_of(WF_U64, &column->missing).text,
-                    with_error ? "," : "");
+    if (!is_grouped(report))
+        wf_buffer_print(to, ",%s",
+                        column->problem ? "" : wf_digits_of(WF_U64, &column->missing).text);
+    if (with_error) wf_buffer_print(to, ",");
     if (column->problem) write_text(to, column->problem);
     wf_buffer_print(to, "\r\n");
 }
@@ -135,13 +193,22 @@ static void write_csv(wf_buffer *to, const wf_report *report) {
     const size_t all = report->count + report->left_out_count;
     bool with_error = false;
     for (size_t i = report->count; i < all; i++) with_error |= has_problem(report->columns[i]);
+    for (size_t k = 0; k < report->keys.titles.count; k++) {
+        write_text(to, report->keys.titles.items[k]);
+        wf_buffer_print(to, ",");
+    }
     wf_buffer_print(to, "name");
     for (int k = 0; k < fields.count; k++)
         wf_buffer_print(to, ",%s", wf_field_name(fields.items[k]));
-    wf_buffer_print(to, ",missing%s\r\n", with_error ? ",error" : "");
-    for (size_t i = 0; i < all; i++)
-        if (i < report->count || has_problem(report->columns[i]))
-            write_row(to, report, &fields, report->columns[i], with_error);
+    wf_buffer_print(to, "%s%s\r\n", is_grouped(report) ? "" : ",missing",
+                    with_error ? ",error" : "");
+    const uint64_t groups = is_grouped(report) ? report->keys.count : 1;
+    for (uint64_t group = 0; group < groups; group++)
+        for (size_t i = 0; i < report->count; i++)
+            write_row(to, report, &fields, report->columns[i], group, with_error);
+    for (size_t i = report->count; i < all; i++)
+        if (has_problem(report->columns[i]))
+            write_row(to, report, &fields, report->columns[i], 0, with_error);
 }
 
 static bool send_written(worker_record kind, void (*write)(wf_buffer *, const wf_report *),
@@ -187,7 +254,14 @@ static int answer(const settings *chosen, wf_report *report, wf_error *error) {
     query.file_count = 1;
     query.threads = (uint32_t)wf_smaller(wf_default_threads(), MAX_THREADS);
     query.notes.take = send_note;
-    if (!wf_query_run(&query, report, error)) return (int)error->status;
+    query.on_table = send_titles;
+    if (query.by_count) query.groups = MAX_GROUP_RESULTS;
+    if (!wf_query_run(&query, report, error)) {
+        /* A request can't follow this advice. */
+        char *advice = strstr(error->text, ", or raise it with --groups");
+        if (advice) *advice = '\0';
+        return (int)error->status;
+    }
 
     const size_t columns = report->count + report->left_out_count;
     if (columns > MAX_COLUMNS) {
@@ -197,8 +271,18 @@ static int answer(const settings *chosen, wf_report *report, wf_error *error) {
                         query.input_name, columns, MAX_COLUMNS);
         return TOO_LARGE;
     }
+    if (report->keys.count * report->count > MAX_GROUP_RESULTS) {
+        (void)wf_refuse(
+            error,
+            "%s: %" PRIu64 " groups of %zu columns are more than the %d results that "
+            "the server shows; choose a column with --column, or some rows with --where",
+            query.input_name, report->keys.count, report->count, MAX_GROUP_RESULTS);
+        return TOO_LARGE;
+    }
     const bool sent = send_written(RECORD_COLUMNS, write_columns, report, error) &&
                       send_written(RECORD_LEFT_OUT, write_left_out, report, error) &&
+                      send_written(RECORD_BY, write_by, report, error) &&
+                      send_written(RECORD_GROUPS, write_groups, report, error) &&
                       send_written(RECORD_CSV, write_csv, report, error);
     return sent ? WF_NO_ERROR : (int)error->status;
 }

@@ -239,3 +239,10 @@ void wf_print_text(FILE *to, const char *text) {
     fwrite_unlocked(text, 1, plain, to);
     for (text += plain; *text;) fputs_unlocked(wf_show_character(&text).text, to);
 }
+
+bool wf_is_formula(const char *text) {
+    text += strspn(text, " ");
+    if (*text != '+' && *text != '-') return *text && strchr("=@\t\r\n", *text);
+    const size_t digits = strspn(text + 1, "0123456789."), end = 1 + digits;
+    return text[end] || !digits;
+}

@@ -54,4 +54,7 @@ wf_shown_character wf_show_character(const char **text);
 /* Prints text from outside, such as a file's name, with each character in that form. */
 void wf_print_text(FILE *to, const char *text);
 
+/* Whether a spreadsheet would run this cell. A number with a sign is only a number. */
+bool wf_is_formula(const char *text);
+
 #endif

@@ -183,6 +183,7 @@ static bool take_table(reduction *run, wf_data_file *file) {
     if (job->keys) return refuse_keys(job, file->name);
     if (!check_table_axis(job, file, rank)) return false;
     run->report->is_vector = job->query->has_axis && count > 1;
+    if (job->query->on_table) job->query->on_table(file);
 
     wf_selection *selections = calloc(count, sizeof *selections);
     if (!selections) return wf_out_of_memory(job->error);

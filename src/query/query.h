@@ -23,6 +23,8 @@
 /* The most groups that a query's data may make, unless its `groups` says otherwise. */
 enum { WF_MOST_GROUPS = 1 << 24 };
 
+struct wf_data_file;
+
 /* Zero is the default of every field but the files. */
 typedef struct wf_query {
     wf_op operation;          /* 0 for stats: every operation that is marked so in wf_ops */
@@ -72,6 +74,8 @@ typedef struct wf_query {
     wf_progress *progress; /* for another thread to watch */
     /* Called before the first file is opened, and with false after the last has been closed. */
     void (*on_reading)(const struct wf_query *query, bool is_reading);
+    /* Called with each table of data, before its rows are read. */
+    void (*on_table)(const struct wf_data_file *table);
 } wf_query;
 
 /* ---- Results --------------------------------------------------------------------------------- */

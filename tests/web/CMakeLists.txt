@@ -3,7 +3,7 @@ if(NOT TARGET warpfold_server)
 endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(name program routes uploads limits ladder load)
+foreach(name program routes uploads groups limits ladder load)
   # -S, since some installed packages have a `tests` of their own, which would hide this one.
   add_test(NAME web_${name}
     COMMAND ${Python3_EXECUTABLE} -BS -m tests.web.test_${name} $<TARGET_FILE:warpfold_cli>

@@ -3,20 +3,12 @@
 
 /* ---- Cells ----------------------------------------------------------------------------------- */
 
-/* Whether a spreadsheet would run it. A number with a sign is only a number. */
-static bool is_formula(const char *text) {
-    text += strspn(text, " ");
-    if (*text != '+' && *text != '-') return *text && strchr("=@\t\r\n", *text);
-    const size_t digits = strspn(text + 1, "0123456789."), end = 1 + digits;
-    return text[end] || !digits;
-}
-
 /* An apostrophe keeps a formula as text. Tabs and line breaks stay, within quotes, but other
  * controls are escaped as everywhere. Some spreadsheets split at semicolons. */
 static void print_text(const char *text) {
     const bool needs_quotes = strpbrk(text, "\",;\t\r\n") || *text == '#';
     if (needs_quotes) putchar_unlocked('"');
-    if (is_formula(text)) putchar_unlocked('\'');
+    if (wf_is_formula(text)) putchar_unlocked('\'');
     while (*text) {
         if (*text == '"') putchar_unlocked('"');
         if ((*text >= ' ' && *text <= '~') || strchr("\t\r\n", *text))

@@ -22,7 +22,33 @@ async function checkFile(file, limit) {
 function pointAtOptions(names = []) {
   for (const field of byId("data-form").elements)
     field.classList.toggle("mentioned", names.includes(field.name));
-  if (names.length) byId("data-options").open = true;
+  if (byId("data-options").querySelector(".mentioned")) byId("data-options").open = true;
+}
+
+// Offers a table's columns to group by. Each is sent as its number, since names can repeat, unless
+// that number is some column's name.
+function offerColumns(names) {
+  const { by } = byId("data-form").elements;
+  const chosen = by.value;
+  const taken = new Set(names);
+  by.replaceChildren(by.options[0], ...names.map((name, index) =>
+    new Option(formatName(name), taken.has(`${index + 1}`) ? name : index + 1)));
+  by.value = chosen;
+  if (by.selectedIndex < 0) by.value = "";
+  byId("grouping").hidden = !names.length;
+}
+
+// A new file has other columns.
+function forgetGrouping() {
+  for (const field of byId("grouping").querySelectorAll("[name]")) field.value = "";
+  offerColumns([]);
+}
+
+function chosenOptions(form) {
+  const { period = "", ...options } =
+    Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  if (options.by) options.by += period;
+  return options;
 }
 
 // Result types go widest first, after the choice of the default.
@@ -56,7 +82,7 @@ export function startData(limits) {
   async function read(signal) {
     const [file] = files;
     const name = formatName(file.name);
-    const options = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+    const options = chosenOptions(form);
     const onProgress = (sent) => sent < file.size ?
       activity.report(`Reading ${name}…`, sent / file.size,
         `${formatBytes(sent)} of ${formatBytes(file.size)}`) :
@@ -71,6 +97,7 @@ export function startData(limits) {
       throw error;
     });
     if (!answer) return "Cancelled.";
+    offerColumns(answer.columns);
     view.show(answer, file.name);
     return `Read ${formatBytes(answer.bytes)} in ${formatSeconds(answer.seconds)}.`;
   }
@@ -85,6 +112,7 @@ export function startData(limits) {
   function take(chosen) {
     if (!chosen.length) return;
     files = chosen;
+    forgetGrouping();
     start();
   }
 
@@ -94,6 +122,8 @@ export function startData(limits) {
     take([...target.files]);
     target.value = ""; // so that choosing the same file again is a change
   });
+  // Another column is unlikely to hold dates too.
+  form.elements.by.addEventListener("change", () => (form.elements.period.value = ""));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     start();

@@ -7,7 +7,7 @@ target_link_libraries(indexing_probe PRIVATE warpfold_static)
 warpfold_type_definitions(i32 element)
 warpfold_kernel_image(indexing_probe probe SOURCE probe.cu KERNELS thread_sums DEFINES ${element})
 
-foreach(name ladder data page)
+foreach(name ladder data groups page)
   add_test(NAME browser_${name}
     COMMAND ${Python_EXECUTABLE} -B -m tests.web.browser.test_${name} $<TARGET_FILE:warpfold_cli>
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

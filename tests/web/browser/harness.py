@@ -3,9 +3,13 @@
 Usage, from the top folder: python3 -m tests.web.browser.test_NAME PROGRAM
 """
 
+from __future__ import annotations
+
 import atexit
+import csv
 import functools
 import json
+from pathlib import Path
 
 from tests.web.browser.browser import Browser
 from tests.web.harness import Server, WebCase
@@ -56,3 +60,33 @@ class PageCase(WebCase):
     def assert_no_sideways_scroll(self) -> None:
         root = "const root = document.documentElement; return root.scrollWidth - root.clientWidth"
         self.assertEqual(self.page.script(root), 0)
+
+
+class DataCase(PageCase):
+    """Works the section Your data."""
+
+    def choose(self, content: str | bytes, name: str = "data.csv") -> None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.page.find("#file").send_keys(str(Path(name).resolve()))
+
+    def upload(self, content: str | bytes, name: str = "data.csv") -> str:
+        self.choose(content, name)
+        return self.page.finish("data")
+
+    def read_again(self, **options: object) -> str:
+        self.page.fill(**options)
+        self.page.find("#data-run").click()
+        return self.page.finish("data")
+
+    def column(self, heading: str) -> list[str]:
+        place = self.page.texts("#statistics-table thead th").index(heading) + 1
+        return self.page.texts(f"#statistics-table tbody tr > :nth-child({place})")
+
+    def download(self, name: str) -> list[dict[str, str]]:
+        self.page.command(
+            "Browser.setDownloadBehavior", behavior="allow", downloadPath=str(Path.cwd())
+        )
+        self.page.find("#statistics-download").click()
+        self.page.wait(lambda: Path(name).exists() and Path(name).stat().st_size)
+        with Path(name).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))

@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sweep", choices=["none", "size", "threads"], default="none")
     parser.add_argument("--rung", type=int, default=4, help="the rung to explain")
     parser.add_argument("--data", type=Path, help="a file for Your data, which is then shown too")
+    parser.add_argument("--by", help="show only Your data, grouped by a column such as 1:month")
     parser.add_argument(
         "--replay",
         nargs=2,
@@ -72,14 +73,22 @@ def photograph(browser: Browser, chosen: argparse.Namespace) -> bytes:
     if settings["sweep"] == "none":
         browser.explain(chosen.rung)
     if chosen.data:
-        browser.find("#data-options summary").click()
+        if not chosen.by:
+            browser.find("#data-options summary").click()
         browser.find("#file").send_keys(str(chosen.data.resolve()))
+        browser.finish("data")
+    if chosen.by:
+        column, colon, period = chosen.by.partition(":")
+        browser.fill(by=column, period=colon + period)
+        browser.find("#data-group").click()
         browser.finish("data")
     browser.script("document.activeElement.blur()")
     browser.command("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)
     browser.settle()
     last = browser.find("#data" if chosen.data else "#ladder").rect
-    clip = {"x": 0, "y": 0, "width": chosen.width, "height": last["y"] + last["height"] + 24}
+    top = last["y"] - 24 if chosen.by else 0
+    height = last["y"] + last["height"] + 24 - top
+    clip = {"x": 0, "y": top, "width": chosen.width, "height": height}
     picture = browser.command(
         "Page.captureScreenshot", clip={**clip, "scale": 1}, captureBeyondViewport=True
     )

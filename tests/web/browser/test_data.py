@@ -1,11 +1,10 @@
 """Your data on the page: files in, statistics and a CSV out."""
 
-import csv
 import struct
 from pathlib import Path
 
 from tests.cli.harness import main
-from tests.web.browser.harness import PageCase
+from tests.web.browser.harness import DataCase
 
 DROP = """const dataTransfer = new DataTransfer();
 for (const text of arguments) dataTransfer.items.add(new File([text], "dropped.csv"));
@@ -13,33 +12,7 @@ const drop = new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: tru
 return !document.body.dispatchEvent(drop);"""
 
 
-class Data(PageCase):
-    def choose(self, content, name="data.csv"):
-        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        self.page.find("#file").send_keys(str(Path(name).resolve()))
-
-    def upload(self, content, name="data.csv"):
-        self.choose(content, name)
-        return self.page.finish("data")
-
-    def read_again(self, **options):
-        self.page.fill(**options)
-        self.page.find("#data-run").click()
-        return self.page.finish("data")
-
-    def column(self, heading):
-        place = self.page.texts("#statistics-table thead th").index(heading) + 1
-        return self.page.texts(f"#statistics-table tbody tr > :nth-child({place})")
-
-    def download(self, name):
-        self.page.command(
-            "Browser.setDownloadBehavior", behavior="allow", downloadPath=str(Path.cwd())
-        )
-        self.page.find("#statistics-download").click()
-        self.page.wait(lambda: Path(name).exists() and Path(name).stat().st_size)
-        with Path(name).open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
-
+class Data(DataCase):
     def test_a_dropped_file_gives_exact_statistics_and_notes(self):
         self.assertTrue(self.page.script(DROP, "site,depth,fish\na,0.1,\nb,0.2,7\n"))
         self.assertRegex(self.page.finish("data"), "^Read 31 B in ")
