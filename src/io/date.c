@@ -94,8 +94,9 @@ static field take_number(scanner *text) {
     return found;
 }
 
-static bool take_mark(scanner *text, const char *marks) {
-    const bool is_there = peek(text) && strchr(marks, peek(text));
+static inline bool take_mark(scanner *text, const char *marks) {
+    bool is_there = false;
+    for (; *marks; marks++) is_there |= *marks == peek(text);
     text->at += is_there;
     return is_there;
 }
@@ -108,7 +109,7 @@ static void pass_spaces(scanner *text) {
 
 /* Passes Z, UTC, +01:00, GMT+1, (CET), [Europe/Paris] and so on. */
 static void pass_zone(scanner *text) {
-    for (const char *start = NULL; start != text->at;) {
+    for (const char *start = NULL; start != text->at && peek(text);) {
         start = text->at;
         pass_spaces(text);
         scanner ahead = *text;
@@ -174,8 +175,28 @@ static bool take_digits(scanner *text, pieces *found) {
     return take_compact_time(text, (field){number.value % 1000000, 6}, found);
 }
 
+/* Takes the usual start, three numbers with one mark between them, sooner than the rest would. */
+static void take_plain_date(scanner *text, pieces *found) {
+    scanner ahead = *text;
+    const field first = take_number(&ahead);
+    const char mark = peek(&ahead);
+    if (!first.digits || (mark != '-' && mark != '/' && mark != '.')) return;
+    ahead.at++;
+    const field second = take_number(&ahead);
+    if (!second.digits || peek(&ahead) != mark) return;
+    ahead.at++;
+    const field third = take_number(&ahead);
+    if (!third.digits) return;
+    found->fields[0] = first;
+    found->fields[1] = second;
+    found->fields[2] = third;
+    found->count = MOST_FIELDS;
+    text->at = ahead.at + (peek(&ahead) == 'T' || peek(&ahead) == ' ');
+}
+
 static bool cut(wf_text whole, pieces *found) {
     scanner text = {whole.bytes, whole.bytes + whole.size};
+    take_plain_date(&text, found);
     while (text.at < text.end) {
         if (wf_is_digit(*text.at)) {
             if (!take_digits(&text, found)) return false;

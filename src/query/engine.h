@@ -221,7 +221,7 @@ struct wf_keys {
 bool wf_open_keys(const wf_job *job, wf_keys *keys);
 /* Gives a run of them, in row-major order, which lasts until the next call. */
 bool wf_read_key_run(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
-                  wf_error *error);
+                     wf_error *error);
 void wf_close_keys(wf_keys *keys);
 
 /* For open inputs. `axis` is 0 if the query has none. With --save, the states stay in the column.

@@ -132,15 +132,12 @@ static bool find_order(const wf_groups *groups, uint32_t count, size_t parts, ui
 
 /* The texts may move as they grow, so the pointers come last. */
 static bool list_keys(const wf_groups *groups, const uint32_t *order, wf_group_keys *keys) {
-    enum { STEP = 64 };
+    enum { AHEAD = 16 };
     const size_t parts = keys->titles.count;
     wf_buffer text = {0};
-    for (uint64_t start = 0; start < keys->count; start += STEP) {
-        /* Finding several keys before using any lets their cache misses overlap. */
-        wf_text found[STEP];
-        const size_t count = wf_smaller(STEP, keys->count - start);
-        for (size_t i = 0; i < count; i++) found[i] = wf_groups_key(groups, order[start + i]);
-        for (size_t i = 0; i < count; i++) add_key(&text, found[i], parts, NULL);
+    for (uint64_t g = 0; g < keys->count; g++) {
+        if (g + AHEAD < keys->count) wf_groups_prefetch_key(groups, order[g + AHEAD]);
+        add_key(&text, wf_groups_key(groups, order[g]), parts, NULL);
     }
     keys->text = text.bytes;
     keys->first = calloc(keys->count + 1, sizeof *keys->first);

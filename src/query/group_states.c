@@ -5,6 +5,7 @@
  * starts again from that term. NaNs and infinities are counted in the spill too. */
 #include <stdlib.h>
 
+#include "os/memory.h"
 #include "query/groups.h"
 
 typedef struct moment {
@@ -51,14 +52,28 @@ static wf_element *extreme_of(const wf_state_layout *layout, group_state *state,
     return (void *)((char *)state + layout->extreme_at[which]);
 }
 
+/* Groups are visited at random, so without huge pages most visits would miss the TLB too. */
+void *wf_enlarge_array(void *old, size_t used, size_t bytes) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    if (bytes < HUGE_PAGE_BYTES / 2) return realloc(old, bytes);
+    bytes = wf_divide_up(bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
+    void *larger = aligned_alloc(HUGE_PAGE_BYTES, bytes);
+    if (!larger) return NULL;
+    wf_pages_prefer_huge(larger, bytes);
+    if (used) memcpy(larger, old, used);
+    free(old);
+    return larger;
+}
+
 static bool reach(const wf_state_layout *layout, wf_group_states *states, uint32_t count) {
     if (count <= states->count) return true;
     if (count > states->capacity) {
-        const uint32_t capacity = count + count / 2;
-        char *bytes = realloc(states->bytes, (size_t)capacity * layout->bytes);
+        const size_t capacity = (size_t)1 << wf_bit_length((count - 1) | 1);
+        char *bytes = wf_enlarge_array(states->bytes, (size_t)states->count * layout->bytes,
+                                       capacity * layout->bytes);
         if (!bytes) return false;
         states->bytes = bytes;
-        states->capacity = capacity;
+        states->capacity = (uint32_t)capacity;
     }
     memset(state_at(layout, states, states->count), 0,
            (size_t)(count - states->count) * layout->bytes);
@@ -252,30 +267,51 @@ static inline bool add_element(const wf_state_layout *layout, wf_group_states *s
     return done;
 }
 
+static __attribute__((noinline)) bool add_row(const wf_state_layout *layout,
+                                              wf_group_states *states, group_state *state,
+                                              const wf_row_values *values, uint32_t row,
+                                              uint64_t origin) {
+    wf_element x = element_of(&values->x[row]), paired;
+    const wf_element *y = &x;
+    if (values->y) {
+        paired = element_of(&values->y[row]);
+        y = &paired;
+    }
+    x.index = origin + row;
+    return is_left_out(layout, &x) || is_left_out(layout, y) ||
+           add_element(layout, states, state, &x, y);
+}
+
 bool wf_add_to_states(const wf_state_layout *layout, wf_group_states *states,
                       const wf_row_groups *rows, const wf_row_values *values) {
-    enum { AHEAD = 16 };
+    enum { CACHED_BYTES = 256 << 10, AHEAD = 24 };
+    const size_t count = rows->count, bytes = layout->bytes;
     size_t i = 0;
-    while (i < rows->count && values->x[rows->rows[i]].kind == WF_NUMBER_MISSING) i++;
-    if (i == rows->count) return true; /* so a column of text takes no memory */
+    while (i < count && values->x[rows->rows[i]].kind == WF_NUMBER_MISSING) i++;
+    if (i == count) return true; /* so a column of text takes no memory */
     if (!reach(layout, states, rows->group_count)) return false;
-    for (size_t ahead = i; i < rows->count; i++) {
-        for (; ahead < wf_smaller(i + AHEAD, rows->count); ahead++) {
-            const char *later = (const char *)state_at(layout, states, rows->groups[ahead]);
-            __builtin_prefetch(later, 1);
-            __builtin_prefetch(later + layout->bytes - 1, 1);
+    const size_t prefetched = states->count * bytes > CACHED_BYTES ? count : 0;
+    for (size_t each = i; each < wf_smaller(i + AHEAD, prefetched); each++)
+        wf_prefetch_group_state(layout, states, rows->groups[each]);
+
+    const bool is_sum = layout->header.fields == 1 << WF_MOMENT_X;
+    const wf_number *const x = values->x;
+    char *const all = states->bytes;
+    for (; i < count; i++) {
+        if (i + AHEAD < prefetched)
+            wf_prefetch_group_state(layout, states, rows->groups[i + AHEAD]);
+        const wf_number *each = &x[rows->rows[i]];
+        group_state *state = (void *)(all + rows->groups[i] * bytes);
+        bool done;
+        if (is_sum && !each->high &&
+            (each->kind == WF_NUMBER_INTEGER || each->kind == WF_NUMBER_DECIMAL)) {
+            state->count++;
+            done = add_term(states, state->moments, signed_value(each->low, each->negative),
+                            each->exponent, each->exponent);
+        } else {
+            done = add_row(layout, states, state, values, rows->rows[i], rows->origin);
         }
-        const uint32_t row = rows->rows[i];
-        wf_element x = element_of(&values->x[row]), paired;
-        const wf_element *y = &x;
-        if (values->y) {
-            paired = element_of(&values->y[row]);
-            y = &paired;
-        }
-        if (is_left_out(layout, &x) || is_left_out(layout, y)) continue;
-        x.index = rows->origin + row;
-        if (!add_element(layout, states, state_at(layout, states, rows->groups[i]), &x, y))
-            return false;
+        if (!done) return false;
     }
     return true;
 }

@@ -37,6 +37,7 @@ struct wf_grouping {
     uint64_t rows;
     wf_number *zeros; /* for ROW_COLUMN, if the query may end as a count of rows; else NULL */
     uint32_t *order;  /* at the end: the groups by key */
+    uint64_t group_count;
 
     /* Of the current file. */
     const char *file_name;
@@ -344,8 +345,11 @@ static const wf_piece_start *pieces_of(const wf_grouping *grouping) {
 
 void wf_grouped_state(const wf_grouping *grouping, const wf_report_column *column, uint64_t group,
                       wf_state *state) {
-    wf_groups_state(grouping->groups[WF_EITHER_READING], grouping->order[group],
-                    column->group_column, state);
+    enum { AHEAD = 8 }; /* callers go through the groups in order */
+    const wf_groups *groups = grouping->groups[WF_EITHER_READING];
+    if (group + AHEAD < grouping->group_count)
+        wf_groups_prefetch_state(groups, grouping->order[group + AHEAD], column->group_column);
+    wf_groups_state(groups, grouping->order[group], column->group_column, state);
     state->header.is_floating = !column->is_integer;
     state->positions = grouping->rows;
     for (int which = WF_LEAST; which <= WF_GREATEST; which++) {
@@ -392,6 +396,7 @@ bool wf_finish_grouping(wf_grouping *grouping, wf_report *report) {
         return false;
     if (report->keys.count == 0 && grouping->rows && job->query->where_count)
         wf_note(&job->query->notes, "note: --where keeps no row");
+    grouping->group_count = report->keys.count;
     grouping->order = wf_sort_groups(groups, &report->keys);
     if (!grouping->order) return wf_out_of_memory(job->error);
     if (grouping->zeros && !add_row_column(grouping, report)) return false;

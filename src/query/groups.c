@@ -13,11 +13,12 @@
 #include "os/threads.h"
 
 enum {
-    SHARD_BITS = 6,
-    SHARDS = 1 << SHARD_BITS,
+    SHARDS = 64, /* at most; a power of two */
+    SHARDS_A_WORKER = 4,
     MOST_OWN_GROUPS = 1 << 14,
     OWN_STATE_BYTES = 4 << 20, /* limits them too, where there are many columns */
     FIRST_SLOTS = 16,
+    SPARSE_SLOTS = 1 << 14, /* a smaller table is at most an eighth full: probes seldom branch */
     KEY_WORDS = 3,
     SHORT_KEY_BYTES = 8 * KEY_WORDS,
     BATCHES_PASSED = 15 /* by a worker whose own table serves few rows, before it tries again */
@@ -46,6 +47,12 @@ static inline bool is_long(const key *each) {
     return each->word[KEY_WORDS - 1] == LONG_KEY;
 }
 
+static inline uint64_t word_at(const char *bytes, size_t index) {
+    uint64_t word;
+    memcpy(&word, bytes + index * sizeof word, sizeof word);
+    return word;
+}
+
 static inline key key_of(wf_text text) {
     static const uint64_t masks[2 * KEY_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     if (text.size > SHORT_KEY_BYTES) {
@@ -54,11 +61,10 @@ static inline key key_of(wf_text text) {
         made.size = text.size;
         return made;
     }
-    key made, mask;
-    memcpy(&made, text.bytes, sizeof made);
-    memcpy(&mask, (const char *)masks + SHORT_KEY_BYTES - text.size, sizeof mask);
-    for (int i = 0; i < KEY_WORDS; i++) made.word[i] &= mask.word[i];
-    return made;
+    const char *mask = (const char *)masks + SHORT_KEY_BYTES - text.size;
+    return (key){{word_at(text.bytes, 0) & word_at(mask, 0),
+                  word_at(text.bytes, 1) & word_at(mask, 1),
+                  word_at(text.bytes, 2) & word_at(mask, 2)}};
 }
 
 static inline uint64_t mix(uint64_t a, uint64_t b) {
@@ -128,11 +134,14 @@ static inline slot *find_slot(const table *in, const key *sought, uint32_t hash)
 
 static bool grow(table *in) {
     const uint32_t count = in->slot_count ? 2 * in->slot_count : FIRST_SLOTS;
-    key *keys = count ? realloc(in->keys, count / 2 * sizeof *keys) : NULL;
+    key *keys = count
+                    ? wf_enlarge_array(in->keys, in->count * sizeof *keys, count / 2 * sizeof *keys)
+                    : NULL;
     if (!keys) return false;
     in->keys = keys;
-    slot *slots = calloc(count, sizeof *slots);
+    slot *slots = wf_enlarge_array(NULL, 0, count * sizeof *slots);
     if (!slots) return false;
+    memset(slots, 0, count * sizeof *slots);
     for (const slot *old = in->slots; old && old < in->slots + in->slot_count; old++) {
         if (!old->group) continue;
         uint32_t at = old->hash;
@@ -147,7 +156,8 @@ static bool grow(table *in) {
 
 /* Adds a key that isn't there. NO_GROUP if out of memory. */
 static uint32_t insert(table *in, key added, uint32_t hash) {
-    if (in->count == in->slot_count / 2 && !grow(in)) return NO_GROUP;
+    if (in->count == in->slot_count / (in->slot_count < SPARSE_SLOTS ? 8 : 2) && !grow(in))
+        return NO_GROUP;
     slot *free_slot = find_slot(in, &added, hash);
     if (is_long(&added)) {
         wf_buffer_add(&in->long_keys, added.bytes, added.size);
@@ -202,6 +212,7 @@ typedef struct worker {
 
 typedef struct shard {
     wf_mutex lock;
+    atomic_bool is_busy; /* only a hint that the lock is taken */
     table table;
     char padding[64]; /* keeps the next lock out of this one's cache lines */
 } shard;
@@ -209,15 +220,15 @@ typedef struct shard {
 struct wf_groups {
     wf_state_layout layout;
     uint64_t most, seed;
-    uint32_t worker_count;
+    uint32_t worker_count, shard_count;
     worker **workers; /* each is made when it is first needed */
     shard shards[SHARDS];
     atomic_uint_fast64_t shared_count;
     uint32_t first[SHARDS]; /* at the end: the number of each shard's first group */
 };
 
-static uint32_t shard_of(uint64_t hash) {
-    return (uint32_t)(hash >> (64 - SHARD_BITS));
+static uint32_t shard_of(const wf_groups *groups, uint64_t hash) {
+    return (uint32_t)((hash >> 32) * groups->shard_count >> 32);
 }
 
 wf_groups *wf_groups_create(const wf_state_layout *layout, uint32_t workers, uint64_t most) {
@@ -231,6 +242,7 @@ wf_groups *wf_groups_create(const wf_state_layout *layout, uint32_t workers, uin
     groups->most = most;
     groups->seed = mix((uintptr_t)groups, UINT64_C(0xe7037ed1a0b428db));
     groups->worker_count = workers;
+    groups->shard_count = (uint32_t)wf_smaller(SHARDS, (uint64_t)SHARDS_A_WORKER * workers);
     for (int i = 0; i < SHARDS; i++) wf_mutex_init(&groups->shards[i].lock);
     return groups;
 }
@@ -250,7 +262,7 @@ static bool check_count(const wf_groups *groups, uint64_t count, wf_error *error
     return count <= groups->most ||
            wf_refuse(error,
                      "--by makes more than %" PRIu64 " groups, which is the limit; choose fewer or "
-                                                     "coarser keys, or raise it with --groups",
+                     "coarser keys, or raise it with --groups",
                      groups->most);
 }
 
@@ -292,50 +304,69 @@ static bool add_to_own(const wf_groups *groups, worker *self, const wf_keyed_row
     return add_values(groups, &self->own, found, rows);
 }
 
-/* Each step asks for the memory of all the rows before the next uses it, so that the cache misses
- * overlap. The caller has the shard's lock. */
+/* The group that probably has a key of this hash, or else NO_GROUP. */
+static inline uint32_t guess_group(const table *in, uint32_t hash) {
+    for (uint32_t at = hash;; at++) {
+        const slot *each = &in->slots[at & (in->slot_count - 1)];
+        if (!each->group || each->hash == hash) return each->group - 1;
+    }
+}
+
+/* A row's slot is asked for well before it is read, and then its key, so that the cache misses of
+ * many rows overlap. The caller has the shard's lock. */
 static bool add_to_shard(wf_groups *groups, table *in, worker *self, const uint16_t *list,
                          size_t count, const wf_keyed_rows *rows) {
-    const uint32_t mask = in->slot_count - 1, before = in->count;
-    for (size_t i = 0; i < count && before; i++)
-        __builtin_prefetch(&in->slots[self->hashes[list[i]] & mask]);
-    for (size_t i = 0; i < count && before; i++) {
-        const uint32_t hash = (uint32_t)self->hashes[list[i]];
-        const slot *likely = &in->slots[hash & mask];
-        likely = &in->slots[(hash + (likely->hash != hash)) & mask];
-        const key *kept = &in->keys[likely->group - (likely->group != 0)];
-        __builtin_prefetch(kept);
-        __builtin_prefetch(&kept->word[KEY_WORDS - 1]);
-    }
+    enum { AHEAD = 16 };
+    const uint32_t before = in->count;
     wf_row_groups *found = &self->found;
-    for (size_t i = 0; i < count; i++) {
-        found->rows[i] = list[i];
-        found->groups[i] =
-            find_or_insert(in, &self->keys[list[i]], (uint32_t)self->hashes[list[i]]);
-        if (found->groups[i] == NO_GROUP) return false;
+    if (!in->slots && !grow(in)) return false;
+    for (size_t i = 0; i < count + AHEAD; i++) {
+        if (i < count) __builtin_prefetch(&in->slots[self->hashes[list[i]] & (in->slot_count - 1)]);
+        if (i >= AHEAD)
+            found->groups[i - AHEAD] = guess_group(in, (uint32_t)self->hashes[list[i - AHEAD]]);
+    }
+    for (size_t i = 0; i < count + AHEAD; i++) {
+        if (i < count && found->groups[i] != NO_GROUP) {
+            __builtin_prefetch(&in->keys[found->groups[i]]);
+            __builtin_prefetch(&in->keys[found->groups[i]].word[KEY_WORDS - 1]);
+        }
+        if (i < AHEAD) continue;
+        const uint16_t row = found->rows[i - AHEAD] = list[i - AHEAD];
+        uint32_t *group = &found->groups[i - AHEAD];
+        if (*group != NO_GROUP && is_key_of(in, *group, &self->keys[row])) continue;
+        *group = find_or_insert(in, &self->keys[row], (uint32_t)self->hashes[row]);
+        if (*group == NO_GROUP) return false;
     }
     found->count = count;
     if (in->count > before) atomic_fetch_add(&groups->shared_count, in->count - before);
     return add_values(groups, in, found, rows);
 }
 
-/* Workers start at different shards, and so seldom wait for one another. */
+/* A shard that another worker has is left until last. */
 static bool add_to_shared(wf_groups *groups, uint32_t number, const uint16_t *list, size_t count,
                           const wf_keyed_rows *rows) {
     worker *self = groups->workers[number];
     uint16_t start[SHARDS + 1] = {0};
-    for (size_t i = 0; i < count; i++) start[shard_of(self->hashes[list[i]])]++;
+    for (size_t i = 0; i < count; i++) start[shard_of(groups, self->hashes[list[i]])]++;
     for (int s = 1; s <= SHARDS; s++) start[s] += start[s - 1];
     for (size_t i = count; i-- > 0;)
-        self->by_shard[--start[shard_of(self->hashes[list[i]])]] = list[i];
+        self->by_shard[--start[shard_of(groups, self->hashes[list[i]])]] = list[i];
     bool done = true;
-    for (uint32_t step = 0; step < SHARDS && done; step++) {
-        const uint32_t s = (step + number * SHARDS / groups->worker_count) % SHARDS;
-        if (start[s] == start[s + 1]) continue;
+    uint64_t left = 0;
+    for (uint32_t s = 0; s < groups->shard_count; s++)
+        left |= (uint64_t)(start[s] < start[s + 1]) << s;
+    for (uint32_t step = 0; left && done; step++) {
+        const uint32_t s = (step + number * SHARDS_A_WORKER) % groups->shard_count;
         shard *each = &groups->shards[s];
+        if (!(left >> s & 1) || (step < groups->shard_count &&
+                                 atomic_load_explicit(&each->is_busy, memory_order_relaxed)))
+            continue;
+        left ^= UINT64_C(1) << s;
         wf_mutex_lock(&each->lock);
+        atomic_store_explicit(&each->is_busy, true, memory_order_relaxed);
         done = add_to_shard(groups, &each->table, self, self->by_shard + start[s],
                             start[s + 1] - start[s], rows);
+        atomic_store_explicit(&each->is_busy, false, memory_order_relaxed);
         wf_mutex_unlock(&each->lock);
     }
     return done;
@@ -347,10 +378,10 @@ bool wf_groups_add(wf_groups *groups, uint32_t number, const wf_keyed_rows *rows
     worker *self = groups->workers[number];
     if (!self) return wf_out_of_memory(error);
     for (size_t i = 0; i < rows->count; i++) {
-        const key made = key_of(rows->keys[rows->rows[i]]);
-        self->keys[rows->rows[i]] = made;
-        self->hashes[rows->rows[i]] = hash_of(&made, groups->seed);
+        self->keys[rows->rows[i]] = key_of(rows->keys[rows->rows[i]]);
     }
+    for (size_t i = 0; i < rows->count; i++)
+        self->hashes[rows->rows[i]] = hash_of(&self->keys[rows->rows[i]], groups->seed);
     self->found.origin = rows->origin;
     const bool passes = self->batches_to_pass > 0;
     self->batches_to_pass -= passes;
@@ -369,7 +400,7 @@ static bool take_in(wf_groups *groups, const table *from) {
     for (uint32_t i = 0; i < from->count; i++) {
         const key each = key_at(from, i);
         const uint64_t hash = hash_of(&each, groups->seed);
-        table *to = &groups->shards[shard_of(hash)].table;
+        table *to = &groups->shards[shard_of(groups, hash)].table;
         const uint32_t group = find_or_insert(to, &each, (uint32_t)hash);
         if (group == NO_GROUP) return false;
         for (uint32_t c = 0; c < from->column_count; c++) {
@@ -410,6 +441,12 @@ static const table *locate(const wf_groups *groups, uint32_t *group) {
     return &groups->shards[s].table;
 }
 
+void wf_groups_prefetch_key(const wf_groups *groups, uint32_t group) {
+    const table *in = locate(groups, &group);
+    __builtin_prefetch(&in->keys[group]);
+    __builtin_prefetch(&in->keys[group].word[KEY_WORDS - 1]);
+}
+
 wf_text wf_groups_key(const wf_groups *groups, uint32_t group) {
     const table *in = locate(groups, &group);
     const key *own = &in->keys[group];
@@ -425,4 +462,10 @@ void wf_groups_state(const wf_groups *groups, uint32_t group, uint32_t column, w
     const table *in = locate(groups, &group);
     wf_read_group_state(&groups->layout, column < in->column_count ? &in->states[column] : &none,
                         group, state);
+}
+
+void wf_groups_prefetch_state(const wf_groups *groups, uint32_t group, uint32_t column) {
+    const table *in = locate(groups, &group);
+    if (column < in->column_count)
+        wf_prefetch_group_state(&groups->layout, &in->states[column], group);
 }

@@ -51,10 +51,24 @@ bool wf_add_to_states(const wf_state_layout *layout, wf_group_states *states,
                       const wf_row_groups *rows, const wf_row_values *values);
 bool wf_merge_group_state(const wf_state_layout *layout, wf_group_states *to, uint32_t group,
                           const wf_group_states *from, uint32_t from_group);
+
 /* Its header says that it is not floating, and its positions are 0. */
 void wf_read_group_state(const wf_state_layout *layout, const wf_group_states *states,
                          uint32_t group, wf_state *state);
 void wf_free_group_states(wf_group_states *states);
+
+/* Always inline, since gcc takes a function that only prefetches for one that does nothing. */
+static inline __attribute__((always_inline)) void
+wf_prefetch_group_state(const wf_state_layout *layout, const wf_group_states *states,
+                        uint32_t group) {
+    if (group >= states->count) return;
+    const char *state = states->bytes + (size_t)group * layout->bytes;
+    __builtin_prefetch(state);
+    __builtin_prefetch(state + layout->bytes - 1);
+}
+
+/* As realloc, for an array by group of which `used` bytes matter. */
+void *wf_enlarge_array(void *old, size_t used, size_t bytes);
 
 /* ---- The groups (groups.c) ------------------------------------------------------------------- */
 
@@ -84,6 +98,10 @@ bool wf_groups_finish(wf_groups *groups, const wf_groups *other, uint64_t *count
  * parts at its end. */
 wf_text wf_groups_key(const wf_groups *groups, uint32_t group);
 void wf_groups_state(const wf_groups *groups, uint32_t group, uint32_t column, wf_state *state);
+
+/* These ask the processor to load what those will soon want. */
+void wf_groups_prefetch_key(const wf_groups *groups, uint32_t group);
+void wf_groups_prefetch_state(const wf_groups *groups, uint32_t group, uint32_t column);
 
 /* ---- Their order (group_order.c) ------------------------------------------------------------- */
 

@@ -22,7 +22,7 @@ static bool provide(wf_buffer *buffer, size_t bytes, wf_error *error) {
 }
 
 bool wf_read_key_run(const wf_keys *keys, uint64_t first, uint64_t count, wf_array *view,
-                  wf_error *error) {
+                     wf_error *error) {
     struct wf_key_file *from = keys->file;
     const wf_array_info *info = keys->info;
     const size_t size = wf_type_size(info->type);
@@ -97,7 +97,7 @@ static bool check_keys(const wf_job *job, wf_keys *keys) {
     for (uint64_t first = 0; first < keys->info->count; first += RUN_KEYS) {
         wf_array run;
         if (!wf_read_key_run(keys, first, wf_smaller(RUN_KEYS, keys->info->count - first), &run,
-                          job->error))
+                             job->error))
             return false;
         const uint64_t largest = largest_of(&run);
         if (largest >= limit) return refuse_key(job, keys, &run, first, limit);

@@ -312,10 +312,9 @@ take_plain_cell(const wf_syntax *syntax, const char *at, int mark, wf_number *nu
     return wf_has_role(syntax, *at, WF_IS_SEPARATOR | WF_IS_LINE_END) ? at : NULL;
 }
 
-/* Gives the end of a cell that has no quotes and is surely no label of a total, or NULL. Inline, it
- * would take registers from the numbers. */
-static __attribute__((noinline)) const char *take_plain_text(parser *parser, const char *at,
-                                                             uint32_t index) {
+/* Gives the end of a cell that has no quotes and is surely no label of a total, or NULL. */
+static inline __attribute__((always_inline)) const char *
+take_plain_text(parser *parser, const char *at, uint32_t index) {
     const wf_csv *table = parser->table;
     if ((unsigned char)*at <= '"' || index >= table->names.count) return NULL;
     const char *end = wf_find_cell_end(&table->syntax, at);
@@ -323,6 +322,12 @@ static __attribute__((noinline)) const char *take_plain_text(parser *parser, con
     defer_if_requested(parser, (wf_cell){at, (size_t)(end - at), false}, index,
                        parser->cursor.line);
     return end;
+}
+
+/* Where text is only passed over, that would take registers from the numbers. */
+static __attribute__((noinline)) const char *pass_plain_text(parser *parser, const char *at,
+                                                             uint32_t index) {
+    return take_plain_text(parser, at, index);
 }
 
 static int plain_mark(const wf_csv *table) {
@@ -365,7 +370,9 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
             if (is_special && stop && table->notation.missing_number_count &&
                 wf_is_missing_number(&table->notation, &row[c * stride]))
                 stop = NULL;
-            if (!stop) stop = take_plain_text(parser, at, index);
+            if (!stop)
+                stop = has_texts ? take_plain_text(parser, at, index)
+                                 : pass_plain_text(parser, at, index);
             if (!stop) {
                 parser->cursor.at = at;
                 if (!take_any_cell(parser, index)) return 0;
@@ -399,8 +406,8 @@ static inline __attribute__((always_inline)) size_t parse_rows(parser *parser, b
     return (size_t)(row - cells);
 }
 
-static __attribute__((noinline)) size_t parse_rows_with_texts(parser *parser) {
-    return parse_rows(parser, true, true);
+static __attribute__((noinline)) size_t parse_rows_with_texts(parser *parser, bool is_special) {
+    return is_special ? parse_rows(parser, true, true) : parse_rows(parser, false, true);
 }
 
 size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_batch *batch) {
@@ -409,7 +416,7 @@ size_t wf_parse_rows(const wf_csv *table, wf_text_cursor *cursor, const wf_row_b
     if (!parser.deferred) return fail(&parser, WF_PARSE_MEMORY, no_cell, cursor->line);
     const bool is_special =
         table->syntax.separator == WF_BLANKS || table->notation.missing_number_count;
-    const size_t rows = batch->texts ? parse_rows_with_texts(&parser)
+    const size_t rows = batch->texts ? parse_rows_with_texts(&parser, is_special)
                         : is_special ? parse_rows(&parser, true, false)
                                      : parse_rows(&parser, false, false);
     free(parser.deferred);
