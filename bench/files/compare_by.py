@@ -58,7 +58,7 @@ def compare(warpfold: Path, folder: Path, keys: int, rounds: int) -> None:
     command = [str(warpfold), "sum", str(path), "--column", "amount", "--by", "customer"]
     query = f"select customer, sum(amount) from read_csv('{path}') group by customer"
     statements = {
-        "sorted, as text": f"copy ({query} order by 1) to '{theirs}' (delimiter '\t', header false)",
+        "sorted, as text": f"copy ({query} order by 1) to '{theirs}' (sep '\t', header false)",
         "unsorted, in memory": f"create or replace table sums as {query}",
     }
 

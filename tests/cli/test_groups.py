@@ -230,13 +230,14 @@ class Dates(Tables):
         return self.lines(text, "sum", "--header", "--column=v", "--by=d:day", *words)
 
     def test_spellings(self):
-        cells = (
+        spellings = (
             "2026-01-31|2026/1/31|2026.01.31|20260131|20260131T101500Z|20260131101500|31.01.2026|"
             "2026-01-31T23:59:59.999-08:00|2026-01-31 00:00:00 UTC|31/1/26 9:05|31. Januar 2026|"
             "31-Jan-26|31JAN2026|Jan 31, 2026 11:30 PM|January 31st, 2026|31 janv. 2026|"
             "Sat, 31 Jan 2026 10:00:00 +0100|Sat Jan 31 10:00:00 CET 2026|2026年1月31日|"
             "31/Jan/2026:10:00:00 +0000|31 de enero de 2026|2026-Jan-31|31.01.2026 10.15.00"
-        ).split("|")
+        )
+        cells = spellings.split("|")
         self.assertEqual(self.days(cells), [f"2026-01-31|{len(cells)}"])
         text = "v,d\n1,2026-01\n1,Jan 2026\n1,Jan-26\n1,01/2026\n1,202601\n1,null\n1,\n"
         self.assertEqual(self.lines(text, "sum", "--by=d:month"), ["|2", "2026-01|5"])
