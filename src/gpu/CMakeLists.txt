@@ -160,10 +160,10 @@ warpfold_keyed_image(finish STATS generic 1 round_cells export_cells)
 warpfold_keyed_image(redo MOMENTS generic 1 redo)
 warpfold_keyed_image(redo MOMENTS generic 2 redo)
 warpfold_keyed_image(rows STATS generic 1 rows)
-warpfold_keyed_image(rows STATS f32 1 rows)
 warpfold_keyed_image(rows MOMENTS generic 2 rows)
 foreach(type IN LISTS WARPFOLD_FLOATING_TYPES)
   warpfold_keyed_image(rows SUMS ${type} 1 rows wide_rows)
+  warpfold_keyed_image(rows STATS ${type} 1 rows)
 endforeach()
 
 file(CONFIGURE OUTPUT images.h CONTENT

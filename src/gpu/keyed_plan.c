@@ -52,11 +52,16 @@ typedef struct range {
     int low, top;
 } range;
 
-static range range_of(const wf_task *task, int operand) {
+/* Kernels widen narrow types, and are quickest where the zeros that this appends have their place.
+ * Only the typed kernels for integers keep them whole. */
+static range range_of(const wf_task *task, int operand, bool is_typed) {
+    enum { APPENDED_LOW = -64, LEAST_INTEGER_BITS = 32 };
     const wf_type_row *row = &wf_types[task->map ? task->map_type : task->operand[operand].type];
-    if (!row->precision) return (range){0, 8 * (int)row->bytes};
-    const int top = 1 << (row->exponent_bits - 1);
-    return (range){3 - top - (int)row->precision, top};
+    if (!row->precision)
+        return (range){is_typed ? 0 : APPENDED_LOW,
+                       (int)wf_larger(UINT64_C(8) * row->bytes, LEAST_INTEGER_BITS)};
+    const int top = 1 << (row->exponent_bits - 1), low = 3 - top - (int)row->precision;
+    return (range){low < APPENDED_LOW ? low : APPENDED_LOW, top};
 }
 
 static int round_down_to_digit(int exponent) {
@@ -89,16 +94,18 @@ static wf_cell_layout place_fields(const problem *asked, wf_cell_layout cell) {
     return cell;
 }
 
-/* The bits that a moment has above its largest term: see kernels/keyed/cells.cuh. */
+/* The bits that a moment has above its largest term: see kernels/keyed/cells.cuh. With 23 or more,
+ * a square's 106 bits end in the fifth digit from their first, as ordinary.cuh there expects. */
 static int headroom(const wf_keyed *keyed) {
-    return (int)bit_length(keyed->along.extent - !!keyed->along.extent) + 2;
+    enum { LEAST = 23 };
+    return (int)wf_larger(bit_length(keyed->along.extent - !!keyed->along.extent) + 2, LEAST);
 }
 
 /* A cell that holds any values of the types. */
-static wf_cell_layout whole_cell(const problem *asked, uint32_t extreme_words) {
+static wf_cell_layout whole_cell(const problem *asked, bool is_typed, uint32_t extreme_words) {
     const wf_task *task = &asked->keyed->task;
-    const range x = range_of(task, WF_X),
-                y = range_of(task, task->parts & WF_PART_DOT ? WF_Y : WF_X);
+    const range x = range_of(task, WF_X, is_typed),
+                y = range_of(task, task->parts & WF_PART_DOT ? WF_Y : WF_X, is_typed);
     wf_cell_layout cell = {.extreme_words = extreme_words,
                            .highest_top = (x.top + y.top) / 2,
                            .sum_low = round_down_to_digit(x.low),
@@ -132,8 +139,10 @@ static wf_cell_layout windowed(const problem *asked, wf_cell_layout whole) {
 
 /* ---- Tables and parts ------------------------------------------------------------------------ */
 
+/* Besides the spare ones. */
 static uint32_t table_cells(const problem *asked, const wf_cell_layout *cell) {
-    return asked->device->max_shared_bytes_per_block / WORD_BYTES / cell->words / WF_WARP * WF_WARP;
+    return (asked->device->max_shared_bytes_per_block / WORD_BYTES / cell->words / WF_WARP - 1) *
+           WF_WARP;
 }
 
 /* The most outputs that a table has, when a sixteenth or less is kept for the hot cells. */
@@ -159,7 +168,7 @@ static void plan_table(const problem *asked, uint64_t outputs, wf_keyed_plan *pl
                             ? 0
                             : power_below(wf_smaller((cells - used) / TABLE_WARPS, WF_WARP));
     table->cells =
-        (uint32_t)wf_divide_up(used + TABLE_WARPS * table->hot_copies, WF_WARP) * WF_WARP;
+        ((uint32_t)wf_divide_up(used + TABLE_WARPS * table->hot_copies, WF_WARP) + 1) * WF_WARP;
 }
 
 /* The more parts there are, the shorter are a tile's runs. So with many, one block takes a whole
@@ -180,7 +189,7 @@ static void plan_dealers(const problem *asked, wf_keyed_plan *plan) {
 /* Deals the elements, if the outputs go into few enough parts and the scratch holds pieces that are
  * worth emptying every table for. The dealt arrays are never larger than the input. */
 static bool plan_parts(const problem *asked, uint64_t offered, wf_keyed_plan *plan) {
-    enum { MOST_SLICES = 8, SLACK = 4 * WF_BODY_ALIGNMENT };
+    enum { MOST_SLICES = 8, SLACK = 4 * WF_BODY_ALIGNMENT, ALIGNED = WF_KEYED_TILE };
     const wf_keyed *keyed = asked->keyed;
     const uint32_t capacity = table_capacity(asked, &plan->cell);
     const uint32_t bits = (uint32_t)wf_larger(bit_length(capacity) - 1,
@@ -191,10 +200,11 @@ static bool plan_parts(const problem *asked, uint64_t offered, wf_keyed_plan *pl
     const uint64_t each = plan->value_bytes + sizeof(uint16_t);
     const uint64_t left = offered > plan->bytes ? offered - plan->bytes : 0;
     const uint64_t room = wf_smaller(left, input_bytes(keyed));
-    const uint64_t longest = room > fixed ? wf_smaller((room - fixed) / each, WF_LONGEST_PIECE) : 0;
-    if (!longest) return false;
-    const uint64_t piece =
-        wf_divide_up(keyed->task.count, wf_divide_up(keyed->task.count, longest));
+    const uint64_t longest =
+        room > fixed ? wf_smaller((room - fixed) / each / ALIGNED * ALIGNED, WF_LONGEST_PIECE) : 0;
+    if (!longest || !keyed->task.count) return false;
+    const uint64_t pieces = wf_divide_up(keyed->task.count, longest);
+    const uint64_t piece = wf_divide_up(keyed->task.count, pieces * ALIGNED) * ALIGNED;
     if (piece < short_input(asked) || piece < keyed->outputs) return false;
     plan->deal = (wf_deal_plan){.parts = parts, .part_bits = bits, .capacity = (uint32_t)piece};
     const uint64_t end = plan->bytes + fixed + piece * each;
@@ -241,7 +251,7 @@ static void plan_cells(const problem *asked, uint64_t offered, wf_keyed_plan *pl
     *plan = (wf_keyed_plan){.finds_positions = task->wants_indices};
     choose_cell_kernels(task, plan);
     const wf_cell_layout whole = whole_cell(
-        asked,
+        asked, plan->type,
         task->parts & WF_PART_EXTREMES ? (uint32_t)plan->value_format.bytes / WORD_BYTES : 0);
     const uint64_t positions = plan->finds_positions ? 2 * keyed->outputs * sizeof(uint64_t) : 0;
     const uint64_t small = WF_SMALL_CELLS_BYTES - 2 * WF_BODY_ALIGNMENT;
@@ -251,7 +261,7 @@ static void plan_cells(const problem *asked, uint64_t offered, wf_keyed_plan *pl
                      ? whole
                      : windowed(asked, whole);
     if (plan->cell.span) {
-        plan->redo_cell = whole_cell(asked, 0);
+        plan->redo_cell = whole_cell(asked, false, 0);
         plan->at.marks = reserve(plan, marks_bytes(keyed));
     }
     plan->at.redo = plan->at.positions = reserve(plan, positions);
@@ -301,7 +311,7 @@ static void choose_rows_kernel(const problem *asked, wf_keyed_plan *plan) {
                           !task->operand[WF_MASK].type;
     const bool is_lone_sum = asked->count == 1 && task->parts == WF_PART_SUM &&
                              !spec->formula.is_root && (x == WF_F64 || wf_is_narrow(spec));
-    plan->type = is_plain && (is_lone_sum || x == WF_F32) ? x : WF_NO_TYPE;
+    plan->type = is_plain ? x : WF_NO_TYPE;
     plan->rows_family = plan->type && is_lone_sum   ? WF_FAMILY_SUMS
                         : task->parts & WF_PART_DOT ? WF_FAMILY_MOMENTS
                                                     : WF_FAMILY_STATS;
@@ -317,7 +327,7 @@ static void plan_rows(const problem *asked, wf_keyed_plan *plan) {
     enum { SHORTEST_STRETCH = 32, GOOD_STRETCH = 512, WARPS_FOR_EACH_MULTIPROCESSOR = 48 };
     const wf_keyed *keyed = asked->keyed;
     const uint64_t length = keyed->along.extent;
-    *plan = (wf_keyed_plan){.route = WF_ROUTE_ROWS, .redo_cell = whole_cell(asked, 0)};
+    *plan = (wf_keyed_plan){.route = WF_ROUTE_ROWS, .redo_cell = whole_cell(asked, false, 0)};
     choose_rows_kernel(asked, plan);
     /* The operands' addresses may yet bring the width down to 1, which needs no more room. */
     wf_rows_plan *rows = &plan->rows;

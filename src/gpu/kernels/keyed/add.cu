@@ -76,6 +76,7 @@ KEYED_KERNEL(wf_direct_kernel, WF_KEYED_THREADS, 3) {
         load_tile(&in, &params, &keyed, keyed.first + at, keyed.count - at);
         drop_outputs(&in);
         add_to_cells(cells_in(&keyed), in.output, &in.values, &keyed.cell, &in_window);
+        __syncwarp(); /* so that the lanes go on together */
     }
 }
 
@@ -85,9 +86,12 @@ struct alignas(2 * sizeof(value)) rank_pair {
     value of[2];
 };
 
-DEVICE_OUTLINED void note_position(const wf_keyed_params *keyed, uint32_t output, int which,
-                                   uint64_t element) {
-    keep_first(&keyed->positions[2 * (uint64_t)output + which], position_of(element, keyed));
+/* Registers can't be indexed, so this chooses between halves. */
+DEVICE uint32_t item_of(const uint32_t *item, int i) {
+    const uint32_t pair[] = {i & 1 ? item[1] : item[0], i & 1 ? item[3] : item[2],
+                             i & 1 ? item[5] : item[4], i & 1 ? item[7] : item[6]};
+    static_assert(TILE_ITEMS == 8, "there are four pairs");
+    return i & 4 ? (i & 2 ? pair[3] : pair[2]) : i & 2 ? pair[1] : pair[0];
 }
 
 /* Once the extremes are known, the data is read again. That keeps positions out of the tables and
@@ -100,12 +104,10 @@ KEYED_KERNEL(wf_positions_kernel, WF_TABLE_THREADS, 1) {
         __syncthreads();
     }
     const uint32_t step = warps_in_grid() * TILE;
+    lookahead ahead = look_at(&params, &keyed, keyed.first + warp_in_grid() * TILE, step);
 #pragma unroll 1
     for (uint32_t at = warp_in_grid() * TILE; at < keyed.count; at += step) {
-        if (at + step + TILE <= keyed.count) {
-            prefetch_values(&params, keyed.first + at + step, TILE, lane_index(), WF_WARP);
-            prefetch_keys(&keyed, keyed.first + at + step, TILE, lane_index(), WF_WARP);
-        }
+        if (at + step + TILE <= keyed.count) look_ahead(&ahead);
         keyed_tile in;
         load_tile(&in, &params, &keyed, keyed.first + at, keyed.count - at);
         drop_outputs(&in);
@@ -115,14 +117,21 @@ KEYED_KERNEL(wf_positions_kernel, WF_TABLE_THREADS, 1) {
             const uint32_t output = in.output[i] == NO_OUTPUT ? 0 : in.output[i];
             ranks[i] = keyed.caches_extremes ? cache[output] : best[output];
         }
+        uint32_t found = 0;
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++)
 #pragma unroll
             for (int which = WF_LEAST; which <= WF_GREATEST; which++)
-                if (rank_of(in.values.factor[0][i], in.values.kind[0], which) ==
-                        ranks[i].of[which] &&
-                    in.output[i] != NO_OUTPUT)
-                    note_position(&keyed, in.output[i], which,
-                                  keyed.first + at + lane_index() + i * WF_WARP);
+                if (rank_of(in.values.factor[0][i], in.values.kind[0], which) == ranks[i].of[which])
+                    found |= 1u << (2 * i + which);
+#pragma unroll 1
+        for (; found; found &= found - 1) {
+            const int i = (__ffs(found) - 1) / 2, which = (__ffs(found) - 1) % 2;
+            const uint32_t output = item_of(in.output, i);
+            if (output != NO_OUTPUT)
+                keep_first(&keyed.positions[2 * (uint64_t)output + which],
+                           position_of(keyed.first + at + lane_index() + i * WF_WARP, &keyed));
+        }
+        __syncwarp(); /* or the lanes that found some might run apart from the others for good */
     }
 }

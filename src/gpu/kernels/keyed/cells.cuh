@@ -83,7 +83,22 @@ template <int LIMBS> DEVICE bool truncate(term *x) {
     return lost;
 }
 
-/* Adds a term of so many 32-bit limbs to the moment that starts at word `first`. It is within the
+/* Adds a term of so many 32-bit limbs to one more digit than that, from the one where it starts. */
+template <int LIMBS, bool SKIPS_ZEROS, typename Offset>
+DEVICE void add_limbs(int32_t *digit, Offset stride, term x) {
+    const uint32_t limb[] = {
+        0, (uint32_t)x.low, (uint32_t)(x.low >> 32), (uint32_t)x.high, (uint32_t)(x.high >> 32), 0};
+    int64_t carry = 0;
+#pragma unroll
+    for (int j = 0; j <= LIMBS; j++, digit += stride) {
+        const int64_t piece = __funnelshift_l(limb[j], limb[j + 1], x.position);
+        carry += x.negative ? -piece : piece;
+        if (!SKIPS_ZEROS || carry) carry = add_to_digit(digit, carry);
+    }
+    add_to_digits(digit, stride, carry);
+}
+
+/* Adds any term to the moment that starts at word `first`. It is within the
  * window if its position is from 0 to `last_position`. */
 template <int LIMBS, typename Offset>
 DEVICE void add_term(cells_of<Offset> cells, uint32_t cell, uint32_t first, term x,
@@ -96,28 +111,7 @@ DEVICE void add_term(cells_of<Offset> cells, uint32_t cell, uint32_t first, term
         if (flag) atomicOr(word_of(cells, cell, layout->flags), flag);
         if (x.position || !(x.low | x.high)) return;
     }
-    const uint32_t shift = (uint32_t)x.position % 32;
-    int32_t *digit = word_of(cells, cell, first + (uint32_t)x.position / 32);
-    int64_t carry = 0;
-    if (LIMBS == 1) {
-        /* Only an integer has all 32 bits, and its shift is 0. */
-        const int64_t whole = x.negative ? -(int64_t)x.low : (int64_t)x.low;
-        carry = add_to_digit(digit, (int64_t)((uint64_t)whole << shift));
-        digit += cells.count;
-        if (carry) carry = add_to_digit(digit, carry);
-        digit += cells.count;
-    } else {
-        const uint32_t limb[] = {
-            0, (uint32_t)x.low, (uint32_t)(x.low >> 32), (uint32_t)x.high, (uint32_t)(x.high >> 32),
-            0};
-#pragma unroll
-        for (int j = 0; j <= LIMBS; j++, digit += cells.count) {
-            const int64_t piece = __funnelshift_l(limb[j], limb[j + 1], shift);
-            carry += x.negative ? -piece : piece;
-            if (carry) carry = add_to_digit(digit, carry);
-        }
-    }
-    add_to_digits(digit, cells.count, carry);
+    add_limbs<LIMBS, true>(word_of(cells, cell, first + (uint32_t)x.position / 32), cells.count, x);
 }
 
 /* ---- Extremes -------------------------------------------------------------------------------- */
@@ -148,6 +142,12 @@ DEVICE void raise_rank(uint64_t *kept, uint64_t rank) {
 
 /* ---- Fragments ------------------------------------------------------------------------------- */
 
+/* In these, value i goes to cell[i]. In global memory that may be NO_OUTPUT; a table has spare
+ * cells for such elements instead, which saves a branch for each. */
+template <typename Offset> DEVICE bool is_cell(cells_of<Offset>, uint32_t cell) {
+    return sizeof(Offset) == 4 || cell != NO_OUTPUT;
+}
+
 /* Notes the NaNs and infinities among the values, or among their products, and makes them zero. */
 template <typename Offset>
 DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
@@ -162,7 +162,7 @@ DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fr
     for (int i = 0; i < TILE_ITEMS; i++) {
         const number x = number_at(values, 0, i),
                      y = IS_DOT ? number_at(values, FACTORS - 1, i) : decode_integer(1, false, 0);
-        if (cell[i] == NO_OUTPUT || (!x.is_special && !y.is_special)) continue;
+        if (!is_cell(cells, cell[i]) || (!x.is_special && !y.is_special)) continue;
         const int kind = x.is_nan || y.is_nan || !x.magnitude || !y.magnitude ? WF_NAN
                          : x.negative != y.negative                           ? WF_NEGATIVE_INFINITY
                                                     : WF_POSITIVE_INFINITY;
@@ -175,16 +175,13 @@ DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fr
     }
 }
 
-/* Adds value i to cell[i], unless that is NO_OUTPUT. This overwrites the values. */
 template <typename Offset>
-DEVICE void add_to_cells(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
-                         const wf_cell_layout *layout, const window *in) {
-    enum { LIMBS = VALUE_BITS / 32 };
-    const int bits = magnitude_bits(values->kind[0]);
+DEVICE void add_count_and_extremes(cells_of<Offset> cells, const uint32_t *cell,
+                                   const keyed_fragment *values, const wf_cell_layout *layout) {
     if (layout->count) {
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
-            if (cell[i] == NO_OUTPUT) continue;
+            if (!is_cell(cells, cell[i])) continue;
             int32_t *count = word_of(cells, cell[i], layout->count);
             /* A table lasts for one launch at most, so one digit holds its counts. */
             if (sizeof(Offset) == 4)
@@ -198,16 +195,24 @@ DEVICE void add_to_cells(cells_of<Offset> cells, const uint32_t *cell, keyed_fra
         for (int i = 0; i < TILE_ITEMS; i++)
 #pragma unroll
             for (int which = WF_LEAST; which <= WF_GREATEST; which++)
-                if (cell[i] != NO_OUTPUT)
+                if (is_cell(cells, cell[i]))
                     raise_rank(ranks_of(cells, cell[i]) + which,
                                rank_of(values->factor[0][i], values->kind[0], which));
     }
+}
+
+/* This overwrites the values. */
+template <typename Offset>
+DEVICE void add_any_moments(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
+                            const wf_cell_layout *layout, const window *in) {
+    enum { LIMBS = VALUE_BITS / 32 };
+    const int bits = magnitude_bits(values->kind[0]);
     take_specials(cells, cell, values, layout);
     if (!IS_DOT && layout->sum) {
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
             const number x = number_at(values, 0, i);
-            if (cell[i] != NO_OUTPUT)
+            if (is_cell(cells, cell[i]))
                 add_term<LIMBS>(cells, cell[i], layout->sum,
                                 term{x.magnitude, 0, x.exponent - in->sum_low, x.negative},
                                 in->sum_span - bits, layout);
@@ -221,9 +226,15 @@ DEVICE void add_to_cells(cells_of<Offset> cells, const uint32_t *cell, keyed_fra
         const term product = {x.magnitude * y.magnitude,
                               LIMBS == 1 ? 0 : __umul64hi(x.magnitude, y.magnitude),
                               x.exponent + y.exponent - in->products_low, x.negative != y.negative};
-        if (cell[i] != NO_OUTPUT)
+        if (is_cell(cells, cell[i]))
             add_term<2 * LIMBS>(cells, cell[i], layout->products, product, last_position, layout);
     }
+}
+
+DEVICE void add_to_cells(global_cells cells, const uint32_t *cell, keyed_fragment *values,
+                         const wf_cell_layout *layout, const window *in) {
+    add_count_and_extremes(cells, cell, values, layout);
+    add_any_moments(cells, cell, values, layout, in);
 }
 
 /* Gives the elements that are left out NO_OUTPUT. */

@@ -113,6 +113,7 @@ DEVICE void write_runs(const dealer *mine, const wf_deal_plan *deal, uint32_t co
 DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *keyed) {
     const wf_deal_plan *deal = &keyed->deal;
     const dealer mine = lay_out_dealer(deal);
+    const uint32_t key_bytes = streamed_key_bytes(keyed);
 #pragma unroll 1
     for (uint32_t part = threadIdx.x; part < deal->parts; part += blockDim.x)
         mine.cursors[part] = 0;
@@ -120,14 +121,15 @@ DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *
     for (uint32_t at = blockIdx.x * deal->tile; at < keyed->count; at += gridDim.x * deal->tile) {
         const uint32_t count = min(keyed->count - at, deal->tile),
                        next = at + gridDim.x * deal->tile;
-        prefetch_values(params, keyed->first + at, count, threadIdx.x, blockDim.x);
+        prefetch((const char *)params->within.data[0] + (keyed->first + at) * STREAMED_BYTES,
+                 count * STREAMED_BYTES);
         __syncthreads(); /* the counts are zero, and the last tile has been written */
         if (!threadIdx.x) *mine.used = 0;
         count_tile(mine.cursors, keyed, keyed->first + at, count);
         __syncthreads();
         if (next < keyed->count)
-            prefetch_keys(keyed, keyed->first + next, min(keyed->count - next, deal->tile),
-                          threadIdx.x, blockDim.x);
+            prefetch(keyed->keys + (keyed->first + next) * key_bytes,
+                     min(keyed->count - next, deal->tile) * key_bytes);
         reserve_runs(&mine, deal);
         __syncthreads();
         sort_tile(&mine, params, keyed, keyed->first + at, count);
@@ -139,32 +141,50 @@ DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *
     }
 }
 
-/* As load_tile, from the dealt arrays. The outputs count from their part's first, and LEFT_OUT is
- * beyond any table. */
-DEVICE void load_dealt_tile(keyed_tile *to, const wf_group_params *params, const wf_deal_plan *deal,
-                            uint32_t first, uint32_t count) {
-    const uint16_t *keys = deal->keys + first + lane_index();
-    const value *values = (const value *)deal->values + first + lane_index();
-    to->values.included = all_of(TILE_ITEMS);
+/* A lane reads runs of consecutive dealt elements. That takes fewer loads, and equal keys that came
+ * together then meet less often in one instruction. */
+enum { DEALT_RUN = 4 };
+
+template <typename T> struct alignas(sizeof(T) > 2 ? 16 : 8) dealt_run { T of[DEALT_RUN]; };
+
+/* Loads the tile at a multiple of DEALT_RUN. Places outside `begin` to `end` - 1 give `otherwise`.
+ */
+template <typename T, typename Wide>
+DEVICE void load_dealt(Wide *to, const T *array, uint32_t first, uint32_t begin, uint32_t end,
+                       Wide otherwise) {
+    const bool is_whole = first >= begin && first + TILE <= end;
+    first += lane_index() * DEALT_RUN;
+    if (is_whole) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i += DEALT_RUN) {
+            const dealt_run<T> run = *(const dealt_run<T> *)(array + first + i * WF_WARP);
+#pragma unroll
+            for (int j = 0; j < DEALT_RUN; j++) to[i + j] = run.of[j];
+        }
+        return;
+    }
 #pragma unroll
     for (int i = 0; i < TILE_ITEMS; i++) {
-        const bool is_there = lane_index() + i * WF_WARP < count;
-        to->output[i] = is_there ? __ldg(keys + i * WF_WARP) : (uint16_t)LEFT_OUT;
-#pragma unroll
-        for (int f = 0; f < FACTORS; f++) {
-            to->values.kind[f] = kind_of(&params->within, f);
-            to->values.factor[f][i] =
-                is_there ? __ldg(values + f * deal->capacity + i * WF_WARP) : 0;
-        }
+        const uint32_t place = first + i / DEALT_RUN * DEALT_RUN * WF_WARP + i % DEALT_RUN;
+        to[i] = place >= begin && place < end ? array[place] : otherwise;
     }
 }
 
-DEVICE void prefetch_dealt(const wf_deal_plan *deal, uint32_t first, uint32_t count) {
-    prefetch(deal->keys + first, count * sizeof(uint16_t), lane_index(), WF_WARP);
+/* As load_tile. The outputs count from their part's first, and LEFT_OUT is beyond any table. */
+DEVICE void load_dealt_tile(keyed_tile *to, const wf_group_params *params, const wf_deal_plan *deal,
+                            uint32_t first, uint32_t begin, uint32_t end) {
+    to->values.included = all_of(TILE_ITEMS);
 #pragma unroll
-    for (int f = 0; f < FACTORS; f++)
-        prefetch((const value *)deal->values + f * deal->capacity + first, count * sizeof(value),
-                 lane_index(), WF_WARP);
+    for (int f = 0; f < FACTORS; f++) {
+        to->values.kind[f] = kind_of(&params->within, f);
+        load_dealt(to->values.factor[f], (const value *)deal->values + f * deal->capacity, first,
+                   begin, end, (value)0);
+    }
+    load_dealt(to->output, deal->keys, first, begin, end, (uint32_t)LEFT_OUT);
+}
+
+DEVICE lookahead look_at_dealt(const wf_deal_plan *deal, uint32_t first, uint32_t step) {
+    return look_at_arrays(deal->values, sizeof(value), deal->keys, sizeof(uint16_t), first, step);
 }
 
 #endif

@@ -25,16 +25,41 @@ DEVICE uint64_t extend_integer(uint64_t bits, wf_format format) {
     return format.is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits;
 }
 
-/* Asks the L2 cache for `bytes` from `start` on, a line for each of `threads`. Unlike loads that
- * are issued early, this takes no registers. */
-DEVICE void prefetch(const void *start, uint32_t bytes, uint32_t thread, uint32_t threads) {
+/* Asks the L2 cache for a line. Unlike a load that is issued early, this takes no registers. */
+DEVICE void prefetch_line(uint64_t address) {
 #ifdef WF_EMULATED
-    (void)start, (void)bytes, (void)thread, (void)threads;
+    (void)address;
 #else
-#pragma unroll 1
-    for (uint32_t at = thread * LINE_BYTES; at < bytes; at += threads * LINE_BYTES)
-        asm volatile("prefetch.global.L2 [%0];" : : "l"((const char *)start + at));
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 #endif
+}
+
+/* Every thread of the block takes part. */
+DEVICE void prefetch(const void *start, uint32_t bytes) {
+#pragma unroll 1
+    for (uint32_t at = threadIdx.x * LINE_BYTES; at < bytes; at += blockDim.x * LINE_BYTES)
+        prefetch_line((uint64_t)start + at);
+}
+
+/* A lane's line of the tile that its warp is at, and the bytes to that of the warp's next tile. */
+struct lookahead {
+    uint64_t line;
+    uint32_t step; /* 0 if it has none */
+};
+
+/* Half of the lanes see to each array, whose elements have so many bytes; 0 leaves one out. */
+DEVICE lookahead look_at_arrays(const void *values, uint32_t value_bytes, const void *keys,
+                                uint32_t key_bytes, uint64_t first, uint32_t step) {
+    const bool has_keys = lane_index() >= WF_WARP / 2;
+    const uint32_t bytes = has_keys ? key_bytes : value_bytes;
+    const uint32_t offset = lane_index() % (WF_WARP / 2) * LINE_BYTES;
+    return lookahead{(uint64_t)(has_keys ? keys : values) + first * bytes + offset,
+                     offset < TILE * bytes ? step * bytes : 0};
+}
+
+DEVICE void look_ahead(lookahead *ahead) {
+    ahead->line += ahead->step;
+    if (ahead->step) prefetch_line(ahead->line);
 }
 
 /* Every lane takes part, and gets the sum over itself and the lanes below it. */
@@ -140,10 +165,9 @@ DEVICE void find_outputs(uint32_t *output, const wf_keyed_params *keyed, uint64_
         note_bad_key(keyed, first + lane_index() + (__ffs(bad) - 1) * WF_WARP);
 }
 
-DEVICE void prefetch_keys(const wf_keyed_params *keyed, uint64_t first, uint32_t count,
-                          uint32_t thread, uint32_t threads) {
-    const uint32_t bytes = keyed->key_format.bytes;
-    if (keyed->is_vector) prefetch(keyed->keys + first * bytes, count * bytes, thread, threads);
+/* The size of a key where there is one for each element, and else 0. */
+DEVICE uint32_t streamed_key_bytes(const wf_keyed_params *keyed) {
+    return keyed->is_vector ? keyed->key_format.bytes : 0;
 }
 
 /* ---- The end of a launch --------------------------------------------------------------------- */

@@ -31,8 +31,6 @@ DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_ke
     load_values(&to->values, params, first, count);
 }
 
-DEVICE void prefetch_values(const wf_group_params *, uint64_t, uint32_t, uint32_t, uint32_t) {}
-
 #else
 
 DEVICE value value_of(element_bits bits, const wf_strided_input *from) {
@@ -74,13 +72,16 @@ DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_ke
     drop_excluded(&to->values, params->skip_nan);
 }
 
-DEVICE void prefetch_values(const wf_group_params *params, uint64_t first, uint32_t count,
-                            uint32_t thread, uint32_t threads) {
-    prefetch((const element_bits *)params->within.data[0] + first, count * WF_ELEMENT_BYTES, thread,
-             threads);
-}
-
 #endif
+
+/* A generic kernel's elements may lie anywhere, so it prefetches none. */
+enum { STREAMED_BYTES = IS_GENERIC ? 0 : WF_ELEMENT_BYTES };
+
+DEVICE lookahead look_at(const wf_group_params *params, const wf_keyed_params *keyed,
+                         uint64_t first, uint32_t step) {
+    return look_at_arrays(params->within.data[0], STREAMED_BYTES, keyed->keys,
+                          streamed_key_bytes(keyed), first, step);
+}
 
 /* Value i of one factor, taken apart. */
 DEVICE number number_at(const keyed_fragment *values, int factor, int i) {

@@ -117,6 +117,7 @@ DEVICE void add_elements(const wf_group_params *params, const wf_keyed_params *k
             const int lane = __ffs(wanted) - 1;
             add_marked(params, keyed, round, __shfl_sync(ALL_LANES, first, lane),
                        __shfl_sync(ALL_LANES, count, lane));
+            __syncwarp(); /* so that the lanes go on together */
         }
     }
 }

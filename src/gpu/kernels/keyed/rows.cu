@@ -212,7 +212,7 @@ DEVICE void reduce_rows(const wf_group_params *params, const wf_keyed_params *ke
     reduce_short_groups<WIDTH>(params, keyed);
 }
 
-KEYED_KERNEL(wf_rows_kernel, WF_KEYED_THREADS, HAS_ONE_MOMENT ? 4 : 2) {
+KEYED_KERNEL(wf_rows_kernel, WF_KEYED_THREADS, HAS_ONE_MOMENT ? 4 : IS_GENERIC ? 2 : 3) {
     reduce_rows<1>(&params, &keyed);
 }
 

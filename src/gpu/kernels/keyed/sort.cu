@@ -35,10 +35,11 @@ KEYED_KERNEL(wf_count_parts_kernel, WF_TABLE_THREADS, 1) {
     for (uint32_t part = threadIdx.x; part < keyed.deal.parts; part += blockDim.x) counts[part] = 0;
     __syncthreads();
     const uint32_t step = warps_in_grid() * TILE;
+    lookahead ahead = look_at_arrays(nullptr, 0, keyed.keys, streamed_key_bytes(&keyed),
+                                     keyed.first + warp_in_grid() * TILE, step);
 #pragma unroll 1
     for (uint32_t at = warp_in_grid() * TILE; at < keyed.count; at += step) {
-        if (at + 2 * step + TILE <= keyed.count)
-            prefetch_keys(&keyed, keyed.first + at + 2 * step, TILE, lane_index(), WF_WARP);
+        if (at + step + TILE <= keyed.count) look_ahead(&ahead);
         uint32_t output[TILE_ITEMS];
         find_outputs(output, &keyed, keyed.first + at, keyed.count - at);
 #pragma unroll

@@ -6,8 +6,8 @@
 #ifndef WF_GPU_KERNELS_KEYED_TABLE_CUH
 #define WF_GPU_KERNELS_KEYED_TABLE_CUH
 
-#include "gpu/kernels/keyed/cells.cuh"
 #include "gpu/kernels/keyed/deal.cuh"
+#include "gpu/kernels/keyed/ordinary.cuh"
 
 /* ---- Emptying a table ------------------------------------------------------------------------ */
 
@@ -102,22 +102,20 @@ DEVICE void fill_table(shared_cells table, const wf_group_params *params,
     const wf_table_plan *plan = &keyed->table;
     const window in_window = window_of(keyed);
     const uint32_t step = blockDim.x * TILE_ITEMS;
-    const uint32_t copy = lane_index() & ((1u << plan->copy_bits) - 1);
+    const uint32_t copies = 1u << plan->copy_bits, copy = lane_index() & (copies - 1);
     const uint32_t hot_cell = first_hot_cell(plan) + (lane_index() & (plan->hot_copies - 1));
+    const uint32_t spare_cell = plan->cells - WF_WARP + lane_index();
+    const ordinary_range range = range_of(&keyed->cell, &in_window);
     uint32_t hot = NO_OUTPUT, turn = 0;
+    uint32_t at = (IS_DEALT ? begin / DEALT_RUN * DEALT_RUN : begin) + warp_index() * TILE;
+    lookahead ahead = IS_DEALT ? look_at_dealt(&keyed->deal, at, step)
+                               : look_at(params, keyed, keyed->first + at, step);
 #pragma unroll 1
-    for (uint32_t at = begin + warp_index() * TILE; at < end; at += step) {
+    for (; at < end; at += step) {
         keyed_tile in;
-        if (at + step + TILE <= end) {
-            if (IS_DEALT) {
-                prefetch_dealt(&keyed->deal, at + step, TILE);
-            } else {
-                prefetch_values(params, keyed->first + at + step, TILE, lane_index(), WF_WARP);
-                prefetch_keys(keyed, keyed->first + at + step, TILE, lane_index(), WF_WARP);
-            }
-        }
+        if (at + step + TILE <= end) look_ahead(&ahead);
         if (IS_DEALT)
-            load_dealt_tile(&in, params, &keyed->deal, at, end - at);
+            load_dealt_tile(&in, params, &keyed->deal, at, begin, end);
         else
             load_tile(&in, params, keyed, keyed->first + at, end - at);
         drop_outputs(&in);
@@ -127,15 +125,27 @@ DEVICE void fill_table(shared_cells table, const wf_group_params *params,
             if (next != hot) empty_hot_cell(table, keyed, of, hot);
             hot = next;
         }
-        uint32_t cell[TILE_ITEMS];
+        uint32_t cell[TILE_ITEMS], highest = 0;
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
-            const uint32_t key = in.output[i] - of->first;
-            cell[i] = key >= of->keys ? NO_OUTPUT
-                      : key == hot    ? hot_cell
-                                      : (key << plan->copy_bits) + copy;
+            const uint32_t key = in.output[i] - of->first, usual = key * copies + copy;
+            cell[i] = key == hot ? hot_cell : usual;
+            highest = max(highest, key);
         }
-        add_to_cells(table, cell, &in.values, &keyed->cell, &in_window);
+        if (highest >= of->keys) {
+#pragma unroll
+            for (int i = 0; i < TILE_ITEMS; i++) {
+                const bool is_ours = in.output[i] - of->first < of->keys;
+                cell[i] = is_ours ? cell[i] : spare_cell;
+                in.values.factor[0][i] = is_ours ? in.values.factor[0][i] : 0;
+            }
+        }
+        add_count_and_extremes(table, cell, &in.values, &keyed->cell);
+        if (!IS_DOT && __all_sync(ALL_LANES, are_ordinary(&in.values, range)))
+            add_ordinary_moments(table, cell, &in.values, &keyed->cell, &in_window);
+        else
+            add_any_moments(table, cell, &in.values, &keyed->cell, &in_window);
+        __syncwarp(); /* so that the lanes go on together */
     }
     empty_hot_cell(table, keyed, of, hot);
 }
