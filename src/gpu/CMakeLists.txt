@@ -150,7 +150,7 @@ function(warpfold_keyed_image file family type operands)
   endif()
 endfunction()
 
-set(adders window table deal parts direct positions)
+set(adders window table deal direct positions)
 foreach(type generic ${WARPFOLD_ELEMENT_TYPES})
   warpfold_keyed_image(add MOMENTS ${type} 1 ${adders})
 endforeach()

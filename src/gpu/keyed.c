@@ -40,6 +40,11 @@ static void describe_keys(const wf_keyed *keyed, wf_keyed_params *own) {
     own->is_vector = own->outer == 1 && own->inner == 1 && keyed->keys.stride == 1;
 }
 
+static bool suits_runs(const void *data, wf_type type) {
+    const uint64_t bytes = wf_smaller((uint64_t)WF_KEYED_RUN * wf_type_size(type), WF_VECTOR_BYTES);
+    return !((uintptr_t)data & (bytes - 1));
+}
+
 static void describe(keyed_call *call, const wf_output *outputs, uint32_t count) {
     const wf_keyed_plan *plan = &call->plan;
     wf_gpu_describe_task(call->workspace, &call->keyed->task, &call->params);
@@ -61,6 +66,12 @@ static void describe(keyed_call *call, const wf_output *outputs, uint32_t count)
         .deal = plan->deal,
         .rows = plan->rows};
     describe_keys(call->keyed, &call->own);
+    const wf_keys *keys = &call->keyed->keys;
+    const wf_operand *operand = call->keyed->task.operand;
+    call->own.keys_in_runs =
+        call->own.is_vector && !keys->is_bool && suits_runs(keys->data, keys->type);
+    call->own.values_in_runs = call->own.keys_in_runs && !operand[WF_MASK].data &&
+                               suits_runs(operand[WF_X].data, operand[WF_X].type);
 }
 
 /* ---- Launching ------------------------------------------------------------------------------- */
@@ -110,12 +121,12 @@ static step over(wf_keyed_kernel kernel, uint64_t items, uint32_t threads, uint3
 /* ---- The routes through cells ---------------------------------------------------------------- */
 
 /* A block empties its whole table for each part, so a short input gets fewer blocks. */
-static wf_status launch_tables(keyed_call *call, wf_keyed_kernel kernel) {
+static wf_status launch_tables(keyed_call *call) {
     enum { LEAST_SHARE = 4096 };
     const wf_keyed_plan *plan = &call->plan;
     const uint64_t useful = wf_divide_up(call->own.count, wf_larger(plan->table.keys, LEAST_SHARE));
     return launch(call,
-                  (step){.kernel = kernel,
+                  (step){.kernel = WF_KEYED_TABLE,
                          .blocks = wf_smaller(useful, call->device->multiprocessors / plan->slices),
                          .threads = WF_TABLE_THREADS,
                          .shared_bytes = plan->table.cells * plan->cell.words * sizeof(int32_t),
@@ -126,6 +137,7 @@ static wf_status add_in_parts(keyed_call *call) {
     const wf_keyed_plan *plan = &call->plan;
     wf_deal_plan *deal = &call->own.deal;
     deal->starts = (uint32_t *)(call->scratch + plan->at.starts);
+    deal->is_dealt = deal->starts + deal->parts + 1;
     deal->cursors = (uint32_t *)(call->scratch + plan->at.cursors);
     deal->values = call->scratch + plan->at.values;
     deal->keys = (uint16_t *)(call->scratch + plan->at.keys);
@@ -137,12 +149,12 @@ static wf_status add_in_parts(keyed_call *call) {
     wf_status status = launch(
         call, over(WF_KEYED_COUNT_PARTS, call->own.count, WF_TABLE_THREADS, WF_STRIDED_ITEMS));
     if (!status) status = launch(call, dealing);
-    return status ? status : launch_tables(call, WF_KEYED_PARTS);
+    return status ? status : launch_tables(call);
 }
 
 static wf_status add_piece(keyed_call *call) {
     if (call->plan.route == WF_ROUTE_PARTS) return add_in_parts(call);
-    if (call->plan.route == WF_ROUTE_TABLES) return launch_tables(call, WF_KEYED_TABLE);
+    if (call->plan.route == WF_ROUTE_TABLES) return launch_tables(call);
     return launch(call, over(WF_KEYED_DIRECT, call->own.count, WF_KEYED_THREADS, WF_STRIDED_ITEMS));
 }
 

@@ -196,7 +196,7 @@ static bool plan_parts(const problem *asked, uint64_t offered, wf_keyed_plan *pl
                                               bit_length((keyed->outputs - 1) / WF_MOST_PARTS));
     if (bits > WF_MOST_PART_BITS || 1u << bits > MOST_SLICES * capacity) return false;
     const uint32_t parts = (uint32_t)((keyed->outputs - 1) >> bits) + 1;
-    const uint64_t fixed = (2 * (uint64_t)parts + 1) * WORD_BYTES + SLACK;
+    const uint64_t fixed = (2 * (uint64_t)parts + 2) * WORD_BYTES + SLACK;
     const uint64_t each = plan->value_bytes + sizeof(uint16_t);
     const uint64_t left = offered > plan->bytes ? offered - plan->bytes : 0;
     const uint64_t room = wf_smaller(left, input_bytes(keyed));
@@ -208,7 +208,7 @@ static bool plan_parts(const problem *asked, uint64_t offered, wf_keyed_plan *pl
     if (piece < short_input(asked) || piece < keyed->outputs) return false;
     plan->deal = (wf_deal_plan){.parts = parts, .part_bits = bits, .capacity = (uint32_t)piece};
     const uint64_t end = plan->bytes + fixed + piece * each;
-    plan->at.starts = reserve(plan, ((uint64_t)parts + 1) * WORD_BYTES);
+    plan->at.starts = reserve(plan, ((uint64_t)parts + 2) * WORD_BYTES);
     plan->at.cursors = reserve(plan, (uint64_t)parts * WORD_BYTES);
     plan->at.values = reserve(plan, piece * plan->value_bytes);
     plan->at.keys = reserve(plan, piece * sizeof(uint16_t));

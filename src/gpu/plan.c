@@ -193,7 +193,6 @@ static const struct keyed_kernel {
 } keyed_kernels[] = {[WF_KEYED_WINDOW] = {"wf_window_kernel", FILE_ADD},
                      [WF_KEYED_TABLE] = {"wf_table_kernel", FILE_ADD},
                      [WF_KEYED_DEAL] = {"wf_deal_kernel", FILE_ADD},
-                     [WF_KEYED_PARTS] = {"wf_parts_kernel", FILE_ADD},
                      [WF_KEYED_DIRECT] = {"wf_direct_kernel", FILE_ADD},
                      [WF_KEYED_POSITIONS] = {"wf_positions_kernel", FILE_ADD},
                      [WF_KEYED_COUNT_PARTS] = {"wf_count_parts_kernel", FILE_SORT},

@@ -72,7 +72,6 @@ typedef enum wf_keyed_kernel {
     WF_KEYED_WINDOW,
     WF_KEYED_TABLE,
     WF_KEYED_DEAL,
-    WF_KEYED_PARTS,
     WF_KEYED_DIRECT,
     WF_KEYED_POSITIONS,
     WF_KEYED_COUNT_PARTS,

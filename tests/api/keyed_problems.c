@@ -28,7 +28,9 @@ static void *allocate(uint64_t count, size_t size) {
 /* ---- The data -------------------------------------------------------------------------------- */
 
 static uint64_t make_key(const keyed_problem *asked, uint64_t position, wf_random *random) {
-    if (asked->keys == SORTED_KEYS) return position * asked->groups / asked->length;
+    /* The one key that is out of order starts a GPU's tile. */
+    if (asked->keys == NEARLY_SORTED_KEYS && position == asked->length / 512 * 256) return 0;
+    if (asked->keys >= SORTED_KEYS) return position * asked->groups / asked->length;
     if (asked->keys == UNIFORM_KEYS) return wf_random_below(random, asked->groups);
     const uint64_t rank = (uint64_t)(pow(wf_random_unit(random), 12) * (double)asked->groups);
     return (rank + asked->groups / 3) % asked->groups;

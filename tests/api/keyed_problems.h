@@ -5,7 +5,13 @@
 
 #include "api/calls.h"
 
-typedef enum key_kind { UNIFORM_KEYS, SKEWED_KEYS, SORTED_KEYS, KEY_KINDS } key_kind;
+typedef enum key_kind {
+    UNIFORM_KEYS,
+    SKEWED_KEYS,
+    SORTED_KEYS,
+    NEARLY_SORTED_KEYS,
+    KEY_KINDS
+} key_kind;
 
 /* After the kinds of samples. These are for floating types; integers get any bits instead. */
 enum {

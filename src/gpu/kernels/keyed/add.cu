@@ -57,15 +57,11 @@ KEYED_KERNEL(wf_window_kernel, WF_TABLE_THREADS, 1) {
 /* ---- Adding ---------------------------------------------------------------------------------- */
 
 KEYED_KERNEL(wf_table_kernel, WF_TABLE_THREADS, 1) {
-    add_through_table<false>(&params, &keyed);
+    add_through_table(&params, &keyed);
 }
 
 KEYED_KERNEL(wf_deal_kernel, WF_TABLE_THREADS, 1) {
     deal_elements(&params, &keyed);
-}
-
-KEYED_KERNEL(wf_parts_kernel, WF_TABLE_THREADS, 1) {
-    add_through_table<true>(&params, &keyed);
 }
 
 KEYED_KERNEL(wf_direct_kernel, WF_KEYED_THREADS, 3) {
@@ -85,14 +81,6 @@ KEYED_KERNEL(wf_direct_kernel, WF_KEYED_THREADS, 3) {
 struct alignas(2 * sizeof(value)) rank_pair {
     value of[2];
 };
-
-/* Registers can't be indexed, so this chooses between halves. */
-DEVICE uint32_t item_of(const uint32_t *item, int i) {
-    const uint32_t pair[] = {i & 1 ? item[1] : item[0], i & 1 ? item[3] : item[2],
-                             i & 1 ? item[5] : item[4], i & 1 ? item[7] : item[6]};
-    static_assert(TILE_ITEMS == 8, "there are four pairs");
-    return i & 4 ? (i & 2 ? pair[3] : pair[2]) : i & 2 ? pair[1] : pair[0];
-}
 
 /* Once the extremes are known, the data is read again. That keeps positions out of the tables and
  * the dealt arrays, and needs no atomic that is wider than a value. */

@@ -45,8 +45,8 @@ DEVICE window window_of(const wf_keyed_params *keyed) {
 /* Adds a term below 2^62 to one digit, which keeps the sum's lowest 32 bits, taken as signed.
  * Returns the rest, in units of the next digit. */
 DEVICE int64_t add_to_digit(int32_t *digit, int64_t term) {
-    const int32_t old = (int32_t)atomicAdd((uint32_t *)digit, (uint32_t)term);
-    return (term + old + 0x80000000LL) >> 32;
+    /* Flipping the sign bit adds 2^31. */
+    return (term + (atomicAdd((uint32_t *)digit, (uint32_t)term) ^ 0x80000000u)) >> 32;
 }
 
 template <typename Offset> DEVICE void add_to_digits(int32_t *digit, Offset stride, int64_t term) {
@@ -152,27 +152,31 @@ template <typename Offset> DEVICE bool is_cell(cells_of<Offset>, uint32_t cell) 
 template <typename Offset>
 DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fragment *values,
                           const wf_cell_layout *layout) {
-    bool has_any = false;
+    uint32_t specials = 0;
 #pragma unroll
     for (int i = 0; i < TILE_ITEMS; i++)
 #pragma unroll
-        for (int f = 0; f < FACTORS; f++) has_any |= number_at(values, f, i).is_special;
-    if (!has_any) return;
-#pragma unroll
-    for (int i = 0; i < TILE_ITEMS; i++) {
-        const number x = number_at(values, 0, i),
-                     y = IS_DOT ? number_at(values, FACTORS - 1, i) : decode_integer(1, false, 0);
-        if (!is_cell(cells, cell[i]) || (!x.is_special && !y.is_special)) continue;
+        for (int f = 0; f < FACTORS; f++)
+            if (number_at(values, f, i).is_special) specials |= 1u << i;
+    if (!specials) return;
+#pragma unroll 1
+    for (uint32_t left = specials; left; left &= left - 1) {
+        const int i = __ffs(left) - 1, last = FACTORS - 1;
+        const number x = number_of(item_of(values->factor[0], i), values->kind[0]);
+        const number y = IS_DOT ? number_of(item_of(values->factor[last], i), values->kind[last])
+                                : decode_integer(1, false, 0);
+        const uint32_t own = item_of(cell, i);
+        if (!is_cell(cells, own)) continue;
         const int kind = x.is_nan || y.is_nan || !x.magnitude || !y.magnitude ? WF_NAN
                          : x.negative != y.negative                           ? WF_NEGATIVE_INFINITY
                                                     : WF_POSITIVE_INFINITY;
         if (layout->specials)
-            add_to_digits(word_of(cells, cell[i], layout->specials + kind * WF_COUNT_DIGITS),
+            add_to_digits(word_of(cells, own, layout->specials + kind * WF_COUNT_DIGITS),
                           cells.count, 1);
         else
-            atomicOr(word_of(cells, cell[i], layout->flags), 1 << kind);
-        values->factor[0][i] = 0;
+            atomicOr(word_of(cells, own, layout->flags), 1 << kind);
     }
+    leave_out(values, specials);
 }
 
 template <typename Offset>

@@ -8,12 +8,14 @@
 
 #include "gpu/kernels/keyed/load.cuh"
 
-enum { DEALT_BITS = 16, LEFT_OUT = (1 << DEALT_BITS) - 1 };
+/* An element that is left out is dealt like any other, with a key that no table has. */
+enum { LEFT_OUT = 1 << WF_MOST_PART_BITS };
+#define TAG_LEFT_OUT 0x80000000u
 
 /* A block's shared memory. */
 struct dealer {
     value *values;     /* an array for each factor */
-    uint32_t *tags;    /* an element's part, above its dealt key */
+    uint32_t *tags;    /* an element's output, perhaps with TAG_LEFT_OUT */
     uint32_t *cursors; /* for each part: its count, and then its next place in the tile */
     uint32_t *shifts;  /* from a place in the tile to one in the dealt arrays */
     uint32_t *used;
@@ -31,7 +33,7 @@ DEVICE void count_tile(uint32_t *counts, const wf_keyed_params *keyed, uint64_t 
 #pragma unroll 1
     for (uint32_t at = warp_index() * TILE; at < count; at += blockDim.x * TILE_ITEMS) {
         uint32_t output[TILE_ITEMS];
-        find_outputs(output, keyed, first + at, count - at);
+        find_outputs_in_any_order(output, keyed, first + at, count - at);
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++)
             if (output[i] != NO_OUTPUT) atomicAdd(&counts[output[i] >> keyed->deal.part_bits], 1);
@@ -65,9 +67,9 @@ DEVICE void reserve_runs(const dealer *mine, const wf_deal_plan *deal) {
     }
 }
 
-/* Takes the next place of a part, unless it is NO_OUTPUT. Atomics on one word go one by one, and
- * sorted or skewed keys have many lanes in one part, so those in the first lane's share one. */
-DEVICE uint32_t take_place(uint32_t *cursors, uint32_t part) {
+/* Takes the next place of a part, unless it is NO_OUTPUT. The lanes that are in the first lane's
+ * part share one atomic. */
+DEVICE uint32_t share_place(uint32_t *cursors, uint32_t part) {
     const bool is_shared = part == __shfl_sync(ALL_LANES, part, 0);
     const uint32_t sharers = __ballot_sync(ALL_LANES, is_shared);
     uint32_t place = 0;
@@ -77,24 +79,41 @@ DEVICE uint32_t take_place(uint32_t *cursors, uint32_t part) {
     return is_shared ? first + __popc(sharers & ((1u << lane_index()) - 1)) : place;
 }
 
+/* Atomics on one word go one by one, so sharing them pays where many lanes are in one part, as they
+ * are with clustered or skewed keys. */
+DEVICE void take_places(uint32_t *place, uint32_t *cursors, const uint32_t *output, uint32_t bits) {
+    enum { MANY_LANES = 8 };
+    uint32_t highest = 0;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) highest = max(highest, output[i]);
+    const uint32_t part = output[0] >> bits, first = __shfl_sync(ALL_LANES, part, 0);
+    if (__any_sync(ALL_LANES, highest == NO_OUTPUT) ||
+        __popc(__ballot_sync(ALL_LANES, part == first)) >= MANY_LANES) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++)
+            place[i] = share_place(cursors, output[i] == NO_OUTPUT ? NO_OUTPUT : output[i] >> bits);
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) place[i] = atomicAdd(&cursors[output[i] >> bits], 1);
+}
+
 DEVICE void sort_tile(const dealer *mine, const wf_group_params *params,
                       const wf_keyed_params *keyed, uint64_t first, uint32_t count) {
     const uint32_t bits = keyed->deal.part_bits;
 #pragma unroll 1
     for (uint32_t at = warp_index() * TILE; at < count; at += blockDim.x * TILE_ITEMS) {
         keyed_tile in;
-        load_tile(&in, params, keyed, first + at, count - at);
+        load_tile_in_any_order(&in, params, keyed, first + at, count - at);
+        uint32_t place[TILE_ITEMS];
+        take_places(place, mine->cursors, in.output, bits);
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
-            const uint32_t part = in.output[i] == NO_OUTPUT ? NO_OUTPUT : in.output[i] >> bits;
-            const uint32_t place = take_place(mine->cursors, part);
-            if (part == NO_OUTPUT) continue;
-            const uint32_t key =
-                in.values.included >> i & 1 ? in.output[i] - (part << bits) : (uint32_t)LEFT_OUT;
-            mine->tags[place] = part << DEALT_BITS | key;
+            if (in.output[i] == NO_OUTPUT) continue;
+            mine->tags[place[i]] = in.output[i] | (in.values.included >> i & 1 ? 0 : TAG_LEFT_OUT);
 #pragma unroll
             for (int f = 0; f < FACTORS; f++)
-                mine->values[f * keyed->deal.tile + place] = in.values.factor[f][i];
+                mine->values[f * keyed->deal.tile + place[i]] = in.values.factor[f][i];
         }
     }
 }
@@ -102,8 +121,9 @@ DEVICE void sort_tile(const dealer *mine, const wf_group_params *params,
 DEVICE void write_runs(const dealer *mine, const wf_deal_plan *deal, uint32_t count) {
 #pragma unroll 4
     for (uint32_t at = threadIdx.x; at < count; at += blockDim.x) {
-        const uint32_t tag = mine->tags[at], to = mine->shifts[tag >> DEALT_BITS] + at;
-        deal->keys[to] = (uint16_t)tag;
+        const uint32_t tag = mine->tags[at], key = tag & ((1u << deal->part_bits) - 1);
+        const uint32_t to = mine->shifts[(tag & ~TAG_LEFT_OUT) >> deal->part_bits] + at;
+        deal->keys[to] = (uint16_t)(tag & TAG_LEFT_OUT ? (uint32_t)LEFT_OUT : key);
 #pragma unroll
         for (int f = 0; f < FACTORS; f++)
             ((value *)deal->values)[f * deal->capacity + to] = mine->values[f * deal->tile + at];
@@ -112,6 +132,7 @@ DEVICE void write_runs(const dealer *mine, const wf_deal_plan *deal, uint32_t co
 
 DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *keyed) {
     const wf_deal_plan *deal = &keyed->deal;
+    if (!*deal->is_dealt) return;
     const dealer mine = lay_out_dealer(deal);
     const uint32_t key_bytes = streamed_key_bytes(keyed);
 #pragma unroll 1
@@ -141,31 +162,16 @@ DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *
     }
 }
 
-/* A lane reads runs of consecutive dealt elements. That takes fewer loads, and equal keys that came
- * together then meet less often in one instruction. */
-enum { DEALT_RUN = 4 };
-
-template <typename T> struct alignas(sizeof(T) > 2 ? 16 : 8) dealt_run { T of[DEALT_RUN]; };
-
-/* Loads the tile at a multiple of DEALT_RUN. Places outside `begin` to `end` - 1 give `otherwise`.
+/* Loads the tile at a multiple of RUN. Places outside `begin` to `end` - 1 give `otherwise`.
  */
 template <typename T, typename Wide>
 DEVICE void load_dealt(Wide *to, const T *array, uint32_t first, uint32_t begin, uint32_t end,
                        Wide otherwise) {
-    const bool is_whole = first >= begin && first + TILE <= end;
-    first += lane_index() * DEALT_RUN;
-    if (is_whole) {
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i += DEALT_RUN) {
-            const dealt_run<T> run = *(const dealt_run<T> *)(array + first + i * WF_WARP);
-#pragma unroll
-            for (int j = 0; j < DEALT_RUN; j++) to[i + j] = run.of[j];
-        }
-        return;
-    }
+    if (first >= begin && first + TILE <= end) return load_runs(to, array + first);
+    first += lane_index() * RUN;
 #pragma unroll
     for (int i = 0; i < TILE_ITEMS; i++) {
-        const uint32_t place = first + i / DEALT_RUN * DEALT_RUN * WF_WARP + i % DEALT_RUN;
+        const uint32_t place = first + i / RUN * RUN * WF_WARP + i % RUN;
         to[i] = place >= begin && place < end ? array[place] : otherwise;
     }
 }

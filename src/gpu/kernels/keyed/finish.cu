@@ -18,6 +18,10 @@ KEYED_KERNEL(wf_round_cells_kernel, WF_KEYED_THREADS, 3) {
          first += warps_in_grid() * WF_WARP) {
         const uint32_t output = (uint32_t)first + lane_index();
         const bool is_there = output < keyed.outputs;
+        const uint64_t next = first + warps_in_grid() * WF_WARP;
+        const uint32_t word = keyed.cell.flags + lane_index();
+        if (next < keyed.outputs && word < keyed.cell.words)
+            prefetch_line((uint64_t)word_of(cells_in(&keyed), (uint32_t)next, word));
         const bool is_marked =
             round_cell(&params, &keyed, is_there && !has_bad_key ? output : NO_OUTPUT, output);
         if (keyed.clears_cells && is_there) clear_cell(&keyed, output);

@@ -79,6 +79,31 @@ DEVICE uint32_t allot(uint32_t *taken, uint32_t count) {
     return __shfl_sync(ALL_LANES, first, WF_WARP - 1) + end - count;
 }
 
+/* Registers can't be indexed, so this chooses between halves. */
+template <typename T> DEVICE T item_of(const T *item, int i) {
+    const T pair[] = {i & 1 ? item[1] : item[0], i & 1 ? item[3] : item[2],
+                      i & 1 ? item[5] : item[4], i & 1 ? item[7] : item[6]};
+    static_assert(TILE_ITEMS == 8, "there are four pairs");
+    return i & 4 ? (i & 2 ? pair[3] : pair[2]) : i & 2 ? pair[1] : pair[0];
+}
+
+/* Where the order of a tile's elements doesn't matter, a lane takes *runs* of them instead. That
+ * needs fewer loads, and equal keys that are neighbours meet less often in one instruction. */
+enum { RUN = WF_KEYED_RUN };
+
+template <typename T> struct alignas(RUN *(sizeof(T) < 4 ? sizeof(T) : 4)) run_of {
+    T element[RUN];
+};
+
+template <typename T, typename Wide> DEVICE void load_runs(Wide *to, const T *tile_start) {
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i += RUN) {
+        const run_of<T> run = ((const run_of<T> *)tile_start)[i / RUN * WF_WARP + lane_index()];
+#pragma unroll
+        for (int j = 0; j < RUN; j++) to[i + j] = run.element[j];
+    }
+}
+
 /* ---- Keys ------------------------------------------------------------------------------------ */
 
 DEVICE uint64_t load_key(const wf_keyed_params *keyed, uint64_t position) {
@@ -104,34 +129,48 @@ DEVICE_OUTLINED void note_bad_key(const wf_keyed_params *keyed, uint64_t element
     keep_first(&keyed->flags->bad_position, position_of(element, keyed));
 }
 
-/* For a whole tile of a vector with keys of 4 or 8 bytes. Returns false if any key is bad. */
-DEVICE bool find_outputs_quickly(uint32_t *output, const wf_keyed_params *keyed, uint64_t first) {
-    uint32_t highest = 0, above = 0;
-    if (keyed->key_format.bytes == 4) {
-        const uint32_t *keys = (const uint32_t *)keyed->keys + first + lane_index();
+template <bool IN_RUNS, typename Key, typename Wide>
+DEVICE void load_keys(Wide *key, const wf_keyed_params *keyed, uint64_t first) {
+    const Key *keys = (const Key *)keyed->keys + first;
+    if (IN_RUNS) load_runs(key, keys);
 #pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++) output[i] = __ldg(keys + i * WF_WARP);
-    } else {
-        const unsigned long long *keys =
-            (const unsigned long long *)keyed->keys + first + lane_index();
+    for (int i = 0; i < TILE_ITEMS; i++)
+        if (!IN_RUNS) key[i] = keys[lane_index() + i * WF_WARP];
+}
+
+/* For a whole tile of a vector. Returns false if any of the lane's keys may be bad. */
+template <bool IN_RUNS>
+DEVICE bool find_outputs_quickly(uint32_t *output, const wf_keyed_params *keyed, uint64_t first) {
+    const int bytes = keyed->key_format.bytes;
+    uint32_t highest = 0;
+    if (bytes == 4) {
+        load_keys<IN_RUNS, uint32_t>(output, keyed, first);
+    } else if (bytes == 8) {
+        uint64_t key[TILE_ITEMS];
+        load_keys<IN_RUNS, uint64_t>(key, keyed, first);
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
-            const uint64_t key = __ldg(keys + i * WF_WARP);
-            output[i] = (uint32_t)key;
-            above |= (uint32_t)(key >> 32);
+            output[i] = (uint32_t)key[i];
+            highest |= (uint32_t)(key[i] >> 32);
         }
+        if (highest) return false;
+    } else if (!IN_RUNS) {
+        return false;
+    } else if (bytes == 2) {
+        load_keys<IN_RUNS, uint16_t>(output, keyed, first);
+    } else {
+        load_keys<IN_RUNS, uint8_t>(output, keyed, first);
     }
 #pragma unroll
     for (int i = 0; i < TILE_ITEMS; i++) highest = max(highest, output[i]);
-    return !above && highest < keyed->key_limit;
+    return highest < keyed->key_limit;
 }
 
 /* Gives the outputs of a lane's elements in the tile that starts at element `first`. Those from
  * `count` on, and those whose keys are bad, have NO_OUTPUT. */
 DEVICE void find_outputs(uint32_t *output, const wf_keyed_params *keyed, uint64_t first,
                          uint32_t count) {
-    if (keyed->is_vector && count >= TILE && keyed->key_format.bytes >= 4 &&
-        find_outputs_quickly(output, keyed, first))
+    if (keyed->is_vector && count >= TILE && find_outputs_quickly<false>(output, keyed, first))
         return;
     const uint32_t inner = keyed->inner, slab_outputs = keyed->groups * inner;
     const uint64_t row = inner > 1 ? first / inner : first;
@@ -163,6 +202,14 @@ DEVICE void find_outputs(uint32_t *output, const wf_keyed_params *keyed, uint64_
 #pragma unroll 1
     for (; bad; bad &= bad - 1)
         note_bad_key(keyed, first + lane_index() + (__ffs(bad) - 1) * WF_WARP);
+}
+
+/* Every lane takes part. The tile's outputs may go to any lanes. */
+DEVICE void find_outputs_in_any_order(uint32_t *output, const wf_keyed_params *keyed,
+                                      uint64_t first, uint32_t count) {
+    if (!keyed->keys_in_runs || count < TILE ||
+        !__all_sync(ALL_LANES, find_outputs_quickly<true>(output, keyed, first)))
+        find_outputs(output, keyed, first, count);
 }
 
 /* The size of a key where there is one for each element, and else 0. */

@@ -42,6 +42,15 @@ DEVICE value value_of(element_bits bits, const wf_strided_input *from) {
     return extend_bytes((uint32_t)bits, 0, WF_ELEMENT_BYTES, from->format[0].is_signed);
 }
 
+DEVICE void take_values(keyed_fragment *to, const element_bits *bits, uint32_t included,
+                        const wf_group_params *params) {
+    to->included = included;
+    to->kind[0] = kind_of(&params->within, 0);
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) to->factor[0][i] = value_of(bits[i], &params->within);
+    drop_excluded(to, params->skip_nan);
+}
+
 /* The elements are on their way while the keys are looked at. */
 DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_keyed_params *keyed,
                       uint64_t first, uint32_t count) {
@@ -50,29 +59,36 @@ DEVICE void load_tile(keyed_tile *to, const wf_group_params *params, const wf_ke
     const uint8_t *mask = (const uint8_t *)from->data[WF_KERNEL_MASK];
     element_bits bits[TILE_ITEMS];
     uint32_t included = all_of(TILE_ITEMS);
-    if (count >= TILE && !mask) {
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++) bits[i] = __ldg(elements + i * WF_WARP);
-    } else {
+    if (count < TILE || mask) {
         included = 0;
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
             const uint32_t at = lane_index() + i * WF_WARP;
             included |= (uint32_t)(at < count && (!mask || __ldg(mask + first + at))) << i;
         }
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++)
-            bits[i] = included >> i & 1 ? __ldg(elements + i * WF_WARP) : 0;
     }
-    find_outputs(to->output, keyed, first, count);
-    to->values.included = included;
-    to->values.kind[0] = kind_of(from, 0);
 #pragma unroll
-    for (int i = 0; i < TILE_ITEMS; i++) to->values.factor[0][i] = value_of(bits[i], from);
-    drop_excluded(&to->values, params->skip_nan);
+    for (int i = 0; i < TILE_ITEMS; i++)
+        bits[i] = included >> i & 1 ? __ldg(elements + i * WF_WARP) : 0;
+    find_outputs(to->output, keyed, first, count);
+    take_values(&to->values, bits, included, params);
 }
 
 #endif
+
+/* Every lane takes part. As load_tile, but the elements may go to any lanes. */
+DEVICE void load_tile_in_any_order(keyed_tile *to, const wf_group_params *params,
+                                   const wf_keyed_params *keyed, uint64_t first, uint32_t count) {
+#if !IS_GENERIC
+    if (keyed->values_in_runs && count >= TILE) {
+        element_bits bits[TILE_ITEMS];
+        load_runs(bits, (const element_bits *)params->within.data[0] + first);
+        if (__all_sync(ALL_LANES, find_outputs_quickly<true>(to->output, keyed, first)))
+            return take_values(&to->values, bits, all_of(TILE_ITEMS), params);
+    }
+#endif
+    load_tile(to, params, keyed, first, count);
+}
 
 /* A generic kernel's elements may lie anywhere, so it prefetches none. */
 enum { STREAMED_BYTES = IS_GENERIC ? 0 : WF_ELEMENT_BYTES };
@@ -83,14 +99,15 @@ DEVICE lookahead look_at(const wf_group_params *params, const wf_keyed_params *k
                           streamed_key_bytes(keyed), first, step);
 }
 
-/* Value i of one factor, taken apart. */
-DEVICE number number_at(const keyed_fragment *values, int factor, int i) {
-    const value bits = values->factor[factor][i];
-    const value_kind kind = values->kind[factor];
+DEVICE number number_of(value bits, value_kind kind) {
     if (kind == FLOATING)
         return VALUE_BITS == 32 ? decode_float((uint32_t)bits) : decode_double(bits);
     return decode_integer(kind == SIGNED ? (uint64_t)(int64_t)(order_key)bits : bits,
                           kind == SIGNED, 0);
+}
+
+DEVICE number number_at(const keyed_fragment *values, int factor, int i) {
+    return number_of(values->factor[factor][i], values->kind[factor]);
 }
 
 /* Such a number's magnitude is below 2 to this power. */

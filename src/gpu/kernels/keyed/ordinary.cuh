@@ -58,23 +58,39 @@ DEVICE ordinary take_apart(value bits, value_kind kind) {
         const float scale = __uint_as_float(((LAST_BIT_BIAS + 127u) << FIELD_SHIFT) - field);
         return ordinary{(int32_t)(__uint_as_float((uint32_t)bits) * scale), exponent};
     }
-    const uint64_t hidden = (uint64_t)(field ? 1 : 0) << 52;
-    const int64_t magnitude = (int64_t)((uint64_t)bits << 12 >> 12 | hidden);
-    return ordinary{(order_key)bits < 0 ? -magnitude : magnitude, exponent};
+    const uint32_t upper =
+        ((uint32_t)(bits >> (VALUE_BITS - 32)) & 0xfffff) | min(field, 0x100000u);
+    const int64_t magnitude = (int64_t)((uint64_t)upper << 32 | (uint32_t)bits);
+    const int64_t sign = (order_key)bits >> (VALUE_BITS - 1);
+    return ordinary{(magnitude ^ sign) - sign, exponent};
 }
 
 /* Adds a term that ends within the second digit, and leaves that less than 2^31. */
 DEVICE void add_to_two_digits(int32_t *digit, uint32_t stride, int64_t term) {
-    const int32_t upper = (int32_t)add_to_digit(digit, term);
-    add_to_digits(digit + 2 * stride, stride, (int32_t)add_to_digit(digit + stride, upper));
+    const uint32_t upper = (uint32_t)add_to_digit(digit, term);
+    const uint32_t old = atomicAdd((uint32_t *)digit + stride, upper), sum = old + upper;
+    /* A signed addition overflows if its terms both differ in sign from its result. */
+    if ((int32_t)((old ^ sum) & (upper ^ sum)) < 0)
+        add_to_digits(digit + 2 * stride, stride, (int32_t)upper < 0 ? -1 : 1);
 }
 
-/* Adds 64 bits, shifted left. Only an integer uses all of them, and its shift is 0. */
+/* Adds 64 bits, shifted left by `position` modulo 32. Only an integer uses all of them, and its
+ * shift is 0. */
 DEVICE void add_to_three_digits(int32_t *digit, uint32_t stride, uint64_t bits, bool is_signed,
-                                uint32_t shift) {
-    const int64_t upper =
-        is_signed ? (int64_t)bits >> (32 - shift) : (int64_t)(bits >> (32 - shift));
-    add_to_two_digits(digit + stride, stride, upper + add_to_digit(digit, (uint32_t)bits << shift));
+                                uint32_t position) {
+    const uint32_t low = (uint32_t)bits, high = (uint32_t)(bits >> 32);
+    const uint32_t top = __funnelshift_l(high, is_signed ? (int32_t)high >> 31 : 0, position);
+    const int64_t upper = (int64_t)((uint64_t)top << 32 | __funnelshift_l(low, high, position));
+    add_to_two_digits(digit + stride, stride,
+                      upper + add_to_digit(digit, __funnelshift_l(0, low, position)));
+}
+
+/* Shifts a significand of up to 32 bits left by `position` modulo 32. An integer's shift is 0. */
+DEVICE int64_t shifted(int64_t significand, uint32_t position) {
+    if (IS_INTEGER) return significand;
+    const uint32_t word = (uint32_t)significand;
+    return (int64_t)((uint64_t)__funnelshift_l(word, (int32_t)word >> 31, position) << 32 |
+                     __funnelshift_l(0, word, position));
 }
 
 DEVICE void add_ordinary_moments(shared_cells table, const uint32_t *cell,
@@ -85,12 +101,12 @@ DEVICE void add_ordinary_moments(shared_cells table, const uint32_t *cell,
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
             const ordinary x = take_apart(values->factor[0][i], kind);
-            const uint32_t position = max(x.exponent - in->sum_low, 0), shift = position % 32;
+            const uint32_t position = max(x.exponent - in->sum_low, 0);
             int32_t *digit = word_of(table, cell[i], layout->sum + position / 32);
             if (VALUE_BITS == 32)
-                add_to_two_digits(digit, table.count, (int64_t)((uint64_t)x.significand << shift));
+                add_to_two_digits(digit, table.count, shifted(x.significand, position));
             else
-                add_to_three_digits(digit, table.count, x.significand, kind != UNSIGNED, shift);
+                add_to_three_digits(digit, table.count, x.significand, kind != UNSIGNED, position);
         }
     }
     if (!layout->products) return;
@@ -101,7 +117,7 @@ DEVICE void add_ordinary_moments(shared_cells table, const uint32_t *cell,
         int32_t *digit = word_of(table, cell[i], layout->products + (uint32_t)position / 32);
         if (VALUE_BITS == 32) {
             const uint64_t square = (uint64_t)x.significand * (uint64_t)x.significand;
-            add_to_three_digits(digit, table.count, square, false, (uint32_t)position % 32);
+            add_to_three_digits(digit, table.count, square, false, position);
         } else {
             const uint64_t size = number_at(values, 0, i).magnitude;
             add_limbs<4, false>(digit, table.count,

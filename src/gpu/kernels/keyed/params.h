@@ -12,15 +12,16 @@
 #include "gpu/kernels/params.h"
 
 enum {
-    /* The elements that a warp takes at once. */
+    /* The elements that a warp takes at once, and that a lane loads together where it can. */
     WF_KEYED_TILE = WF_STRIDED_ITEMS * WF_WARP,
+    WF_KEYED_RUN = 4,
     /* The blocks of the kernels that share memory between many warps, and of the others. */
     WF_TABLE_THREADS = 1024,
     WF_KEYED_THREADS = 256,
     /* A launch takes at most so many elements, so that 31 bits count them. */
     WF_LONGEST_PIECE = 1 << 30,
     WF_MOST_PARTS = 4096,
-    /* A dealt key has 16 bits, and one more value for an element that is left out. */
+    /* A dealt key has 16 bits, of which one says that its element is left out. */
     WF_MOST_PART_BITS = 15,
     /* A count takes this many digits. */
     WF_COUNT_DIGITS = 2,
@@ -73,6 +74,7 @@ typedef struct wf_keyed_flags {
     uint32_t allotted; /* places in the sorted order that groups have taken */
     /* The redo's count of marked outputs, and of its tasks that have begun and ended. */
     uint32_t marked, begun, ended;
+    uint32_t is_shuffled; /* some part comes after a later one */
     uint32_t part_counts[WF_MOST_PARTS];
 } wf_keyed_flags;
 
@@ -98,7 +100,8 @@ typedef struct wf_deal_plan {
     uint32_t capacity;  /* of each array below */
     uint32_t *starts;   /* of each part in those, and the end of the last */
     uint32_t *cursors;
-    void *values; /* an array for each factor */
+    uint32_t *is_dealt; /* 0 if the input has its parts in order, and is read where it lies */
+    void *values;       /* an array for each factor */
     uint16_t *keys;
 } wf_deal_plan;
 
@@ -121,6 +124,8 @@ typedef struct wf_keyed_params {
     uint32_t key_is_bool;
     uint32_t key_limit; /* a key is good if its bits, taken as unsigned, are below this */
     uint32_t is_vector; /* there is one element for each key, and the keys are consecutive */
+    /* The keys, and the elements too, are consecutive and aligned for lanes to take runs. */
+    uint32_t keys_in_runs, values_in_runs;
     uint64_t length, index_stride;
     uint32_t outer, groups, inner, outputs;
 

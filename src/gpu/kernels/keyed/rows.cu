@@ -83,13 +83,11 @@ DEVICE void add_rows(state *mine, const uint32_t *position, uint32_t included,
             row[i] = *(const columns<WIDTH> *)(start + position[i] * rows->along[0]);
 #pragma unroll
     for (int w = 0; w < WIDTH; w++) {
-        keyed_fragment values;
-        values.included = included;
-        values.kind[0] = kind_of(&params->within, 0);
+        element_bits bits[TILE_ITEMS];
 #pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++)
-            values.factor[0][i] = value_of(row[i].of[w], &params->within);
-        drop_excluded(&values, params->skip_nan);
+        for (int i = 0; i < TILE_ITEMS; i++) bits[i] = row[i].of[w];
+        keyed_fragment values;
+        take_values(&values, bits, included, params);
         add_fragment(&mine[w], &values, from, params);
     }
 }

@@ -26,7 +26,32 @@ DEVICE void place_parts(const wf_keyed_params *keyed) {
         if (part < deal->parts) deal->starts[part] = deal->cursors[part] = start;
         start += count[i];
     }
-    if (threadIdx.x == blockDim.x - 1) deal->starts[deal->parts] = start;
+    if (threadIdx.x != blockDim.x - 1) return;
+    deal->starts[deal->parts] = start;
+    *deal->is_dealt = atomicExch(&keyed->flags->is_shuffled, 0);
+}
+
+template <typename Key>
+DEVICE bool are_in_order(const Key *keys, uint32_t part_bits, uint32_t count) {
+    bool is_in_order = true;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const uint32_t at = min(lane_index() + i * WF_WARP, count - 2);
+        is_in_order &= (uint32_t)keys[at] >> part_bits <= (uint32_t)keys[at + 1] >> part_bits;
+    }
+    return is_in_order;
+}
+
+/* Every lane takes part. Whether no element of a vector's tile is in a later part than the next. A
+ * bad key may give either answer. Keys of one byte are left to be dealt. */
+DEVICE bool are_parts_in_order(const wf_keyed_params *keyed, uint64_t first, uint32_t count) {
+    const uint32_t bits = keyed->deal.part_bits, bytes = keyed->key_format.bytes;
+    const char *keys = keyed->keys + first * bytes;
+    if (count < 2) return true;
+    return __all_sync(
+        ALL_LANES, bytes == 8   ? are_in_order((const uint64_t *)keys, bits, count)
+                   : bytes == 4 ? are_in_order((const uint32_t *)keys, bits, count)
+                                : bytes == 2 && are_in_order((const uint16_t *)keys, bits, count));
 }
 
 KEYED_KERNEL(wf_count_parts_kernel, WF_TABLE_THREADS, 1) {
@@ -35,18 +60,21 @@ KEYED_KERNEL(wf_count_parts_kernel, WF_TABLE_THREADS, 1) {
     for (uint32_t part = threadIdx.x; part < keyed.deal.parts; part += blockDim.x) counts[part] = 0;
     __syncthreads();
     const uint32_t step = warps_in_grid() * TILE;
+    bool is_in_order = keyed.is_vector;
     lookahead ahead = look_at_arrays(nullptr, 0, keyed.keys, streamed_key_bytes(&keyed),
                                      keyed.first + warp_in_grid() * TILE, step);
 #pragma unroll 1
     for (uint32_t at = warp_in_grid() * TILE; at < keyed.count; at += step) {
         if (at + step + TILE <= keyed.count) look_ahead(&ahead);
         uint32_t output[TILE_ITEMS];
-        find_outputs(output, &keyed, keyed.first + at, keyed.count - at);
+        find_outputs_in_any_order(output, &keyed, keyed.first + at, keyed.count - at);
+        if (is_in_order)
+            is_in_order = are_parts_in_order(&keyed, keyed.first + at, keyed.count - at);
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++)
             if (output[i] != NO_OUTPUT) atomicAdd(&counts[output[i] >> keyed.deal.part_bits], 1);
     }
-    __syncthreads();
+    if (__syncthreads_or(!is_in_order) && !threadIdx.x) atomicOr(&keyed.flags->is_shuffled, 1);
     for (uint32_t part = threadIdx.x; part < keyed.deal.parts; part += blockDim.x)
         if (counts[part]) atomicAdd(&keyed.flags->part_counts[part], counts[part]);
     if (is_last_block(keyed.flags)) place_parts(&keyed);

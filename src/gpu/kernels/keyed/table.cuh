@@ -46,8 +46,9 @@ DEVICE void move_word(shared_cells table, uint32_t first_cell, uint32_t copies, 
 
 /* The outputs that a block's table has at present. */
 struct slice {
-    uint32_t part_start;  /* the first output of its part */
-    uint32_t first, keys; /* counted from there */
+    uint32_t first, keys;
+    uint32_t first_key; /* what the loader calls the first; a dealt key counts from its part */
+    bool is_dealt;
 };
 
 DEVICE uint32_t first_hot_cell(const wf_table_plan *plan) {
@@ -62,7 +63,7 @@ DEVICE void empty_hot_cell(shared_cells table, const wf_keyed_params *keyed, con
 #pragma unroll 1
     for (uint32_t word = lane_index(); word < keyed->cell.words; word += WF_WARP)
         move_word(table, first_hot_cell(&keyed->table), keyed->table.hot_copies, word, keyed,
-                  of->part_start + of->first + hot);
+                  of->first + hot);
     __syncwarp();
 }
 
@@ -74,7 +75,7 @@ DEVICE void empty_table(shared_cells table, const wf_keyed_params *keyed, const 
     const uint32_t word_step = blockDim.x / of->keys, key_step = blockDim.x % of->keys;
 #pragma unroll 1
     while (word < keyed->cell.words) {
-        move_word(table, key << bits, 1u << bits, word, keyed, of->part_start + of->first + key);
+        move_word(table, key << bits, 1u << bits, word, keyed, of->first + key);
         key += key_step;
         word += word_step + (key >= of->keys);
         if (key >= of->keys) key -= of->keys;
@@ -95,7 +96,6 @@ DEVICE uint32_t choose_hot(uint32_t key, uint32_t hot, uint32_t turn, uint32_t k
 }
 
 /* Adds elements `begin` to `end` - 1 of the launch, or of the dealt arrays. */
-template <bool IS_DEALT>
 DEVICE void fill_table(shared_cells table, const wf_group_params *params,
                        const wf_keyed_params *keyed, const slice *of, uint32_t begin,
                        uint32_t end) {
@@ -107,35 +107,36 @@ DEVICE void fill_table(shared_cells table, const wf_group_params *params,
     const uint32_t spare_cell = plan->cells - WF_WARP + lane_index();
     const ordinary_range range = range_of(&keyed->cell, &in_window);
     uint32_t hot = NO_OUTPUT, turn = 0;
-    uint32_t at = (IS_DEALT ? begin / DEALT_RUN * DEALT_RUN : begin) + warp_index() * TILE;
-    lookahead ahead = IS_DEALT ? look_at_dealt(&keyed->deal, at, step)
-                               : look_at(params, keyed, keyed->first + at, step);
+    /* In the input itself, what this adds before `begin` is in earlier parts, and so not ours. */
+    uint32_t at = begin / RUN * RUN + warp_index() * TILE;
+    lookahead ahead = of->is_dealt ? look_at_dealt(&keyed->deal, at, step)
+                                   : look_at(params, keyed, keyed->first + at, step);
 #pragma unroll 1
     for (; at < end; at += step) {
         keyed_tile in;
         if (at + step + TILE <= end) look_ahead(&ahead);
-        if (IS_DEALT)
+        if (of->is_dealt)
             load_dealt_tile(&in, params, &keyed->deal, at, begin, end);
         else
-            load_tile(&in, params, keyed, keyed->first + at, end - at);
+            load_tile_in_any_order(&in, params, keyed, keyed->first + at, end - at);
         drop_outputs(&in);
         if (plan->hot_copies) {
             const uint32_t next =
-                choose_hot(in.output[TILE_ITEMS / 2] - of->first, hot, turn++, of->keys);
+                choose_hot(in.output[TILE_ITEMS / 2] - of->first_key, hot, turn++, of->keys);
             if (next != hot) empty_hot_cell(table, keyed, of, hot);
             hot = next;
         }
         uint32_t cell[TILE_ITEMS], highest = 0;
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++) {
-            const uint32_t key = in.output[i] - of->first, usual = key * copies + copy;
+            const uint32_t key = in.output[i] - of->first_key, usual = key * copies + copy;
             cell[i] = key == hot ? hot_cell : usual;
             highest = max(highest, key);
         }
         if (highest >= of->keys) {
 #pragma unroll
             for (int i = 0; i < TILE_ITEMS; i++) {
-                const bool is_ours = in.output[i] - of->first < of->keys;
+                const bool is_ours = in.output[i] - of->first_key < of->keys;
                 cell[i] = is_ours ? cell[i] : spare_cell;
                 in.values.factor[0][i] = is_ours ? in.values.factor[0][i] : 0;
             }
@@ -160,8 +161,7 @@ DEVICE uint32_t find_part(const wf_deal_plan *deal, uint32_t place) {
 }
 
 /* Each x of the grid takes an equal share of the elements, whatever parts those are in, and each y
- * takes a slice of a part's outputs. Elements that weren't dealt are all in one part. */
-template <bool IS_DEALT>
+ * takes a slice of a part's outputs. Without a deal, all the outputs are one part. */
 DEVICE void add_through_table(const wf_group_params *params, const wf_keyed_params *keyed) {
     const wf_deal_plan *deal = &keyed->deal;
     const shared_cells table = {(int32_t *)dynamic_shared(), keyed->table.cells};
@@ -169,19 +169,22 @@ DEVICE void add_through_table(const wf_group_params *params, const wf_keyed_para
     for (uint32_t i = threadIdx.x; i < table.count * keyed->cell.words / 4; i += blockDim.x)
         ((uint4 *)table.words)[i] = make_uint4(0, 0, 0, 0);
     __syncthreads();
-    const uint32_t count = IS_DEALT ? deal->starts[deal->parts] : keyed->count;
+    const uint32_t count = deal->parts ? deal->starts[deal->parts] : keyed->count;
     const uint32_t share = (count / gridDim.x / TILE + 1) * TILE;
     const uint32_t end = min((blockIdx.x + 1) * share, count);
     uint32_t begin = blockIdx.x * share;
 #pragma unroll 1
-    for (uint32_t part = IS_DEALT ? find_part(deal, begin) : 0; begin < end; part++) {
-        const uint32_t part_end = IS_DEALT ? min(deal->starts[part + 1], end) : end;
-        slice mine = {part << deal->part_bits, blockIdx.y * keyed->table.keys, 0};
-        uint32_t outputs = keyed->outputs - mine.part_start;
-        if (IS_DEALT) outputs = min(outputs, 1u << deal->part_bits);
-        if (begin < part_end && mine.first < outputs) {
-            mine.keys = min(outputs - mine.first, keyed->table.keys);
-            fill_table<IS_DEALT>(table, params, keyed, &mine, begin, part_end);
+    for (uint32_t part = find_part(deal, begin); begin < end; part++) {
+        const uint32_t part_end = deal->parts ? min(deal->starts[part + 1], end) : end;
+        const uint32_t part_start = part << deal->part_bits,
+                       skipped = blockIdx.y * keyed->table.keys;
+        uint32_t outputs = keyed->outputs - part_start;
+        if (deal->parts) outputs = min(outputs, 1u << deal->part_bits);
+        if (begin < part_end && skipped < outputs) {
+            const bool is_dealt = deal->parts && *deal->is_dealt;
+            const slice mine = {part_start + skipped, min(outputs - skipped, keyed->table.keys),
+                                is_dealt ? skipped : part_start + skipped, is_dealt};
+            fill_table(table, params, keyed, &mine, begin, part_end);
             empty_table(table, keyed, &mine);
         }
         begin = part_end;
