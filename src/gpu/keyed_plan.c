@@ -2,6 +2,8 @@
  * can size the scratch beforehand, and a graph can replay the launches on other keys. */
 #include "gpu/keyed_plan.h"
 
+#include <stdlib.h>
+
 #include "core/integers.h"
 #include "core/types.h"
 #include "gpu/workspace.h"
@@ -158,6 +160,7 @@ static void plan_table(const problem *asked, uint64_t outputs, wf_keyed_plan *pl
     const uint32_t cells = table_cells(asked, &plan->cell);
     plan->slices = (uint32_t)wf_divide_up(outputs, table_capacity(asked, &plan->cell));
     wf_table_plan *table = &plan->table;
+    table->is_plain = plan->slices == 1 && asked->keyed->task.parts == WF_PART_SUM;
     table->keys = (uint32_t)wf_divide_up(outputs, plan->slices);
     const uint64_t room =
         asked->keyed->task.count < short_input(asked) ? wf_smaller(cells, LEAST_CELLS) : cells;
@@ -176,7 +179,9 @@ static void plan_table(const problem *asked, uint64_t outputs, wf_keyed_plan *pl
 static void plan_dealers(const problem *asked, wf_keyed_plan *plan) {
     enum { MANY_PARTS = 512, RESERVED_BYTES = 1024 };
     wf_deal_plan *deal = &plan->deal;
-    const uint32_t blocks = deal->parts > MANY_PARTS ? 1 : 2;
+    const uint32_t blocks = getenv("DB")               ? (uint32_t)atoi(getenv("DB"))
+                            : deal->parts > MANY_PARTS ? 1
+                                                       : 2;
     const uint32_t fixed = (2 * deal->parts + 1) * WORD_BYTES;
     const uint32_t each = plan->value_bytes + WORD_BYTES;
     const uint32_t room =

@@ -180,20 +180,24 @@ DEVICE void take_specials(cells_of<Offset> cells, const uint32_t *cell, keyed_fr
 }
 
 template <typename Offset>
+DEVICE void add_counts(cells_of<Offset> cells, const uint32_t *cell, const wf_cell_layout *layout) {
+    if (!layout->count) return;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        if (!is_cell(cells, cell[i])) continue;
+        int32_t *count = word_of(cells, cell[i], layout->count);
+        /* A table lasts for one launch at most, so one digit holds its counts. */
+        if (sizeof(Offset) == 4)
+            atomicAdd(count, 1);
+        else
+            add_to_digits(count, cells.count, 1);
+    }
+}
+
+template <typename Offset>
 DEVICE void add_count_and_extremes(cells_of<Offset> cells, const uint32_t *cell,
                                    const keyed_fragment *values, const wf_cell_layout *layout) {
-    if (layout->count) {
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++) {
-            if (!is_cell(cells, cell[i])) continue;
-            int32_t *count = word_of(cells, cell[i], layout->count);
-            /* A table lasts for one launch at most, so one digit holds its counts. */
-            if (sizeof(Offset) == 4)
-                atomicAdd(count, 1);
-            else
-                add_to_digits(count, cells.count, 1);
-        }
-    }
+    add_counts(cells, cell, layout);
     if (!IS_DOT && layout->extreme_words) {
 #pragma unroll
         for (int i = 0; i < TILE_ITEMS; i++)

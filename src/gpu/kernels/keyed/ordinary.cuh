@@ -93,23 +93,25 @@ DEVICE int64_t shifted(int64_t significand, uint32_t position) {
                      __funnelshift_l(0, word, position));
 }
 
-DEVICE void add_ordinary_moments(shared_cells table, const uint32_t *cell,
+DEVICE void add_ordinary_sum(shared_cells table, const uint32_t *cell, const keyed_fragment *values,
+                             const wf_cell_layout *layout, const window *in) {
+    const value_kind kind = values->kind[0];
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const ordinary x = take_apart(values->factor[0][i], kind);
+        const uint32_t position = max(x.exponent - in->sum_low, 0);
+        int32_t *digit = word_of(table, cell[i], layout->sum + position / 32);
+        if (VALUE_BITS == 32)
+            add_to_two_digits(digit, table.count, shifted(x.significand, position));
+        else
+            add_to_three_digits(digit, table.count, x.significand, kind != UNSIGNED, position);
+    }
+}
+
+DEVICE void add_ordinary_squares(shared_cells table, const uint32_t *cell,
                                  const keyed_fragment *values, const wf_cell_layout *layout,
                                  const window *in) {
     const value_kind kind = values->kind[0];
-    if (layout->sum) {
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++) {
-            const ordinary x = take_apart(values->factor[0][i], kind);
-            const uint32_t position = max(x.exponent - in->sum_low, 0);
-            int32_t *digit = word_of(table, cell[i], layout->sum + position / 32);
-            if (VALUE_BITS == 32)
-                add_to_two_digits(digit, table.count, shifted(x.significand, position));
-            else
-                add_to_three_digits(digit, table.count, x.significand, kind != UNSIGNED, position);
-        }
-    }
-    if (!layout->products) return;
 #pragma unroll
     for (int i = 0; i < TILE_ITEMS; i++) {
         const ordinary x = take_apart(values->factor[0][i], kind);

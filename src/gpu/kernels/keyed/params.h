@@ -91,6 +91,7 @@ typedef struct wf_table_plan {
     uint32_t copy_bits;  /* the logarithm of how many copies of each, for different lanes */
     uint32_t hot_copies; /* of one more cell for each warp, for its commonest output; or 0 */
     uint32_t cells;      /* all of those, up to a multiple of 32, and a spare one for each lane */
+    uint32_t is_plain;   /* it is the only slice, and keeps a sum, but no products or extremes */
 } wf_table_plan;
 
 typedef struct wf_deal_plan {

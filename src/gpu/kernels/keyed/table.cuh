@@ -85,70 +85,148 @@ DEVICE void empty_table(shared_cells table, const wf_keyed_params *keyed, const 
 
 /* ---- Filling it ------------------------------------------------------------------------------ */
 
-/* Looks at one key of each lane, and returns that of lane `turn` if it is clearly commoner there
- * than the hot one. Otherwise it returns the hot one. */
-DEVICE uint32_t choose_hot(uint32_t key, uint32_t hot, uint32_t turn, uint32_t keys) {
-    enum { CLEAR_LEAD = 6 };
-    const uint32_t rival = __shfl_sync(ALL_LANES, key, turn % WF_WARP);
-    const int lead = __popc(__ballot_sync(ALL_LANES, key == rival)) -
-                     __popc(__ballot_sync(ALL_LANES, key == hot));
-    return lead >= CLEAR_LEAD && rival < keys ? rival : hot;
+/* A warp's way through a block's elements. */
+struct filler {
+    uint32_t at, begin, end; /* of the launch, or of the dealt arrays */
+    lookahead ahead;
+    uint32_t hot, turn; /* the first is counted from the slice's first key */
+    window in_window;
+    ordinary_range range;
+};
+
+DEVICE void move_on(filler *warp) {
+    warp->at += WF_TABLE_THREADS * TILE_ITEMS;
+    if (warp->at + (WF_TABLE_THREADS + WF_WARP) * TILE_ITEMS <= warp->end) look_ahead(&warp->ahead);
 }
 
-/* Adds elements `begin` to `end` - 1 of the launch, or of the dealt arrays. */
+/* Looks at one key of each lane. One lane's, in turn, becomes the hot one if it is clearly commoner
+ * there. Then this gives each key's cell. */
+DEVICE void choose_cells(uint32_t *cell, const uint32_t *key, filler *warp, shared_cells table,
+                         const wf_keyed_params *keyed, const slice *of) {
+    enum { CLEAR_LEAD = 6 };
+    const wf_table_plan *plan = &keyed->table;
+    if (plan->hot_copies) {
+        const uint32_t mine = key[TILE_ITEMS / 2];
+        const uint32_t rival = __shfl_sync(ALL_LANES, mine, warp->turn++ % WF_WARP);
+        const int lead = __popc(__ballot_sync(ALL_LANES, mine == rival)) -
+                         __popc(__ballot_sync(ALL_LANES, mine == warp->hot));
+        if (lead >= CLEAR_LEAD && rival < of->keys) {
+            empty_hot_cell(table, keyed, of, warp->hot);
+            warp->hot = rival;
+        }
+    }
+    const uint32_t copies = 1u << plan->copy_bits, copy = lane_index() & (copies - 1);
+    const uint32_t hot_cell = first_hot_cell(plan) + (lane_index() & (plan->hot_copies - 1));
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        const uint32_t usual = key[i] * copies + copy;
+        cell[i] = key[i] == warp->hot ? hot_cell : usual;
+    }
+}
+
+/* Makes outputs into the slice's keys. Returns whether they are all in it. */
+DEVICE bool find_keys_in(const slice *of, uint32_t *output) {
+    uint32_t highest = 0;
+#pragma unroll
+    for (int i = 0; i < TILE_ITEMS; i++) {
+        output[i] -= of->first_key;
+        highest = max(highest, output[i]);
+    }
+    return highest < of->keys;
+}
+
+DEVICE void add_any_tile(filler *warp, shared_cells table, const wf_group_params *params,
+                         const wf_keyed_params *keyed, const slice *of) {
+    keyed_tile in;
+    if (of->is_dealt)
+        load_dealt_tile(&in, params, &keyed->deal, warp->at, warp->begin, warp->end);
+    else
+        load_tile_in_any_order(&in, params, keyed, keyed->first + warp->at, warp->end - warp->at);
+    drop_outputs(&in);
+    const bool are_all_ours = find_keys_in(of, in.output);
+    uint32_t cell[TILE_ITEMS];
+    choose_cells(cell, in.output, warp, table, keyed, of);
+    if (!are_all_ours) {
+#pragma unroll
+        for (int i = 0; i < TILE_ITEMS; i++) {
+            const bool is_ours = in.output[i] < of->keys;
+            cell[i] = is_ours ? cell[i] : table.count - WF_WARP + lane_index();
+            in.values.factor[0][i] = is_ours ? in.values.factor[0][i] : 0;
+        }
+    }
+    add_count_and_extremes(table, cell, &in.values, &keyed->cell);
+    if (!IS_DOT && __all_sync(ALL_LANES, are_ordinary(&in.values, warp->range))) {
+        if (keyed->cell.sum)
+            add_ordinary_sum(table, cell, &in.values, &keyed->cell, &warp->in_window);
+        if (keyed->cell.products)
+            add_ordinary_squares(table, cell, &in.values, &keyed->cell, &warp->in_window);
+    } else {
+        add_any_moments(table, cell, &in.values, &keyed->cell, &warp->in_window);
+    }
+    __syncwarp(); /* so that the lanes go on together */
+}
+
+#if !IS_GENERIC
+
+/* The commonest work has a loop of its own, with half the instructions: a sum, and perhaps a count,
+ * of whole tiles of ordinary values that are all in the slice. It stops at any other tile. */
+DEVICE void add_plain_tiles(filler *warp, shared_cells table, const wf_group_params *params,
+                            const wf_keyed_params *keyed, const slice *of) {
+#pragma unroll 1
+    for (; warp->at + TILE <= warp->end; move_on(warp)) {
+        keyed_fragment values;
+        uint32_t key[TILE_ITEMS], cell[TILE_ITEMS];
+        bool are_good = true;
+        values.kind[0] = kind_of(&params->within, 0);
+        if (of->is_dealt) {
+            load_runs(values.factor[0], (const value *)keyed->deal.values + warp->at);
+            load_runs(key, keyed->deal.keys + warp->at);
+        } else {
+            element_bits bits[TILE_ITEMS];
+            load_runs(bits, (const element_bits *)params->within.data[0] + keyed->first + warp->at);
+            are_good = find_outputs_quickly<true>(key, keyed, keyed->first + warp->at);
+#pragma unroll
+            for (int i = 0; i < TILE_ITEMS; i++)
+                values.factor[0][i] = value_of(bits[i], &params->within);
+        }
+        const bool are_ours = find_keys_in(of, key), are_plain = are_ordinary(&values, warp->range);
+        if (!__all_sync(ALL_LANES, are_good && are_ours && are_plain)) return;
+        choose_cells(cell, key, warp, table, keyed, of);
+        add_counts(table, cell, &keyed->cell);
+        add_ordinary_sum(table, cell, &values, &keyed->cell, &warp->in_window);
+    }
+}
+
+#endif
+
+/* Adds elements `begin` to `end` - 1 of the launch, or of the dealt arrays. A tile starts on a run:
+ * in the input itself, what comes before `begin` there is in earlier parts, and so is not added. */
 DEVICE void fill_table(shared_cells table, const wf_group_params *params,
                        const wf_keyed_params *keyed, const slice *of, uint32_t begin,
                        uint32_t end) {
-    const wf_table_plan *plan = &keyed->table;
-    const window in_window = window_of(keyed);
-    const uint32_t step = blockDim.x * TILE_ITEMS;
-    const uint32_t copies = 1u << plan->copy_bits, copy = lane_index() & (copies - 1);
-    const uint32_t hot_cell = first_hot_cell(plan) + (lane_index() & (plan->hot_copies - 1));
-    const uint32_t spare_cell = plan->cells - WF_WARP + lane_index();
-    const ordinary_range range = range_of(&keyed->cell, &in_window);
-    uint32_t hot = NO_OUTPUT, turn = 0;
-    /* In the input itself, what this adds before `begin` is in earlier parts, and so not ours. */
-    uint32_t at = begin / RUN * RUN + warp_index() * TILE;
-    lookahead ahead = of->is_dealt ? look_at_dealt(&keyed->deal, at, step)
-                                   : look_at(params, keyed, keyed->first + at, step);
+    enum { STEP = WF_TABLE_THREADS * TILE_ITEMS };
+    filler warp = {begin / RUN * RUN + warp_index() * TILE,
+                   begin,
+                   end,
+                   {},
+                   NO_OUTPUT,
+                   0,
+                   window_of(keyed),
+                   {}};
+    warp.range = range_of(&keyed->cell, &warp.in_window);
+    warp.ahead = of->is_dealt ? look_at_dealt(&keyed->deal, warp.at, STEP)
+                              : look_at(params, keyed, keyed->first + warp.at, STEP);
+    if (warp.at + STEP + TILE <= end) look_ahead(&warp.ahead);
 #pragma unroll 1
-    for (; at < end; at += step) {
-        keyed_tile in;
-        if (at + step + TILE <= end) look_ahead(&ahead);
-        if (of->is_dealt)
-            load_dealt_tile(&in, params, &keyed->deal, at, begin, end);
-        else
-            load_tile_in_any_order(&in, params, keyed, keyed->first + at, end - at);
-        drop_outputs(&in);
-        if (plan->hot_copies) {
-            const uint32_t next =
-                choose_hot(in.output[TILE_ITEMS / 2] - of->first_key, hot, turn++, of->keys);
-            if (next != hot) empty_hot_cell(table, keyed, of, hot);
-            hot = next;
-        }
-        uint32_t cell[TILE_ITEMS], highest = 0;
-#pragma unroll
-        for (int i = 0; i < TILE_ITEMS; i++) {
-            const uint32_t key = in.output[i] - of->first_key, usual = key * copies + copy;
-            cell[i] = key == hot ? hot_cell : usual;
-            highest = max(highest, key);
-        }
-        if (highest >= of->keys) {
-#pragma unroll
-            for (int i = 0; i < TILE_ITEMS; i++) {
-                const bool is_ours = in.output[i] - of->first_key < of->keys;
-                cell[i] = is_ours ? cell[i] : spare_cell;
-                in.values.factor[0][i] = is_ours ? in.values.factor[0][i] : 0;
-            }
-        }
-        add_count_and_extremes(table, cell, &in.values, &keyed->cell);
-        if (!IS_DOT && __all_sync(ALL_LANES, are_ordinary(&in.values, range)))
-            add_ordinary_moments(table, cell, &in.values, &keyed->cell, &in_window);
-        else
-            add_any_moments(table, cell, &in.values, &keyed->cell, &in_window);
-        __syncwarp(); /* so that the lanes go on together */
+    for (; warp.at < end; move_on(&warp)) {
+#if !IS_GENERIC
+        if (keyed->table.is_plain && (of->is_dealt || keyed->values_in_runs) && warp.at >= begin)
+            add_plain_tiles(&warp, table, params, keyed, of);
+        if (warp.at >= end) break;
+#endif
+        add_any_tile(&warp, table, params, keyed, of);
     }
-    empty_hot_cell(table, keyed, of, hot);
+    empty_hot_cell(table, keyed, of, warp.hot);
 }
 
 /* The last part that starts at or before a place. */
