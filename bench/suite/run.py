@@ -22,6 +22,8 @@ BENCHMARKS = {
     "gpu-torch-axes": "python3 bench/gpu/compare_torch_axes.py BUILD/libwarpfold.so",
     "gpu-calls": "python3 bench/python/real_calls.py cuda",
     "gpu-small-calls": "python3 bench/python/small_gpu_calls.py",
+    "gpu-keys": "python3 bench/gpu/compare_torch_keys.py BUILD/libwarpfold.so",
+    "gpu-small-keys": "python3 bench/python/small_key_calls.py",
     "gpu-ladder": "python3 bench/gpu/ladder.py BUILD/warpfold",
     "cpu-sum": "BUILD/bench/cpu/bench_cpu",
     "cpu-xsum": "python3 bench/cpu/compare_xsum.py BUILD/libwarpfold.so",

@@ -49,6 +49,7 @@ static void describe(keyed_call *call, const wf_output *outputs, uint32_t count)
     const wf_keyed_plan *plan = &call->plan;
     wf_gpu_describe_task(call->workspace, &call->keyed->task, &call->params);
     wf_gpu_describe_outputs(outputs, count, &call->params);
+    wf_gpu_describe_length(call->keyed->task.count, &call->params);
     call->params.indices_rise = false;
     call->own = (wf_keyed_params){
         .flags = &call->workspace->scratch->keyed_flags,
@@ -229,7 +230,6 @@ static void describe_rows(keyed_call *call) {
     call->params.tickets = (uint32_t *)(call->scratch + at->tickets);
     call->params.slots = (int64_t *)(call->scratch + at->slots);
     call->params.slot_words = call->plan.slot_words;
-    wf_gpu_describe_length(keyed->task.count, &call->params);
 }
 
 static wf_status sort_rows(keyed_call *call) {

@@ -2,8 +2,6 @@
  * can size the scratch beforehand, and a graph can replay the launches on other keys. */
 #include "gpu/keyed_plan.h"
 
-#include <stdlib.h>
-
 #include "core/integers.h"
 #include "core/types.h"
 #include "gpu/workspace.h"
@@ -125,6 +123,11 @@ static wf_cell_layout whole_cell(const problem *asked, bool is_typed, uint32_t e
  * room for a value's precision and about 70 or 110 exponents. */
 static wf_cell_layout windowed(const problem *asked, wf_cell_layout whole) {
     enum { SUM_DIGITS = 10, NARROW_PRODUCT_DIGITS = 7, WIDE_PRODUCT_DIGITS = 11 };
+    const wf_task *task = &asked->keyed->task;
+    /* An aggregate must be exact, and the kernels take every integer to be within its cell. */
+    if (!asked->count || !(task->map || wf_type_is_floating(task->operand[WF_X].type) ||
+                           wf_type_is_floating(task->operand[WF_Y].type)))
+        return whole;
     const int above = headroom(asked->keyed);
     const bool is_wide = whole.highest_top > 128;
     wf_cell_layout cell = whole;
@@ -136,7 +139,7 @@ static wf_cell_layout windowed(const problem *asked, wf_cell_layout whole) {
     }
     if (whole.sum) cell.sum_digits = digits_for(cell.span + above);
     cell = place_fields(asked, cell);
-    return asked->count && (is_wide || whole.products) && cell.words < whole.words ? cell : whole;
+    return (is_wide || whole.products) && cell.words < whole.words ? cell : whole;
 }
 
 /* ---- Tables and parts ------------------------------------------------------------------------ */
@@ -177,11 +180,9 @@ static void plan_table(const problem *asked, uint64_t outputs, wf_keyed_plan *pl
 /* The more parts there are, the shorter are a tile's runs. So with many, one block takes a whole
  * multiprocessor's shared memory; otherwise two blocks cover each other's barriers. */
 static void plan_dealers(const problem *asked, wf_keyed_plan *plan) {
-    enum { MANY_PARTS = 512, RESERVED_BYTES = 1024 };
+    enum { MANY_PARTS = 100, RESERVED_BYTES = 1024 };
     wf_deal_plan *deal = &plan->deal;
-    const uint32_t blocks = getenv("DB")               ? (uint32_t)atoi(getenv("DB"))
-                            : deal->parts > MANY_PARTS ? 1
-                                                       : 2;
+    const uint32_t blocks = deal->parts > MANY_PARTS ? 1 : 2;
     const uint32_t fixed = (2 * deal->parts + 1) * WORD_BYTES;
     const uint32_t each = plan->value_bytes + WORD_BYTES;
     const uint32_t room =

@@ -60,7 +60,9 @@ static char *make_operand(const arrays *all, wf_type type, wf_random *random) {
     const bool is_sample = asked->data < WF_SAMPLE_KINDS;
     wf_sample_fill(data, all->count, wf_type_stored(type),
                    is_sample ? (wf_sample_kind)asked->data : WF_SAMPLE_ANY, wf_random_bits(random));
-    if (is_sample || !wf_type_is_floating(type)) return data;
+    for (uint64_t i = 0; i < all->count && asked->data == NEARLY_ALL_ZEROS; i++)
+        if (i % 100003 != 300) memset(data + i * size, 0, size);
+    if (is_sample || asked->data == NEARLY_ALL_ZEROS || !wf_type_is_floating(type)) return data;
     for (uint64_t i = 0; i < all->count; i++) {
         const uint64_t position = i / asked->inner % asked->length;
         if (asked->data != CANCELLING || position % 3 == 0) {

@@ -21,6 +21,7 @@ enum {
     OWN_SCALES,                 /* each key has its own exponent */
     NEAR_TIES,                  /* powers of two, whose sums are ties but for a far bit */
     NEARLY_CONSTANT,
+    NEARLY_ALL_ZEROS, /* of any type, which leaves a sample nothing to go by */
     DATA_KINDS
 };
 

@@ -174,6 +174,21 @@ static void a_sums_scratch_is_within_the_input_and_64_bytes_a_group(void **state
         }
 }
 
+static void all_statistics_need_at_most_200_bytes_a_group(void **state) {
+    enum { GROUPS = 1000000 };
+    const wf_options options = options_for(device_under_test(state));
+    const wf_statistic both[] = {{WF_VAR, WF_F64, NULL, NULL}, {WF_ARGMIN, WF_I64, NULL, NULL}};
+    for (wf_type type = WF_I8; type <= WF_F64; type++)
+        for (int64_t stride = 1; stride <= 2; stride++) {
+            const wf_array x = {six, type, 1, {UINT64_C(1) << 36}, {stride}};
+            const wf_array keys = wf_vector(six_keys, x.shape[0], WF_I32);
+            uint64_t least;
+            assert_ok(
+                wf_scratch_by_key(both, 2, &x, NULL, 1, &keys, GROUPS, &options, &least, NULL));
+            assert_in_range(least, 1, 200 * GROUPS);
+        }
+}
+
 typedef struct queued {
     wf_device *device;
     wf_workspace *workspace;
@@ -279,6 +294,7 @@ int main(void) {
         ON_EACH_KIND(an_old_integer_counts_before_the_sum_must_fit),
         cmocka_unit_test(wrong_arguments_are_named),
         ON_GPUS(a_sums_scratch_is_within_the_input_and_64_bytes_a_group),
+        ON_GPUS(all_statistics_need_at_most_200_bytes_a_group),
         ON_EACH_GPU(a_queued_bad_key_is_named_and_leaves_the_workspace_sound),
         ON_DEVICE(too_little_scratch_is_refused, "emu"),
         ON_DEVICE(a_graph_can_capture_it_and_any_driver_call_may_fail, "emu"),

@@ -142,17 +142,45 @@ static void statistics_see_the_mapped_values(void **state) {
     wf_device *device = device_under_test(state);
     wf_random random = {6};
     wf_map *map;
-    assert_ok(wf_map_create("abs(x) - y + 1", &map));
+    assert_ok(wf_map_create("x + 1", &map));
     for (size_t turn = 0; turn < COUNT_OF(shapes); turn++) {
         keyed_problem asked = problem_for(device, shapes[turn], &random);
         asked.type = WF_F32;
-        asked.y_type = WF_BF16;
         asked.data = turn % 2 ? OUTLIERS : SPECIALS;
         asked.has_mask = turn % 2;
         asked.operations = WF_KEEP_STATS;
         asked.options.map = map;
         assert_keyed(device, &asked, BEST_SCRATCH, false);
     }
+    wf_map_destroy(map);
+}
+
+static void sparse_integers_keep_their_squares(void **state) {
+    wf_device *device = device_under_test(state);
+    wf_random random = {7};
+    keyed_problem asked = problem_for(device, MANY_GROUPS, &random);
+    asked.type = WF_I64;
+    asked.data = NEARLY_ALL_ZEROS;
+    asked.is_strided = true;
+    asked.operations = WF_KEEP(WF_SUMSQ) | WF_KEEP(WF_VAR);
+    assert_keyed(device, &asked, BEST_SCRATCH, false);
+}
+
+static void a_group_that_has_every_element_can_be_redone(void **state) {
+    enum { LENGTH = 100000, GROUPS = 20000 };
+    static float values[LENGTH], means[GROUPS], variances[GROUPS];
+    static const int32_t zero = 0;
+    values[300] = 1e30f;
+    wf_map *map;
+    assert_ok(wf_map_create("x + 1", &map));
+    wf_options options = {.size = sizeof options, .map = map};
+    const wf_array x = wf_vector(values, LENGTH, WF_F32), keys = {&zero, WF_I32, 1, {LENGTH}, {0}};
+    float mean;
+    assert_ok(wf_reduce(WF_MEAN, &x, NULL, &mean, WF_F32, &options));
+    options.device = device_under_test(state);
+    const wf_statistic both[] = {{WF_MEAN, WF_F32, means, NULL}, {WF_VAR, WF_F32, variances, NULL}};
+    assert_ok(wf_reduce_by_key_many(both, 2, &x, NULL, WF_AXIS(0), &keys, GROUPS, &options));
+    assert_bits(means, &mean, WF_F32);
     wf_map_destroy(map);
 }
 
@@ -193,6 +221,8 @@ int main(void) {
         ON_EACH_KIND(dots_of_any_two_types_are_exact),
         ON_EACH_KIND(adding_to_results_rounds_once),
         ON_EACH_KIND(statistics_see_the_mapped_values),
+        ON_EACH_KIND(sparse_integers_keep_their_squares),
+        ON_EACH_KIND(a_group_that_has_every_element_can_be_redone),
         ON_EACH_KIND(long_runs_of_the_largest_values_carry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,6 +137,31 @@ class Fragments(Example):
             "assert(sums[0] == 3 && sums[1] == 0 && sums[2] == 499497);",
         )
 
+    def test_keys(self):
+        self.check("", "assert(sums[0] == 1 && sums[1] == 0 && sums[2] == 5);")
+
+    def test_adding(self):
+        self.check(
+            block_named("c.keys").text,
+            "assert(totals[0] == 0x1p24f && totals[1] == 7 && totals[2] == 0);",
+        )
+
+    def test_scratch(self):
+        self.check(
+            """wf_device *device = open_device();
+            wf_stream *stream;
+            wf_workspace *workspace;
+            OK(wf_stream_create(device, &stream));
+            OK(wf_workspace_create(device, &workspace));
+            enum { groups = 50000 };
+            static float sums[groups];
+            float *device_sums = upload(sums, sizeof sums);
+            const wf_array x = wf_vector(upload((float[]){1, 2, 4}, 12), 3, WF_F32);
+            const wf_array keys = wf_vector(upload((int32_t[]){9, 0, 9}, 12), 3, WF_I32);""",
+            """OK(wf_copy(device, WF_FROM_DEVICE, sums, device_sums, sizeof sums, NULL));
+            assert(options.scratch && sums[0] == 2 && sums[9] == 5);""",
+        )
+
     def test_shaped(self):
         self.check(
             "uint64_t rows, columns = 2; float buffer[4]; double variances[2] = {0};",

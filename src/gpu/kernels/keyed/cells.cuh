@@ -42,11 +42,14 @@ DEVICE window window_of(const wf_keyed_params *keyed) {
 
 /* ---- Digits ---------------------------------------------------------------------------------- */
 
-/* Adds a term below 2^62 to one digit, which keeps the sum's lowest 32 bits, taken as signed.
- * Returns the rest, in units of the next digit. */
+/* When a term below 2^62 is added to a digit, that keeps the sum's lowest 32 bits, taken as signed.
+ * This is the rest, in units of the next digit. Flipping the sign bit adds 2^31. */
+DEVICE int64_t carry_of(int64_t term, uint32_t old_digit) {
+    return (term + (old_digit ^ 0x80000000u)) >> 32;
+}
+
 DEVICE int64_t add_to_digit(int32_t *digit, int64_t term) {
-    /* Flipping the sign bit adds 2^31. */
-    return (term + (atomicAdd((uint32_t *)digit, (uint32_t)term) ^ 0x80000000u)) >> 32;
+    return carry_of(term, atomicAdd((uint32_t *)digit, (uint32_t)term));
 }
 
 template <typename Offset> DEVICE void add_to_digits(int32_t *digit, Offset stride, int64_t term) {
@@ -215,6 +218,7 @@ DEVICE void add_any_moments(cells_of<Offset> cells, const uint32_t *cell, keyed_
                             const wf_cell_layout *layout, const window *in) {
     enum { LIMBS = VALUE_BITS / 32 };
     const int bits = magnitude_bits(values->kind[0]);
+    if (!layout->sum && !layout->products) return;
     take_specials(cells, cell, values, layout);
     if (!IS_DOT && layout->sum) {
 #pragma unroll

@@ -31,7 +31,8 @@ KEYED_KERNEL(wf_round_cells_kernel, WF_KEYED_THREADS, 3) {
         keyed.marks[first / WF_WARP].bits = marked;
         if (marked && !__ldcg(&keyed.flags->has_marks)) atomicOr(&keyed.flags->has_marks, 1);
     }
-    if (!keyed.marks) end_call(&params, &keyed);
+    /* With no redo to follow there is no window, so only a bad key leaves a flag to clear. */
+    if (!keyed.marks && has_bad_key) end_call(&params, &keyed);
 }
 
 /* The aggregates are zeros at first, and have exact.aggregate_words each. */

@@ -34,7 +34,7 @@ DEVICE interval times_power_of_two(double whole, int exponent) {
  * scaled, unless *is_known. Each of `truncated` terms may have lost up to a unit of the last. */
 DEVICE wf_dd read_moment(moments *mine, bool *is_known, const wf_keyed_params *keyed, uint32_t cell,
                          uint32_t first, uint32_t digits, int low, int degree, double truncated) {
-    enum { AT_ONCE = 5, HUGE_EXPONENT = 416, SCALE_EXPONENT = 576 };
+    enum { AT_ONCE = 10, HUGE_EXPONENT = 416, SCALE_EXPONENT = 576 };
     wf_dd sum = {};
 #pragma unroll 1
     for (int top = (int)digits - 1; top >= 0; top -= AT_ONCE) {

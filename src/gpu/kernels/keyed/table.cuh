@@ -11,13 +11,14 @@
 
 /* ---- Emptying a table ------------------------------------------------------------------------ */
 
-/* Moves one word of `copies` neighbouring cells to an output's cell; words 0 and 1 stand for the
- * extremes. Threads start at different copies, which are in different banks. */
-DEVICE void move_word(shared_cells table, uint32_t first_cell, uint32_t copies, uint32_t word,
-                      const wf_keyed_params *keyed, uint32_t output) {
+/* Clears one word of `copies` neighbouring cells, and returns their sum if it is a digit. Flags go
+ * straight to the output's cell, and so do the extremes, for which words 0 and 1 stand. Threads
+ * start at different copies, which are in different banks. */
+DEVICE int64_t take_word(shared_cells table, uint32_t first_cell, uint32_t copies, uint32_t word,
+                         const wf_keyed_params *keyed, uint32_t output) {
     const global_cells cells = cells_in(keyed);
     if (word < keyed->cell.flags) {
-        if (word > WF_GREATEST) return;
+        if (word > WF_GREATEST) return 0;
         value best = 0;
 #pragma unroll 1
         for (uint32_t i = 0; i < copies; i++) {
@@ -26,7 +27,7 @@ DEVICE void move_word(shared_cells table, uint32_t first_cell, uint32_t copies, 
             *rank = 0;
         }
         if (best) raise_rank(ranks_of(cells, output) + word, best);
-        return;
+        return 0;
     }
     int32_t *words = word_of(table, first_cell, word), flags = 0;
     int64_t total = 0;
@@ -37,11 +38,9 @@ DEVICE void move_word(shared_cells table, uint32_t first_cell, uint32_t copies, 
         flags |= *copy;
         *copy = 0;
     }
-    if (!flags) return;
-    if (word == keyed->cell.flags)
-        atomicOr(word_of(cells, output, word), flags);
-    else
-        add_to_digits(word_of(cells, output, word), cells.count, total);
+    if (word != keyed->cell.flags) return total;
+    if (flags) atomicOr(word_of(cells, output, word), flags);
+    return 0;
 }
 
 /* The outputs that a block's table has at present. */
@@ -61,24 +60,58 @@ DEVICE void empty_hot_cell(shared_cells table, const wf_keyed_params *keyed, con
     if (hot == NO_OUTPUT) return;
     __syncwarp();
 #pragma unroll 1
-    for (uint32_t word = lane_index(); word < keyed->cell.words; word += WF_WARP)
-        move_word(table, first_hot_cell(&keyed->table), keyed->table.hot_copies, word, keyed,
-                  of->first + hot);
+    for (uint32_t word = lane_index(); word < keyed->cell.words; word += WF_WARP) {
+        const int64_t total = take_word(table, first_hot_cell(&keyed->table),
+                                        keyed->table.hot_copies, word, keyed, of->first + hot);
+        add_to_digits(word_of(cells_in(keyed), of->first + hot, word), (uint64_t)keyed->cell_count,
+                      total);
+    }
     __syncwarp();
+}
+
+/* As add_to_digits, for several at once, so that a thread waits for global memory less often. */
+template <int N> DEVICE void add_together(int32_t **digit, uint64_t stride, int64_t *term) {
+#pragma unroll 1
+    for (;;) {
+        int64_t any = 0;
+        uint32_t old[N];
+#pragma unroll
+        for (int i = 0; i < N; i++) any |= term[i];
+        if (!any) return;
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            old[i] = term[i] ? atomicAdd((uint32_t *)digit[i], (uint32_t)term[i]) : 0;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            term[i] = carry_of(term[i], old[i]);
+            digit[i] += stride;
+        }
+    }
 }
 
 /* Every thread takes part. */
 DEVICE void empty_table(shared_cells table, const wf_keyed_params *keyed, const slice *of) {
+    enum { AT_ONCE = 4 };
     const uint32_t bits = keyed->table.copy_bits;
     __syncthreads();
     uint32_t word = threadIdx.x / of->keys, key = threadIdx.x % of->keys;
     const uint32_t word_step = blockDim.x / of->keys, key_step = blockDim.x % of->keys;
 #pragma unroll 1
     while (word < keyed->cell.words) {
-        move_word(table, key << bits, 1u << bits, word, keyed, of->first + key);
-        key += key_step;
-        word += word_step + (key >= of->keys);
-        if (key >= of->keys) key -= of->keys;
+        int32_t *digit[AT_ONCE];
+        int64_t total[AT_ONCE] = {};
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            digit[i] = word_of(cells_in(keyed), of->first + key, word);
+            /* Most words of a long cell are zero, and one load shows that. */
+            if (word < keyed->cell.words &&
+                (bits || word < keyed->cell.flags || *word_of(table, key, word)))
+                total[i] = take_word(table, key << bits, 1u << bits, word, keyed, of->first + key);
+            key += key_step;
+            word += word_step + (key >= of->keys);
+            if (key >= of->keys) key -= of->keys;
+        }
+        add_together<AT_ONCE>(digit, keyed->cell_count, total);
     }
     __syncthreads();
 }
