@@ -137,15 +137,19 @@ static void adding_to_results_rounds_once(void **state) {
     }
 }
 
+/* Two tests share it, since its kernels take seconds to compile. */
+static const char MAP[] = "abs(x) - y + 1";
+
 static void statistics_see_the_mapped_values(void **state) {
     static const shape_kind shapes[] = {FEW_GROUPS, MANY_GROUPS, SPARSE, WIDE_ROWS};
     wf_device *device = device_under_test(state);
     wf_random random = {6};
     wf_map *map;
-    assert_ok(wf_map_create("x + 1", &map));
+    assert_ok(wf_map_create(MAP, &map));
     for (size_t turn = 0; turn < COUNT_OF(shapes); turn++) {
         keyed_problem asked = problem_for(device, shapes[turn], &random);
         asked.type = WF_F32;
+        asked.y_type = WF_BF16;
         asked.data = turn % 2 ? OUTLIERS : SPECIALS;
         asked.has_mask = turn % 2;
         asked.operations = WF_KEEP_STATS;
@@ -172,14 +176,15 @@ static void a_group_that_has_every_element_can_be_redone(void **state) {
     static const int32_t zero = 0;
     values[300] = 1e30f;
     wf_map *map;
-    assert_ok(wf_map_create("x + 1", &map));
+    assert_ok(wf_map_create(MAP, &map));
     wf_options options = {.size = sizeof options, .map = map};
     const wf_array x = wf_vector(values, LENGTH, WF_F32), keys = {&zero, WF_I32, 1, {LENGTH}, {0}};
+    const wf_array y = {values, WF_F32, 1, {LENGTH}, {0}};
     float mean;
-    assert_ok(wf_reduce(WF_MEAN, &x, NULL, &mean, WF_F32, &options));
+    assert_ok(wf_reduce(WF_MEAN, &x, &y, &mean, WF_F32, &options));
     options.device = device_under_test(state);
     const wf_statistic both[] = {{WF_MEAN, WF_F32, means, NULL}, {WF_VAR, WF_F32, variances, NULL}};
-    assert_ok(wf_reduce_by_key_many(both, 2, &x, NULL, WF_AXIS(0), &keys, GROUPS, &options));
+    assert_ok(wf_reduce_by_key_many(both, 2, &x, &y, WF_AXIS(0), &keys, GROUPS, &options));
     assert_bits(means, &mean, WF_F32);
     wf_map_destroy(map);
 }
