@@ -43,12 +43,13 @@ def usual_calls_need_only_the_reader(self):
             self.compare("sum", values(9, dtype))
             self.compare("max", values(9, dtype))
         by = np.arange(30) % 4
-        for name in ("sum", "var", "stats"):
-            self.compare(name, x, axis=0, by=by, groups=4)
+        self.compare("var", x, axis=0, by=by, groups=4)
+        found = warpfold.stats(self.f.put(x), 0, by=self.f.put(by))
+        self.assert_same(found.mean, warpfold.mean(x, 0, by=by))
         self.compare("sum", values(30), by=by)
-        total = self.f.put(x[:5])
+        total, same = self.f.put(x[:5]), x[:5].copy()
         warpfold.sum(self.f.put(x), 0, out=total, initial=total, by=self.f.put(by))
-        self.assert_same(total, warpfold.sum(x, 0, initial=x[:5], by=by))
+        self.assert_same(total, warpfold.sum(x, 0, out=same, initial=same, by=by))
         wide = self.f.broadcast(self.f.put(y), x.shape)
         want = warpfold.dot(x[::2].T, np.broadcast_to(y, x.shape)[::2].T, 0)
         self.assert_same(warpfold.dot(self.f.put(x)[::2].T, wide[::2].T, 0), want)

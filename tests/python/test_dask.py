@@ -27,6 +27,14 @@ def chunked(random, array):
     return da.from_array(array, chunks=tuple(chunks))
 
 
+def any_array(random):
+    shape = tuple(random.integers(1, 8, random.integers(1, 4)).tolist())
+    x = values(shape, random.choice([*TYPES, ">f8", "f8", "f4"]))
+    if x.dtype.kind == "f" and random.random() < 0.5:
+        x[random.random(shape) < 0.2] = np.nan
+    return x
+
+
 def unaligned(array):
     return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
@@ -69,10 +77,8 @@ class Chunkings(Case):
         self.enterContext(warnings.catch_warnings(action="ignore", category=RuntimeWarning))
         random = self.random
         for name in NAMES * 8:
-            shape = tuple(random.integers(1, 8, random.integers(1, 4)).tolist())
-            x = values(shape, random.choice([*TYPES, ">f8", "f8", "f4"]))
-            if x.dtype.kind == "f" and random.random() < 0.5:
-                x[random.random(shape) < 0.2] = np.nan
+            x = any_array(random)
+            shape = x.shape
             axes = tuple(d - x.ndim for d in range(x.ndim) if random.random() < 0.6)
             keywords: dict[str, Any] = {"axis": [None, 0, axes, axes[::-1]][random.integers(4)]}
             keywords["keepdims"] = random.random() < 0.3
@@ -91,10 +97,8 @@ class Chunkings(Case):
         self.enterContext(warnings.catch_warnings(action="ignore", category=RuntimeWarning))
         random = self.random
         for name in NAMES * 4:
-            shape = tuple(random.integers(2, 8, random.integers(1, 4)).tolist())
-            x = values(shape, random.choice([*TYPES, ">f8", "f8", "f4"]))
-            if x.dtype.kind == "f" and random.random() < 0.5:
-                x[random.random(shape) < 0.3] = np.nan
+            x = any_array(random)
+            shape = x.shape
             axes = tuple(d for d in range(x.ndim) if random.random() < 0.6) or None
             along = [shape[d] for d in axes or range(x.ndim)]
             if not axes and random.random() < 0.3:
@@ -129,6 +133,12 @@ class Chunkings(Case):
         self.assertEqual(most, [])
         self.assertEqual(lazy.compute().tolist(), [0, 384, 768])
         self.assertLess(max(most), 8)
+
+    def test_chunks_with_different_largest_keys(self):
+        x, by = small((2, 24, 3)), np.array([0] * 8 + [1, 2, 3, 4] * 2 + [1] * 8)
+        for keys in (by, by[::-1]):
+            found = warpfold.stats(da.from_array(x, (2, 2, 2)), 1, by=da.from_array(keys, 5))
+            self.assert_same(found, warpfold.stats(x, 1, by=keys))
 
     def test_keys_of_unknown_sizes(self):
         x, by = small(30), np.arange(30) % 2

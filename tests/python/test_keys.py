@@ -192,6 +192,7 @@ class Mistakes(Case):
             ("segments", {"by": 0, "segments": [0, 1]}),
             ("no groups", {"by": 0, "groups": 0}),
             (r"initial has the shape \(3,\)", {"by": 0, "groups": 2, "initial": [1, 2, 3]}),
+            ("labels", {"by": 0, "initial": pd.Series({1: 5, 0: 6})}),
             ("null", {"by": 0, "initial": [None]}),
             *(("groups is a whole", {"by": 0, "groups": each}) for each in (-1, 2.0, True, "2")),
         ]
@@ -231,7 +232,12 @@ class Initial(Case):
         self.assertEqual(warpfold.sum([-1], by=[0], initial=[128], dtype="i1").tolist(), [127])
 
     def test_its_type_counts(self):
-        for data, start, want in (("f4", "f8", "f8"), ("i1", "i1", "i8"), ("i1", "f4", "f4")):
+        for data, start, want in (
+            ("f4", "f8", "f8"),
+            ("i1", "i1", "i8"),
+            ("i1", "f4", "f4"),
+            ("u8", "i8", "u8"),
+        ):
             found = warpfold.sum(np.ones(2, data), by=[0, 0], initial=np.ones(2, start))
             self.assert_same(found, np.array([3, 1], want))
         with self.assertRaisesRegex(TypeError, "floating"):

@@ -109,6 +109,43 @@ static PyObject *subtract(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return combine(wf_accumulator_subtract, arguments);
 }
 
+/* A copy of an accumulator whose groups lie along that axis, in one that has more of them. */
+static wf_status copy_groups(const wf_shaped *from, uint32_t axis, wf_shaped *to) {
+    uint64_t inner = 1;
+    for (uint32_t d = axis + 1; d < to->shape.rank; d++) inner *= to->shape.extent[d];
+    const uint64_t narrow = from->shape.extent[axis] * inner, wide = to->shape.extent[axis] * inner;
+    wf_state state, empty;
+    wf_state_start(&state, from->header);
+    wf_state_start(&empty, from->header);
+    if (from->header.fields & WF_FIELD_INDICES) empty.positions = wf_shaped_positions(from);
+    wf_cells *cells = NULL;
+    wf_status status = to->shape.outputs ? wf_shaped_stage(to, to->shape.outputs, &cells) : WF_OK;
+    for (uint64_t i = 0; i < to->shape.outputs && !status; i++) {
+        const bool is_old = i % wide < narrow;
+        if (is_old) wf_shaped_get(from, i / wide * narrow + i % wide, &state);
+        status = wf_shaped_put(to, cells, i, is_old ? &state : &empty);
+    }
+    return wf_shaped_replace(to, from->header, cells, status);
+}
+
+static PyObject *with_groups(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    wf_accumulator *state, *made = NULL;
+    uint32_t axis;
+    unsigned long long groups;
+    if (!PyArg_ParseTuple(arguments, "O&IK", py_to_state, &state, &axis, &groups)) return NULL;
+    uint64_t shape[WF_MAX_RANK];
+    const uint32_t rank = wf_accumulator_shape(state, shape);
+    if (axis >= rank || groups < shape[axis])
+        return PyErr_Format(PyExc_ValueError, "an accumulator can only gain groups");
+    shape[axis] = groups;
+    PyThreadState *thread = PyEval_SaveThread();
+    wf_status status =
+        wf_accumulator_create_shaped(wf_accumulator_operations(state), rank, shape, NULL, &made);
+    if (!status) status = copy_groups(&state->shaped, axis, &made->shaped);
+    if (status) wf_accumulator_destroy(made);
+    return wrap(thread, status, made);
+}
+
 static PyObject *spell(PyObject *Py_UNUSED(module), PyObject *arguments) {
     wf_accumulator *state;
     wf_op op;
@@ -174,6 +211,7 @@ PyMethodDef py_accumulator_methods[] = {
     {"merge", merge, METH_VARARGS, NULL},
     {"append", append, METH_VARARGS, NULL},
     {"subtract", subtract, METH_VARARGS, NULL},
+    {"with_groups", with_groups, METH_VARARGS, NULL},
     {"spell", spell, METH_VARARGS, NULL},
     {"export_words", export_words, METH_VARARGS, NULL},
     {"import_words", import_words, METH_VARARGS, NULL},

@@ -405,6 +405,15 @@ class Accumulator:
         made._hold(_native.create(self._kept, self._shape))
         return made.merge(self)
 
+    def _with_groups(self, axis: int, groups: int) -> Self:
+        """Itself if it has that many along the axis, and otherwise a copy that has."""
+        if self._shape[axis] == groups:
+            return self
+        made = type(self).__new__(type(self))
+        with self._lock:
+            made._hold(_native.with_groups(self._state, axis, groups))
+        return made
+
     def __reduce__(self) -> tuple[Any, ...]:
         return self.load, (self.save(),)
 

@@ -10,7 +10,6 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.core import flatten
-from dask.graph_manipulation import bind, clone
 
 from . import _inputs, _keys, _native, _reduce, _results
 from ._accumulator import Accumulator, Placement
@@ -40,6 +39,12 @@ class Plan:
     # The step of an index along each axis, if tasks are told where their chunks start.
     strides: tuple[int, ...] | None
     is_placed: bool  # rather than merged in order
+    # If there are keys but this is None, each state has just the groups that its keys need.
+    groups: int | None
+
+    @property
+    def is_keyed(self) -> bool:
+        return "by" in self.operands
 
 
 def reduce(
@@ -120,18 +125,14 @@ def reduce(
         options=options,
         strides=_index_strides(x, axes) if has_strides else None,
         is_placed=is_placed,
+        groups=None if by is None else _groups(by, groups),
     )
-    arrays, more = [x, *operands.values()], {}
-    if by is not None:
-        groups = _groups(by, groups)
-        if isinstance(groups, da.Array):  # No chunk is to wait in memory until that is known.
-            arrays = [bind(each, groups) for each in arrays]
-    states = _merged(plan, arrays, groups)
-    chunks = _result_chunks(plan, states, groups)
+    states = _merged(plan, x, list(operands.values()))
+    chunks, more = _result_chunks(plan, states), {}
     if onto is not None:
         more["onto"] = _in_chunks(onto, chunks)
     elif by is not None and plan.fills_gaps and initial is None:
-        more["used"] = _used(operands["by"], groups)
+        more["used"] = _used(operands["by"], plan.groups)
     results = [
         _rounded(plan, states, chunks, more, row.name, each)
         for row, each in zip(rows, types, strict=True)
@@ -192,41 +193,20 @@ def _along_axes(by: Array, x: da.Array, axis: Axis) -> Array:
     return keys
 
 
-def _checked_groups(keys: Array, groups: object) -> int:
-    """As a call with these keys in memory would have."""
+def _groups(by: Array, groups: object) -> int | None:
+    """How many there are, as for keys in memory; None if only Dask's keys can tell."""
+    if groups is None and _inputs.is_dask(by):
+        return None
+    keys = _inputs.read_keys(by) if groups is None else np.empty(0, int)
     call = _native.prepare(keys, None, {"by": keys, "groups": groups}, False)
     assert call
     return call.groups
 
 
-def _groups(by: Array, groups: object) -> Array:
-    """How many there are: a number, or a Dask array if that takes a pass over the keys."""
-    if groups is not None:
-        return _checked_groups(np.empty(0, int), groups)
-    if not _inputs.is_dask(by):
-        return _checked_groups(by, None)
-    # The clone makes its own chunks, so they aren't all kept from this pass to the next.
-    keys = clone(by)
-    ends = [
-        _reduce.reduce(name, keys, None, None, None, False, {}, 0, initial, None)
-        for name, initial in (("max", 0), ("count", None))
-    ]
-    return da.map_blocks(_groups_up_to, *ends, meta=np.empty((), np.int64))
-
-
-def _groups_up_to(largest: Array, count: Array) -> np.int64:
-    if largest < count:
-        return np.int64(int(largest) + 1)
-    return np.int64(_checked_groups(np.asarray(largest), None) if count else 0)
-
-
-def _used(keys: da.Array, groups: Array) -> da.Array:
+def _used(keys: da.Array, groups: int | None) -> da.Array:
     """How often each key occurs, which tells a group of only NaNs from one with no elements."""
-    plan = Plan(
-        "count", False, tuple(range(keys.ndim)), False, 0, None, False, ("by",), {}, None, False
-    )
-    states = _merged(plan, [keys, keys], groups)
-    return _rounded(plan, states, _result_chunks(plan, states, groups), {}, "count", np.dtype("i8"))
+    counts: da.Array = reduce("count", keys, by=keys, groups=groups)
+    return counts
 
 
 def _in_chunks(initial: da.Array, chunks: dict[int, tuple[float, ...]]) -> da.Array:
@@ -263,13 +243,10 @@ def _index_strides(x: da.Array, axes: tuple[int, ...]) -> tuple[int, ...]:
     )
 
 
-def _merged(plan: Plan, arrays: list[da.Array], groups: Array) -> da.Array:
-    """For x and its operands, an array with one chunk along each reduced axis. Each chunk is an
-    Accumulator."""
-    x = arrays[0]
+def _merged(plan: Plan, x: da.Array, operands: list[da.Array]) -> da.Array:
+    """An array with one chunk along each reduced axis. Each chunk is an Accumulator."""
     every = tuple(range(x.ndim))
-    arguments = [groups, () if isinstance(groups, da.Array) else None]
-    arguments += [part for array in arrays for part in (array, every)]
+    arguments = [part for array in (x, *operands) for part in (array, every)]
     if plan.strides is not None:
         for d in plan.axes:
             starts = np.cumsum((0, *x.chunks[d][:-1]), dtype=np.int64)
@@ -285,26 +262,24 @@ def _merged(plan: Plan, arrays: list[da.Array], groups: Array) -> da.Array:
     return da.reduction(
         leaves,
         _keep,
-        _merge,
+        partial(_merge, plan),
         axis=plan.axes,
         keepdims=True,
         dtype=object,
-        split_every=None if groups is None else dask.config.get("split_every", KEYED_FAN_IN),
+        split_every=dask.config.get("split_every", KEYED_FAN_IN) if plan.is_keyed else None,
         name="warpfold-merge",
         concatenate=False,
         meta=np.empty((0,) * x.ndim, object),
     )
 
 
-def _result_chunks(plan: Plan, states: da.Array, groups: Array) -> dict[int, tuple[float, ...]]:
+def _result_chunks(plan: Plan, states: da.Array) -> dict[int, tuple[float, ...]]:
     """By the axis of the data that each of the results' comes from."""
     chunks = dict(enumerate(states.chunks))
     dropped = plan.axes
-    if groups is not None:
-        chunks[dropped[0]], dropped = (
-            (math.nan if isinstance(groups, da.Array) else groups,),
-            dropped[1:],
-        )
+    if plan.is_keyed:
+        chunks[dropped[0]] = (math.nan if plan.groups is None else plan.groups,)
+        dropped = dropped[1:]
     return {d: each for d, each in chunks.items() if plan.keepdims or d not in dropped}
 
 
@@ -336,7 +311,7 @@ def _rounded(
 # ---- The tasks -----------------------------------------------------------------------------------
 
 
-def _accumulate(plan: Plan, groups: int | None, chunk: Array, *rest: Array) -> Accumulator:
+def _accumulate(plan: Plan, chunk: Array, *rest: Array) -> Accumulator:
     """`rest` is a chunk of each operand, then each reduced axis's share of a placement's origin."""
     placement = None
     if plan.strides is not None:
@@ -344,23 +319,21 @@ def _accumulate(plan: Plan, groups: int | None, chunk: Array, *rest: Array) -> A
         placement = Placement(origin, plan.strides)
     shape = [extent for d, extent in enumerate(np.shape(chunk)) if d not in plan.axes]
     options: Any = {**plan.options, **dict(zip(plan.operands, rest, strict=False))}
-    if groups is not None:
-        shape.insert(plan.axes[0], int(groups))
-    state = Accumulator(plan.operation, shape)
     # With no axis, keys are broadcast.
     axis = None if len(plan.axes) == np.ndim(chunk) else plan.axes
+    options["placement"] = placement if plan.is_placed else None
+    groups = plan.groups
     try:
-        return state.add(
-            chunk,
-            axis,
-            skip_nan=plan.skip_nan,
-            placement=placement if plan.is_placed else None,
-            **options,
+        if plan.is_keyed:
+            groups = _groups(options["by"], None) if groups is None else groups
+            shape.insert(plan.axes[0], groups)
+        return Accumulator(plan.operation, shape).add(
+            chunk, axis, skip_nan=plan.skip_nan, **options
         )
     except ValueError as error:
-        if groups is not None and placement and isinstance(options["by"], np.ndarray):
-            _check_keys(np.asarray(options["by"]), int(groups), placement)
-        elif groups is not None:
+        if groups is not None and placement and type(options["by"]) is np.ndarray:
+            _check_keys(options["by"], groups, placement)
+        elif plan.is_keyed:
             error.add_note("Any position here counts from the start of a chunk.")
         raise
 
@@ -378,9 +351,12 @@ def _keep(state: Accumulator, **_: object) -> Accumulator:
     return state
 
 
-def _merge(states: Accumulator | list[Any], **_: object) -> Accumulator:
+def _merge(plan: Plan, states: Accumulator | list[Any], **_: object) -> Accumulator:
     """Merges nested lists in order. A task must not change its inputs, so the first is copied."""
-    first, *others = flatten([states])
+    first, *others = every = list(flatten([states]))
+    if plan.is_keyed:
+        groups = max(each.shape[plan.axes[0]] for each in every)
+        first, *others = (each._with_groups(plan.axes[0], groups) for each in every)
     total: Accumulator = first.copy() if others else first
     for other in others:
         total.merge(other)
@@ -409,9 +385,8 @@ def _round(
     used: Array,
 ) -> Array:
     """`states` is one accumulator, in a list for each axis that the results lack."""
-    is_keyed = "by" in plan.operands
-    kept = plan.axes[is_keyed:] if plan.keepdims else ()
-    state = _with_initial(plan, _merge(states), onto, kept)
+    kept = plan.axes[plan.is_keyed :] if plan.keepdims else ()
+    state = _with_initial(plan, _merge(plan, states), onto, kept)
     gaps = np.asarray(False)
     if plan.fills_gaps or (plan.operation == "stats" and operation in _results.EXTREMES):
         gaps = np.asarray(state.result("count") == 0)
@@ -426,7 +401,7 @@ def _round(
             operation, None if is_bool else dtype, plan.ddof, fills_empty=has_gaps
         )
     except _native.EmptyError:
-        if is_keyed:
+        if plan.is_keyed:
             raise _keys.no_elements(operation) from None
         raise
     if is_bool:

@@ -335,7 +335,7 @@ def _read_integers(given: Array, what: str) -> Array:
     return numbers.astype(np.int64)
 
 
-def _read_keys(by: Array) -> Array:
+def read_keys(by: Array) -> Array:
     try:
         return _read_integers(by, "keys")
     except TypeError as error:
@@ -344,12 +344,19 @@ def _read_keys(by: Array) -> Array:
         ) from None
 
 
-_READERS: dict[str, Callable[[Array], Array]] = {"y": read, "where": _read_where, "by": _read_keys}
+_READERS: dict[str, Callable[[Array], Array]] = {"y": read, "where": _read_where, "by": read_keys}
 
 
 def read_initial(initial: Array) -> Array:
     """An array of initial values as a plain one, or else as NumPy's array of Python's numbers."""
-    values = read(_computed(initial))
+    initial = _computed(initial)
+    values = read(initial)
+    for _, labels in _labels.dimensions(initial, values):
+        if labels is not None and list(labels) != list(range(len(labels))):
+            raise ValueError(
+                "initial has labels, and the results have none: pass a NumPy array, in the order "
+                "of the keys"
+            )
     if is_plain(values):
         return values
     chunk = _columns.unmasked(_columns.joined(values))

@@ -62,9 +62,15 @@ def _is_array(initial: Initial, options: Keywords) -> bool:
     return initial is not None and options.get("by") is not None and _keys.is_array(initial)
 
 
-def _codes_of(initial: Initial, options: Keywords) -> tuple[int, ...]:
-    """An array of initial values counts in the results' type, as an operand does."""
-    return (_keys.type_of(initial).code,) if _is_array(initial, options) else ()
+def _with_initial(types: tuple[int, ...], initial: Initial, options: Keywords) -> tuple[int, ...]:
+    """An array of initial values counts among a call's `types`, as an operand does, unless NumPy
+    would then make floats of integers."""
+    if not _is_array(initial, options):
+        return types
+    own = _keys.type_of(initial)
+    is_floating = own.is_floating or _results.data_type(*types).is_floating
+    more = (*types, own.code)
+    return more if is_floating or not _results.data_type(*more).is_floating else types
 
 
 def _complete(
@@ -94,7 +100,7 @@ def _complete(
         return _read_and_reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
     if out is not None:
         dtype = _type_for(out, call.shape, dtype)
-    request, results = _request(name, call.types + _codes_of(initial, options), dtype), None
+    request, results = _request(name, _with_initial(call.types, initial, options), dtype), None
     if initial is None and not call.location and request.is_numpy and not request.has_extremes:
         results = _native.reduce([call], request.statistics)  # `_run` would change nothing.
     results = results or _run([call], request, x, options, initial, out)
@@ -299,8 +305,8 @@ class _Work(NamedTuple):
             return _decimals.choose(_FUNCTIONS[name][0], [*self.parts, *more], dtype)
         each = {call.types for call in self.calls}
         codes = {code for _, *operands in each for code in operands}
-        codes.update(_codes_of(initial, self.options))
-        return _request(name, (each.pop()[0], *sorted(codes)), dtype).types
+        types = _with_initial((each.pop()[0], *sorted(codes)), initial, self.options)
+        return _request(name, types, dtype).types
 
     def run(
         self,
