@@ -34,6 +34,7 @@ BENCHMARKS = {
     "cpu-files": "python3 bench/files/compare.py BUILD/warpfold",
     "cpu-by": "python3 bench/files/compare_by.py BUILD/warpfold",
     "cpu-python": "python3 bench/python/overhead.py",
+    "cpu-python-keys": "python3 bench/python/keyed_calls.py",
     "cpu-shaped": "python3 bench/python/shaped.py",
     "cpu-dotnet": "scripts/dotnet.sh run -c Release --project bindings/dotnet/Benchmark",
     "cpu-mpi": "mpiexec -n 2 BUILD/bench/mpi/bench_mpi",
