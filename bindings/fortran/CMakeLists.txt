@@ -9,7 +9,8 @@ add_library(warpfold_descriptors OBJECT descriptors.c)
 string(COMPARE EQUAL ${CMAKE_Fortran_COMPILER_ID} GNU is_gfortran)
 target_compile_definitions(warpfold_descriptors PRIVATE WF_IS_GFORTRAN=${is_gfortran})
 
-add_library(warpfold_fortran SHARED warpfold.f90 serial.c $<TARGET_OBJECTS:warpfold_descriptors>)
+add_library(warpfold_fortran SHARED
+  warpfold.f90 keys.c serial.c $<TARGET_OBJECTS:warpfold_descriptors>)
 target_include_directories(warpfold_fortran INTERFACE $<BUILD_INTERFACE:${WARPFOLD_MODULE_FOLDER}>)
 target_link_libraries(warpfold_fortran PUBLIC warpfold)
 warpfold_optional_library(fortran)

@@ -55,7 +55,7 @@ static wf_status type_of(wf_descriptor array, const char *name, wf_type *type) {
     }
 }
 
-static bool is_integer(wf_type type) {
+bool wf_fortran_is_integer(wf_type type) {
     wf_type_info info = {.size = sizeof info};
     return wf_type_describe(type, &info) == WF_OK && info.kind == WF_TYPE_SIGNED;
 }
@@ -77,7 +77,7 @@ static wf_status view_as(wf_descriptor array, const char *name, wf_type type, wf
     return WF_OK;
 }
 
-static wf_status view_numbers(wf_descriptor array, const char *name, wf_array *view) {
+wf_status wf_fortran_view(wf_descriptor array, const char *name, wf_array *view) {
     wf_type type;
     const wf_status status = type_of(array, name, &type);
     return status ? status : view_as(array, name, type, view);
@@ -91,10 +91,25 @@ static bool is_logical(wf_descriptor array) {
 #endif
 }
 
-static wf_status check_conforms(const wf_array *array, const char *name, const wf_array *x) {
+wf_status wf_fortran_check_conforms(const wf_array *array, const char *name, const wf_array *x) {
     if (array->rank == x->rank && memcmp(array->shape, x->shape, sizeof x->shape) == 0)
         return WF_OK;
     return wf_fortran_refuse("%s must have the shape of x", name);
+}
+
+wf_status wf_fortran_flag(wf_descriptor flag, const char *name, bool *is_true) {
+    *is_true = false;
+    if (flag && (flag->rank || !is_logical(flag)))
+        return wf_fortran_refuse("%s must be a logical scalar", name);
+    *is_true = flag && *(const char *)flag->base_addr;
+    return WF_OK;
+}
+
+wf_integers wf_fortran_shape_of(const uint64_t *extents, uint32_t rank, uint32_t omitted) {
+    wf_integers shape = {0};
+    for (uint32_t axis = rank; axis-- > 0;)
+        if (!(omitted & WF_AXIS(axis))) shape.item[shape.count++] = (int64_t)extents[axis];
+    return shape;
 }
 
 /* The first byte of a logical of any kind says whether it is true. */
@@ -103,7 +118,7 @@ static wf_status view_mask(wf_descriptor mask, const wf_array *x, wf_array *view
     wf_status status = check_size(mask, "mask");
     if (!status) status = view_as(mask, "mask", mask->elem_len == 4 ? WF_I32 : WF_U8, view);
     if (status) return status;
-    return mask->rank ? check_conforms(view, "mask", x) : wf_broadcast(view, x);
+    return mask->rank ? wf_fortran_check_conforms(view, "mask", x) : wf_broadcast(view, x);
 }
 
 /* ---- Lists of integers and of accumulators --------------------------------------------------- */
@@ -122,7 +137,8 @@ wf_status wf_fortran_integers(wf_descriptor list, const char *name, wf_integers 
     const uint64_t count = list->rank ? extent_of(list->dim) : 1;
     const size_t most = sizeof integers->item / sizeof *integers->item;
     wf_type type;
-    if (type_of(list, name, &type) || !is_integer(type) || list->rank > 1 || count > most)
+    if (type_of(list, name, &type) || !wf_fortran_is_integer(type) || list->rank > 1 ||
+        count > most)
         return wf_fortran_refuse("%s must be an integer, or a list of at most %zu", name, most);
     const CFI_index_t step = list->rank ? list->dim[0].sm : 0;
     for (CFI_index_t i = 0; i < (CFI_index_t)count; i++)
@@ -145,6 +161,10 @@ wf_accumulator_list wf_fortran_list(wf_descriptor accumulators) {
     wf_accumulator_list list = {(wf_accumulator **)accumulators->base_addr, 1};
     for (int d = 0; d < accumulators->rank; d++) list.count *= extent_of(&accumulators->dim[d]);
     return list;
+}
+
+wf_status wf_fortran_check_created(const wf_accumulator *accumulator) {
+    return accumulator ? WF_OK : wf_fortran_refuse("the accumulator has not been created");
 }
 
 wf_status wf_fortran_created_list(wf_descriptor accumulators, wf_accumulator_list *list) {
@@ -200,20 +220,21 @@ wf_status wf_fortran_operands(const wf_operand_arguments *given, wf_operands *op
     wf_options *options = &operands->options;
     const wf_array *x = &operands->x;
     wf_status status = wf_fortran_options(given->ddof, given->threads, options);
-    if (!status) status = view_numbers(given->x, "x", &operands->x);
+    if (!status) status = wf_fortran_view(given->x, "x", &operands->x);
     if (status) return status;
     if (given->dim && (*given->dim < 1 || *given->dim > (int)x->rank))
         return wf_fortran_refuse("dim is %d, but x has rank %u", *given->dim, x->rank);
     operands->axes = given->dim ? WF_AXIS(x->rank - (uint32_t)*given->dim) : 0;
-    if (given->skip_nan && (given->skip_nan->rank || !is_logical(given->skip_nan)))
-        return wf_fortran_refuse("skip_nan must be a logical scalar");
-    if (given->skip_nan && *(const char *)given->skip_nan->base_addr) options->flags = WF_SKIP_NAN;
+    bool skip_nan;
+    status = wf_fortran_flag(given->skip_nan, "skip_nan", &skip_nan);
+    if (status) return status;
+    if (skip_nan) options->flags = WF_SKIP_NAN;
 
     operands->y = given->y ? &operands->second : NULL;
     options->mask = given->mask ? &operands->mask : NULL;
     options->placement = given->start || given->whole ? &operands->placement : NULL;
-    if (given->y) status = view_numbers(given->y, "y", &operands->second);
-    if (given->y && !status) status = check_conforms(operands->y, "y", x);
+    if (given->y) status = wf_fortran_view(given->y, "y", &operands->second);
+    if (given->y && !status) status = wf_fortran_check_conforms(operands->y, "y", x);
     if (options->mask && !status) status = view_mask(given->mask, x, &operands->mask);
     if (options->placement && !status) status = find_placement(given, x, &operands->placement);
     return status;
@@ -221,9 +242,9 @@ wf_status wf_fortran_operands(const wf_operand_arguments *given, wf_operands *op
 
 /* ---- Results --------------------------------------------------------------------------------- */
 
-/* Whether the operation's result is an index. The table is read once, since describing an operation
- * is slow beside a small call; threads that race to do it find the same set. */
-static bool gives_index(wf_op op) {
+/* The table is read once, since describing an operation is slow beside a small call; threads that
+ * race to do it find the same set. */
+uint32_t wf_fortran_index_operations(void) {
     static _Atomic uint32_t known;
     uint32_t set = known;
     if (!set) {
@@ -232,7 +253,7 @@ static bool gives_index(wf_op op) {
             if (info.result == WF_RESULT_INDEX) set |= WF_KEEP(each);
         known = set;
     }
-    return wf_op_name(op) && (set & WF_KEEP(op));
+    return set;
 }
 
 static wf_status check_shape(wf_descriptor result, const wf_integers *shape) {
@@ -266,13 +287,20 @@ static wf_status prepare_subscripts(wf_descriptor result, const wf_integers *who
     return check_shape(result, &(wf_integers){1, {results->whole.count}});
 }
 
+static wf_status allocate_results(wf_results *results) {
+    results->data = results->allocated = calloc(results->count, wf_type_size(results->type));
+    if (results->data) return WF_OK;
+    return wf_private_fail(WF_ERROR_MEMORY, "out of host memory for the results");
+}
+
 wf_status wf_fortran_prepare_results(wf_op op, wf_descriptor result, const wf_integers *shape,
                                      const wf_integers *whole, wf_results *results) {
     *results = (wf_results){.data = result->base_addr, .result = result, .count = 1};
     wf_status status = type_of(result, "result", &results->type);
     if (status) return status;
-    results->are_locations = gives_index(op);
-    if (results->are_locations && !is_integer(results->type))
+    results->variable_type = results->type;
+    results->are_locations = wf_op_name(op) && wf_fortran_index_operations() & WF_KEEP(op);
+    if (results->are_locations && !wf_fortran_is_integer(results->type))
         return wf_fortran_refuse("the result of %s must be an integer", wf_op_name(op));
     status = results->are_locations && !shape->count && result->rank == 1
                  ? prepare_subscripts(result, whole, results)
@@ -284,21 +312,33 @@ wf_status wf_fortran_prepare_results(wf_op op, wf_descriptor result, const wf_in
         results->data = &results->location;
     }
     if (results->count <= 1 || (!results->are_locations && is_contiguous(result))) return WF_OK;
-    results->data = results->allocated = calloc(results->count, wf_type_size(results->type));
-    if (results->data) return WF_OK;
-    return wf_private_fail(WF_ERROR_MEMORY, "out of host memory for the results");
+    return allocate_results(results);
+}
+
+/* The one at that position in array element order. */
+static char *element_at(wf_descriptor array, uint64_t position) {
+    char *element = array->base_addr;
+    CFI_index_t rest = (CFI_index_t)position;
+    for (int d = 0; d < array->rank; rest /= array->dim[d++].extent)
+        element += rest % array->dim[d].extent * array->dim[d].sm;
+    return element;
+}
+
+wf_status wf_fortran_load_results(wf_results *results) {
+    /* An integer's overflow must not lose the old values. */
+    const bool needs_copy = results->count && wf_fortran_is_integer(results->type);
+    const wf_status status = needs_copy && !results->allocated ? allocate_results(results) : WF_OK;
+    const size_t bytes = results->result->elem_len;
+    for (uint64_t i = 0; results->allocated && i < results->count; i++)
+        memcpy((char *)results->allocated + i * bytes, element_at(results->result, i), bytes);
+    return status;
 }
 
 /* Copies consecutive items to an array of any strides. Each element takes the first bytes of its
  * item: the low ones, if that is a wider integer. */
 static void scatter(const void *items, size_t item_bytes, uint64_t count, wf_descriptor to) {
-    for (uint64_t i = 0; i < count; i++) {
-        char *element = to->base_addr;
-        CFI_index_t rest = (CFI_index_t)i;
-        for (int d = 0; d < to->rank; rest /= to->dim[d++].extent)
-            element += rest % to->dim[d].extent * to->dim[d].sm;
-        memcpy(element, (const char *)items + i * item_bytes, to->elem_len);
-    }
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(element_at(to, i), (const char *)items + i * item_bytes, to->elem_len);
 }
 
 /* Stores indices, which count from 0, as locations, which count from 1. */
@@ -359,10 +399,10 @@ typedef const gfortran_descriptor *native;
 /* Refuses the arrays that gfortran may have misplaced. The modules call it as an external
  * procedure, whose name Fortran ends with an underscore. */
 wf_status wf_fortran_check_spans_(native x, native result, native mask, native y, native start,
-                                  native whole, native ops, native shape) {
-    static const char *const names[] = {"x",     "result", "mask", "y",
-                                        "start", "whole",  "ops",  "shape"};
-    const native arrays[] = {x, result, mask, y, start, whole, ops, shape};
+                                  native whole, native ops, native shape, native keys) {
+    static const char *const names[] = {"x",     "result", "mask",  "y",   "start",
+                                        "whole", "ops",    "shape", "keys"};
+    const native arrays[] = {x, result, mask, y, start, whole, ops, shape, keys};
     for (size_t i = 0; WF_IS_GFORTRAN && i < sizeof names / sizeof *names; i++) {
         const native array = arrays[i];
         if (!array || !array->rank || array->span <= (ptrdiff_t)array->element_bytes) continue;

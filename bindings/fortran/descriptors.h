@@ -28,6 +28,17 @@ typedef struct wf_integers {
     int64_t item[32];
 } wf_integers;
 
+/* The extents of a view, in Fortran's order, without the axes in `omitted`. */
+wf_integers wf_fortran_shape_of(const uint64_t *extents, uint32_t rank, uint32_t omitted);
+
+/* Views an array of reals or integers. */
+wf_status wf_fortran_view(wf_descriptor array, const char *name, wf_array *view);
+bool wf_fortran_is_integer(wf_type type);
+wf_status wf_fortran_check_conforms(const wf_array *array, const char *name, const wf_array *x);
+
+/* Reads a logical scalar of any kind. An absent one is false. */
+wf_status wf_fortran_flag(wf_descriptor flag, const char *name, bool *is_true);
+
 /* Reads a scalar or a short list, of any integer kind. An absent one is empty. */
 wf_status wf_fortran_integers(wf_descriptor list, const char *name, wf_integers *integers);
 /* The same, for extents: none is negative, and there are at most WF_MAX_RANK. */
@@ -39,6 +50,7 @@ typedef struct wf_accumulator_list {
     uint64_t count;
 } wf_accumulator_list;
 
+wf_status wf_fortran_check_created(const wf_accumulator *accumulator);
 /* Views the accumulators, whether or not they have been created. */
 wf_accumulator_list wf_fortran_list(wf_descriptor accumulators);
 /* The same, but it fails unless the size is known and each has been created. */
@@ -67,10 +79,13 @@ wf_status wf_fortran_operands(const wf_operand_arguments *given, wf_operands *op
 
 /* ---- Results --------------------------------------------------------------------------------- */
 
+/* The set of operations whose results are locations. */
+uint32_t wf_fortran_index_operations(void);
+
 /* Where libwarpfold is to write the results of `op`, and how they then reach the caller. */
 typedef struct wf_results {
     void *data;
-    wf_type type;
+    wf_type type, variable_type; /* which differ for locations */
     wf_descriptor result;
     uint64_t count;
     bool are_locations;
@@ -84,6 +99,8 @@ typedef struct wf_results {
  * wf_fortran_store_results must follow, even after a failure. */
 wf_status wf_fortran_prepare_results(wf_op op, wf_descriptor result, const wf_integers *shape,
                                      const wf_integers *whole, wf_results *results);
+/* Puts the variable's values where the library writes, for a sum that adds onto them. */
+wf_status wf_fortran_load_results(wf_results *results);
 /* Moves the results to the variable if `status` is WF_OK, and frees any memory. */
 wf_status wf_fortran_store_results(wf_status status, wf_results *results);
 

@@ -1,20 +1,14 @@
-/* The procedures of the module warpfold, whose interfaces are in warpfold.f90. */
+/* The procedures of the module warpfold, whose interfaces are in warpfold.f90. Those that take keys
+ * are in keys.c. */
 #include "descriptors.h"
-
-/* A shape in Fortran's order, without the axes in `omitted`. */
-static wf_integers shape_of(const uint64_t *extents, uint32_t rank, uint32_t omitted) {
-    wf_integers shape = {0};
-    for (uint32_t axis = rank; axis-- > 0;)
-        if (!(omitted & WF_AXIS(axis))) shape.item[shape.count++] = (int64_t)extents[axis];
-    return shape;
-}
 
 static wf_status reduce(wf_op op, const wf_operand_arguments *given, wf_descriptor result) {
     wf_operands in;
     wf_status status = wf_fortran_operands(given, &in);
     if (status) return status;
-    const wf_integers shape = shape_of(in.x.shape, in.x.rank, in.axes ? in.axes : UINT32_MAX);
-    const wf_integers whole = shape_of(in.x.shape, in.x.rank, 0);
+    const wf_integers shape =
+        wf_fortran_shape_of(in.x.shape, in.x.rank, in.axes ? in.axes : UINT32_MAX);
+    const wf_integers whole = wf_fortran_shape_of(in.x.shape, in.x.rank, 0);
     wf_results out;
     status = wf_fortran_prepare_results(op, result, &shape, &whole, &out);
     if (!status)
@@ -84,13 +78,9 @@ WF_API void wf_fortran_reset(wf_descriptor accumulators, int *stat, wf_descripto
     wf_fortran_finish(status, stat, errmsg);
 }
 
-static wf_status check_created(const wf_accumulator *accumulator) {
-    return accumulator ? WF_OK : wf_fortran_refuse("the accumulator has not been created");
-}
-
 static wf_status add(wf_accumulator *accumulator, const wf_operand_arguments *given) {
     wf_operands in;
-    wf_status status = check_created(accumulator);
+    wf_status status = wf_fortran_check_created(accumulator);
     if (!status) status = wf_fortran_operands(given, &in);
     if (status) return status;
     if (!in.axes && wf_accumulator_shape(accumulator, NULL))
@@ -110,8 +100,8 @@ WF_API void wf_fortran_add(wf_accumulator **accumulator, wf_descriptor x, const 
 WF_API void wf_fortran_merge(wf_accumulator **accumulator, wf_accumulator *const *other, int *stat,
                              wf_descriptor errmsg) {
     const wf_options options = {.size = sizeof options, .threads = 1};
-    wf_status status = check_created(*accumulator);
-    if (!status) status = check_created(*other);
+    wf_status status = wf_fortran_check_created(*accumulator);
+    if (!status) status = wf_fortran_check_created(*other);
     if (!status) status = wf_accumulator_merge(*accumulator, *other, &options);
     wf_fortran_finish(status, stat, errmsg);
 }
@@ -121,11 +111,11 @@ WF_API void wf_fortran_result(wf_accumulator *const *accumulator, wf_op op, wf_d
                               wf_descriptor errmsg) {
     uint64_t extents[WF_MAX_RANK];
     const uint32_t rank = wf_accumulator_shape(*accumulator, extents);
-    const wf_integers shape = shape_of(extents, rank, 0);
+    const wf_integers shape = wf_fortran_shape_of(extents, rank, 0);
     wf_integers whole_shape;
     wf_options options;
     wf_results out = {0};
-    wf_status status = check_created(*accumulator);
+    wf_status status = wf_fortran_check_created(*accumulator);
     if (!status) status = wf_fortran_options(ddof, NULL, &options);
     if (!status) status = wf_fortran_extents(whole, "whole", &whole_shape);
     if (!status) status = wf_fortran_prepare_results(op, result, &shape, &whole_shape, &out);

@@ -43,9 +43,10 @@ module warpfold
   private :: fail, wf_fortran_check_spans
   interface
     ! In descriptors.c. It needs the compiler's own descriptors, so it is not bind(c).
-    integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape)
+    integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape, &
+        keys)
       import
-      type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape
+      type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape, keys
     end function
   end interface
 
@@ -262,6 +263,136 @@ contains
     status = wf_fortran_check_spans(result=result, whole=whole)
     if (status == WF_OK) then
       call wf_fortran_result(accumulator, op, result, whole, ddof, stat, errmsg)
+    else
+      call fail(status, stat, errmsg)
+    end if
+  end subroutine
+
+  ! wf_reduce_by_key with WF_OP_SUM. With add, each result's old value is one more element.
+  subroutine wf_sum_by_key(x, keys, result, dim, mask, first_key, add, skip_nan, threads, stat, &
+      errmsg)
+    type(*), intent(in) :: x(..), keys(..)
+    type(*), intent(inout) :: result(..)
+    integer(c_int), intent(in), optional :: dim, first_key, threads
+    type(*), intent(in), optional :: mask(..), add(..), skip_nan(..)
+    integer(c_int), intent(out), optional :: stat
+    character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+    interface
+      subroutine wf_fortran_sum_by_key(x, keys, result, dim, mask, first_key, add, skip_nan, &
+          threads, stat, errmsg) bind(c)
+        import
+        type(*), intent(in) :: x(..), keys(..)
+        type(*), intent(inout) :: result(..)
+        integer(c_int), intent(in), optional :: dim, first_key, threads
+        type(*), intent(in), optional :: mask(..), add(..), skip_nan(..)
+        integer(c_int), intent(out), optional :: stat
+        type(*), intent(inout), optional :: errmsg(..)
+      end subroutine
+    end interface
+
+    status = wf_fortran_check_spans(x=x, result=result, mask=mask, keys=keys)
+    if (status == WF_OK) then
+      call wf_fortran_sum_by_key(x, keys, result, dim, mask, first_key, add, skip_nan, threads, &
+          stat, errmsg)
+    else
+      call fail(status, stat, errmsg)
+    end if
+  end subroutine
+
+  ! result(k) is of the elements whose key is k. keys has the shape of x, or lies along dim.
+  subroutine wf_reduce_by_key(op, x, keys, result, dim, mask, y, first_key, if_empty, skip_nan, &
+      ddof, threads, stat, errmsg)
+    integer(c_int), value :: op
+    type(*), intent(in) :: x(..), keys(..)
+    type(*), intent(inout) :: result(..)
+    integer(c_int), intent(in), optional :: dim, first_key, ddof, threads
+    type(*), intent(in), optional :: mask(..), y(..), if_empty(..), skip_nan(..)
+    integer(c_int), intent(out), optional :: stat
+    character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+    interface
+      subroutine wf_fortran_reduce_by_key(op, x, keys, result, dim, mask, y, first_key, if_empty, &
+          skip_nan, ddof, threads, stat, errmsg) bind(c)
+        import
+        integer(c_int), value :: op
+        type(*), intent(in) :: x(..), keys(..)
+        type(*), intent(inout) :: result(..)
+        integer(c_int), intent(in), optional :: dim, first_key, ddof, threads
+        type(*), intent(in), optional :: mask(..), y(..), if_empty(..), skip_nan(..)
+        integer(c_int), intent(out), optional :: stat
+        type(*), intent(inout), optional :: errmsg(..)
+      end subroutine
+    end interface
+
+    status = wf_fortran_check_spans(x=x, result=result, mask=mask, y=y, keys=keys)
+    if (status == WF_OK) then
+      call wf_fortran_reduce_by_key(op, x, keys, result, dim, mask, y, first_key, if_empty, &
+          skip_nan, ddof, threads, stat, errmsg)
+    else
+      call fail(status, stat, errmsg)
+    end if
+  end subroutine
+
+  ! wf_add, for an accumulator that has the shape of wf_reduce_by_key's result.
+  subroutine wf_add_by_key(accumulator, x, keys, dim, mask, y, first_key, start, whole, skip_nan, &
+      threads, stat, errmsg)
+    type(wf_accumulator), intent(inout) :: accumulator
+    type(*), intent(in) :: x(..), keys(..)
+    integer(c_int), intent(in), optional :: dim, first_key, threads
+    type(*), intent(in), optional :: mask(..), y(..), start(..), whole(..), skip_nan(..)
+    integer(c_int), intent(out), optional :: stat
+    character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+    interface
+      subroutine wf_fortran_add_by_key(accumulator, x, keys, dim, mask, y, first_key, start, &
+          whole, skip_nan, threads, stat, errmsg) bind(c)
+        import
+        type(wf_accumulator), intent(inout) :: accumulator
+        type(*), intent(in) :: x(..), keys(..)
+        integer(c_int), intent(in), optional :: dim, first_key, threads
+        type(*), intent(in), optional :: mask(..), y(..), start(..), whole(..), skip_nan(..)
+        integer(c_int), intent(out), optional :: stat
+        type(*), intent(inout), optional :: errmsg(..)
+      end subroutine
+    end interface
+
+    status = wf_fortran_check_spans(x=x, mask=mask, y=y, start=start, whole=whole, keys=keys)
+    if (status == WF_OK) then
+      call wf_fortran_add_by_key(accumulator, x, keys, dim, mask, y, first_key, start, whole, &
+          skip_nan, threads, stat, errmsg)
+    else
+      call fail(status, stat, errmsg)
+    end if
+  end subroutine
+
+  ! wf_result, where some groups may have no elements.
+  subroutine wf_result_by_key(accumulator, op, result, if_empty, ddof, stat, errmsg)
+    type(wf_accumulator), intent(in) :: accumulator
+    integer(c_int), value :: op
+    type(*), intent(inout) :: result(..)
+    type(*), intent(in), optional :: if_empty(..)
+    integer(c_int), intent(in), optional :: ddof
+    integer(c_int), intent(out), optional :: stat
+    character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+    interface
+      subroutine wf_fortran_result_by_key(accumulator, op, result, if_empty, ddof, stat, errmsg) &
+          bind(c)
+        import
+        type(wf_accumulator), intent(in) :: accumulator
+        integer(c_int), value :: op
+        type(*), intent(inout) :: result(..)
+        type(*), intent(in), optional :: if_empty(..)
+        integer(c_int), intent(in), optional :: ddof
+        integer(c_int), intent(out), optional :: stat
+        type(*), intent(inout), optional :: errmsg(..)
+      end subroutine
+    end interface
+
+    status = wf_fortran_check_spans(result=result)
+    if (status == WF_OK) then
+      call wf_fortran_result_by_key(accumulator, op, result, if_empty, ddof, stat, errmsg)
     else
       call fail(status, stat, errmsg)
     end if

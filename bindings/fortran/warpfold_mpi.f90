@@ -13,9 +13,10 @@ module warpfold_mpi
   private :: fail, wf_fortran_check_spans
   interface
     ! In descriptors.c. It needs the compiler's own descriptors, so it is not bind(c).
-    integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape)
+    integer(c_int) function wf_fortran_check_spans(x, result, mask, y, start, whole, ops, shape, &
+        keys)
       import
-      type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape
+      type(*), dimension(..), optional :: x, result, mask, y, start, whole, ops, shape, keys
     end function
   end interface
 

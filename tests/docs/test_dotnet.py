@@ -48,6 +48,11 @@ SETTINGS = {
         "{string.Join(' ', means)} {string.Join(' ', peaks)} {string.Join(' ', lows)}",
         "4 NaN 8 1 -1 0 3 NaN 8\n",
     ),
+    "keys": (
+        "",
+        "{string.Join(' ', sums.Concat(balances))} {string.Join(' ', counts)}",
+        "1 0 5 11 20 35 3 0 2\n",
+    ),
     "kernels": (
         f'''Device gpu = Device.Open("{DEVICE}");
         int columns = 1000, rows = 600;
@@ -112,6 +117,9 @@ class Blocks(Example):
 
     def test_statistics(self):
         self.check("statistics")
+
+    def test_keys(self):
+        self.check("keys")
 
     def test_kernels(self):
         self.check("kernels")

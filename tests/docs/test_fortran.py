@@ -49,6 +49,9 @@ class Fortran(Example):
     def test_locations(self):
         self.check("all(at == [3, 2])")
 
+    def test_keys(self):
+        self.check("all(charge == [1, 5, 7])")
+
     def test_compile(self):
         self.install()
         write_model(block_named("fortran.sum"), "heat == 17")

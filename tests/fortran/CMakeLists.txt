@@ -25,6 +25,10 @@ target_compile_options(test_fortran_sections PRIVATE
 target_link_libraries(test_fortran_sections PRIVATE fortran_cases)
 add_test(NAME fortran_sections COMMAND test_fortran_sections)
 
+add_executable(test_fortran_keys test_keys.f90)
+target_link_libraries(test_fortran_keys PRIVATE fortran_cases)
+add_test(NAME fortran_keys COMMAND test_fortran_keys)
+
 add_executable(test_fortran_records test_records.f90)
 target_link_libraries(test_fortran_records PRIVATE fortran_cases)
 add_test(NAME fortran_records COMMAND test_fortran_records)

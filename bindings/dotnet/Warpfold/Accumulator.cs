@@ -92,6 +92,14 @@ public sealed unsafe class Accumulator : NativeResource
         ArrayView x, ArrayView offsets, ReduceOptions options = default, ArrayView mask = default,
         ArrayView y = default) => Add(new Call(x, y, mask, options).Between(offsets));
 
+    /// <summary>
+    /// Adds each element to the output of its key. The accumulator has the shape of the results of
+    /// <c>Reduce.ByKey</c>, which gives the number of groups.
+    /// </summary>
+    public void AddByKey(
+        ArrayView x, ArrayView keys, ReadOnlySpan<int> axes = default, ReduceOptions options = default,
+        ArrayView mask = default, ArrayView y = default) => Add(new Call(x, y, mask, options).By(keys, axes));
+
     /// <summary>Adds all that another holds. Its indices go on from these, unless they had placements.</summary>
     public void Merge(Accumulator other, ReduceOptions options = default) =>
         Combine(other, options, &Native.wf_accumulator_merge);

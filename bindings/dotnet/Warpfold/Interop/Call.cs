@@ -3,8 +3,13 @@ namespace Warpfold.Interop;
 /// <summary>A call that reads operands: it pins and leases them, and picks the library's function.</summary>
 internal unsafe ref struct Call
 {
+    private const int AddToResults = 2;
+
     public uint? Axes;
-    public ArrayView Offsets;
+    /// <summary>With axes, the keys that lie along them; without, the offsets of segments.</summary>
+    public ArrayView Grouping;
+    public long Groups;
+    public bool AddsToResults;
     /// <summary>If set, the elements are added to it.</summary>
     public nint Accumulator;
     public readonly ReduceOptions Options;
@@ -24,6 +29,8 @@ internal unsafe ref struct Call
         }
     }
 
+    private readonly bool HasKeys => Grouping.IsPresent && Axes is not null;
+
     public readonly Call Over(scoped ReadOnlySpan<int> axes)
     {
         uint set = 0;
@@ -39,12 +46,29 @@ internal unsafe ref struct Call
     }
 
     public readonly Call Between(ArrayView offsets) => offsets.Rank == 1 && offsets.GetLength(0) > 0
-        ? this with { Offsets = offsets }
+        ? this with { Grouping = offsets }
         : throw new ArgumentException("The offsets must be a vector, one longer than the results.", nameof(offsets));
+
+    public readonly Call By(ArrayView keys, scoped ReadOnlySpan<int> axes, long groups = 1)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegative(groups);
+        return keys.Rank == 1
+            ? (axes.IsEmpty ? Over([0]) : Over(axes)) with { Grouping = keys, Groups = groups }
+            : throw new ArgumentException("The keys must be a vector.", nameof(keys));
+    }
+
+    /// <summary>With as many groups as that many results have room for.</summary>
+    public readonly Call Filling(long length) =>
+        ResultCount() == 0 ? this : this with { Groups = length / (ResultCount() / Groups) };
+
+    public readonly Call Filling(scoped ReadOnlySpan<Statistic> statistics) =>
+        statistics.IsEmpty ? this : Filling(statistics[0].Buffer?.Length ?? statistics[0].Array?.LongLength ?? 0);
+
+    public readonly Call Adding() => this with { AddsToResults = true };
 
     public readonly long ResultCount()
     {
-        long count = Offsets.IsPresent ? Offsets.GetLength(0) - 1 : 1;
+        long count = HasKeys ? Groups : Grouping.IsPresent ? Grouping.GetLength(0) - 1 : 1;
         for (int d = 0; Axes is uint axes && d < _x.Rank; d++)
         {
             count = (axes >> d & 1) == 0 ? checked(count * _x.GetLength(d)) : count;
@@ -73,7 +97,7 @@ internal unsafe ref struct Call
     {
         Device device = Options.Device ?? _x.Owner?.Device ?? Device.Cpu;
         bool Usable(ArrayView view) => !view.IsPresent || view.Owner?.Device == device;
-        bool usable = Usable(_x) && Usable(_y) && Usable(_mask) && Usable(Offsets);
+        bool usable = Usable(_x) && Usable(_y) && Usable(_mask) && Usable(Grouping);
         foreach (Statistic statistic in statistics)
         {
             usable &= statistic.Buffer?.Device == device;
@@ -98,7 +122,7 @@ internal unsafe ref struct Call
         Leases leases = default;
         try
         {
-            Start(statistics, 0, ref leases);
+            Start(statistics, null, ref leases);
         }
         finally
         {
@@ -108,13 +132,13 @@ internal unsafe ref struct Call
 
     /// <summary>With a workspace, only queues the work. Returns the stream. The caller releases the leases.</summary>
     public readonly nint Start(
-        scoped ReadOnlySpan<NativeStatistic> statistics, nint workspace, scoped ref Leases leases)
+        scoped ReadOnlySpan<NativeStatistic> statistics, Workspace? workspace, scoped ref Leases leases)
     {
-        foreach (NativeBuffer? buffer in (ReadOnlySpan<NativeBuffer?>)[_x.Owner, _y.Owner, _mask.Owner, Offsets.Owner])
+        foreach (NativeBuffer? buffer in (ReadOnlySpan<NativeBuffer?>)[_x.Owner, _y.Owner, _mask.Owner, Grouping.Owner])
         {
             Options.CheckStream(buffer?.Device);
         }
-        fixed (byte* xStart = &_x.Start, yStart = &_y.Start, maskStart = &_mask.Start, offsetsStart = &Offsets.Start)
+        fixed (byte* xStart = &_x.Start, yStart = &_y.Start, maskStart = &_mask.Start, groupingStart = &Grouping.Start)
         fixed (double* scalars = Options.Scalars.Span)
         fixed (NativeStatistic* first = statistics)
         {
@@ -122,22 +146,24 @@ internal unsafe ref struct Call
             NativeArray x = _x.At((nint)xStart | leases.Hold(0, _x.Owner));
             NativeArray y = _y.At((nint)yStart | leases.Hold(1, _y.Owner));
             NativeArray mask = _mask.At((nint)maskStart | leases.Hold(2, _mask.Owner));
-            NativeArray offsets = Offsets.At((nint)offsetsStart | leases.Hold(3, Offsets.Owner));
+            NativeArray grouping = Grouping.At((nint)groupingStart | leases.Hold(3, Grouping.Owner));
             NativePlacement placement = Options.Placement?.Layout ?? default;
             NativeOptions options = Options.ToNative(leases.Hold(4, Options.Stream));
             options.Map = leases.Hold(5, Options.Map);
+            options.Flags |= AddsToResults ? AddToResults : 0;
             options.Scalars = scalars;
             options.ScalarCount = Options.Scalars.Length;
             options.Placement = Options.Placement is null ? null : &placement;
             options.Mask = _mask.IsPresent ? &mask : null;
-            if (Accumulator == 0 && (Axes is not null || Offsets.IsPresent))
+            if (Accumulator == 0 && (Axes is not null || Grouping.IsPresent))
             {
-                CheckOverlaps(statistics, [x, y, mask, offsets]);
+                CheckOverlaps(statistics, [x, y, mask, grouping]);
             }
             NativeArray* second = _y.IsPresent ? &y : null;
             Native.Check(Accumulator != 0
-                ? Add(&x, second, &offsets, &options)
-                : Reduce(first, statistics.Length, &x, second, &offsets, workspace, &options));
+                ? Add(&x, second, &grouping, &options)
+                : HasKeys ? ReduceByKey(first, statistics.Length, &x, second, &grouping, workspace, &options)
+                : Reduce(first, statistics.Length, &x, second, &grouping, workspace?.Handle ?? 0, &options));
             return options.Stream;
         }
     }
@@ -184,10 +210,28 @@ internal unsafe ref struct Call
         return (array.Data + first * size, array.Data + (last + 1) * size);
     }
 
-    private readonly Status Add(NativeArray* x, NativeArray* y, NativeArray* offsets, NativeOptions* options) =>
-        Axes is uint axes ? Native.wf_accumulator_add_axes(Accumulator, x, y, axes, options)
-        : Offsets.IsPresent ? Native.wf_accumulator_add_segments(Accumulator, x, y, offsets, options)
+    private readonly Status Add(NativeArray* x, NativeArray* y, NativeArray* grouping, NativeOptions* options) =>
+        HasKeys ? Native.wf_accumulator_add_by_key(Accumulator, x, y, Axes ?? 0, grouping, options)
+        : Axes is uint axes ? Native.wf_accumulator_add_axes(Accumulator, x, y, axes, options)
+        : Grouping.IsPresent ? Native.wf_accumulator_add_segments(Accumulator, x, y, grouping, options)
         : Native.wf_accumulator_add_arrays(Accumulator, x, y, 1, options);
+
+    private readonly Status ReduceByKey(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* keys, Workspace? workspace,
+        NativeOptions* options)
+    {
+        uint axes = Axes ?? 0;
+        if (workspace is null)
+        {
+            return Native.wf_reduce_by_key_many(statistics, count, x, y, axes, keys, Groups, options);
+        }
+        options->Device = workspace.Device.Handle;
+        Native.Check(Native.wf_scratch_by_key(
+            statistics, count, x, y, axes, keys, Groups, options, out long least, out long best));
+        (options->Scratch, options->ScratchBytes) = workspace.AllocateScratch(least, best);
+        return Native.wf_reduce_by_key_many_async(
+            statistics, count, x, y, axes, keys, Groups, workspace.Handle, options);
+    }
 
     private readonly Status Reduce(
         NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* offsets, nint workspace,
@@ -199,7 +243,7 @@ internal unsafe ref struct Call
                 ? Native.wf_reduce_axes_many(statistics, count, x, y, axes, options)
                 : Native.wf_reduce_axes_many_async(statistics, count, x, y, axes, workspace, options);
         }
-        if (Offsets.IsPresent)
+        if (Grouping.IsPresent)
         {
             return workspace == 0
                 ? Native.wf_reduce_segments_many(statistics, count, x, y, offsets, options)

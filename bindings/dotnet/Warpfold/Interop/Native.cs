@@ -172,6 +172,16 @@ internal static unsafe partial class Native
         NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, NativeOptions* options);
 
     [LibraryImport(Library)]
+    public static partial Status wf_reduce_by_key_many(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, NativeArray* keys,
+        long groups, NativeOptions* options);
+
+    [LibraryImport(Library)]
+    public static partial Status wf_scratch_by_key(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, NativeArray* keys,
+        long groups, NativeOptions* options, out long least, out long best);
+
+    [LibraryImport(Library)]
     public static partial Status wf_reduce_segments_many(
         NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, NativeArray* offsets,
         NativeOptions* options);
@@ -194,6 +204,11 @@ internal static unsafe partial class Native
     public static partial Status wf_reduce_axes_many_async(
         NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, nint workspace,
         NativeOptions* options);
+
+    [LibraryImport(Library)]
+    public static partial Status wf_reduce_by_key_many_async(
+        NativeStatistic* statistics, int count, NativeArray* x, NativeArray* y, uint axes, NativeArray* keys,
+        long groups, nint workspace, NativeOptions* options);
 
     [LibraryImport(Library)]
     public static partial Status wf_reduce_segments_many_async(
@@ -229,6 +244,10 @@ internal static unsafe partial class Native
     [LibraryImport(Library)]
     public static partial Status wf_accumulator_add_axes(
         nint accumulator, NativeArray* x, NativeArray* y, uint axes, NativeOptions* options);
+
+    [LibraryImport(Library)]
+    public static partial Status wf_accumulator_add_by_key(
+        nint accumulator, NativeArray* x, NativeArray* y, uint axes, NativeArray* keys, NativeOptions* options);
 
     [LibraryImport(Library)]
     public static partial Status wf_accumulator_add_segments(

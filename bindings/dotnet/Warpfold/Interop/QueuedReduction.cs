@@ -18,7 +18,7 @@ internal sealed unsafe class QueuedReduction(Device device)
         {
             ResultBits bits;
             void* ifEmpty = Elements.WriteIfEmpty(call.Options.IfEmpty, operation, type, &bits);
-            _stream = call.Start([new(operation, type, _workspace.Result, ifEmpty)], _workspace.Handle, ref _leases);
+            _stream = call.Start([new(operation, type, _workspace.Result, ifEmpty)], _workspace, ref _leases);
         }
         catch
         {
@@ -33,7 +33,7 @@ internal sealed unsafe class QueuedReduction(Device device)
         try
         {
             _destinations = new Destinations(statistics, call);
-            _stream = call.Start(_destinations.Statistics, _workspace.Handle, ref _leases);
+            _stream = call.Start(_destinations.Statistics, _workspace, ref _leases);
         }
         catch
         {
@@ -67,6 +67,10 @@ internal sealed class Workspace(Device device, nint handle, nint result)
 {
     private const int MostIdle = 64;
 
+    private nint _scratch;
+
+    public Device Device => device;
+
     public nint Handle => handle;
 
     public nint Result => result;
@@ -90,8 +94,31 @@ internal sealed class Workspace(Device device, nint handle, nint result)
         }
     }
 
+    /// <summary>
+    /// For a reduction by key: the best number of bytes, or as many as are free, down to the least. They last until
+    /// the workspace is returned.
+    /// </summary>
+    public (nint Memory, long Bytes) AllocateScratch(long least, long best)
+    {
+        for (long bytes = best; bytes > 0; bytes = Math.Max(bytes / 2, least))
+        {
+            Status status = Native.wf_alloc(device.Handle, bytes, out nint memory);
+            if (status != Status.Memory || bytes == least)
+            {
+                Native.Check(status);
+                return (_scratch = memory, bytes);
+            }
+        }
+        return default;
+    }
+
     public void Return()
     {
+        if (_scratch != 0)
+        {
+            Native.wf_free(device.Handle, _scratch);
+            _scratch = 0;
+        }
         if (device.IdleWorkspaces.Count < MostIdle)
         {
             device.IdleWorkspaces.Enqueue(this);

@@ -36,6 +36,8 @@ internal unsafe struct NativeOptions
     public NativePlacement* Placement;
     public NativeArray* Mask;
     public void* IfEmpty;
+    public nint Scratch;
+    public long ScratchBytes;
 }
 
 internal readonly unsafe struct NativeStatistic(Operation op, ElementType resultType, nint results, void* ifEmpty)
