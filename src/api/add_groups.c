@@ -8,7 +8,7 @@
 #include "api/dispatch.h"
 #include "core/integers.h"
 #include "core/status.h"
-#include "state/cells.h"
+#include "state/elements.h"
 
 typedef struct staging {
     const wf_shaped *shaped;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "os/memory.h"
+#include "state/elements.h"
 
 /* ---- Arrays and their arenas ----------------------------------------------------------------- */
 

@@ -149,44 +149,18 @@ WF_CELL_INLINE bool wf_add_windows(wf_cells *home, int degree, uint64_t *sum, co
     return wf_add_wide_windows(home, degree, sum, a, b);
 }
 
-/* ---- Elements of arrays ---------------------------------------------------------------------- */
-
-/* `precision` is 0 for an integer type. `bits` is zero above the type's `width` bits. */
-WF_CELL_INLINE wf_element wf_element_of_bits(uint64_t bits, int width, int precision,
-                                             bool is_signed) {
-    const bool negative = is_signed & bits >> (width - 1);
-    if (!precision) {
-        const uint64_t flip = -(uint64_t)negative, magnitude = (bits ^ flip) - flip;
-        return (wf_element){magnitude << (64 - width) >> (64 - width), .kind = WF_EXTREME_FINITE,
-                            .negative = negative};
-    }
-    const int all_ones = (1 << (width - precision)) - 1;
-    const int field = (int)(bits >> (precision - 1)) & all_ones;
-    const uint64_t hidden = (uint64_t)1 << (precision - 1), fraction = bits & (hidden - 1);
-    if (field == all_ones)
-        return (wf_element){.kind = fraction ? WF_EXTREME_NAN : WF_EXTREME_INFINITE,
-                            .negative = negative && !fraction};
-    /* Subnormals have the same last place as field 1. */
-    return (wf_element){field ? hidden | fraction : fraction,
-                        .two = (int16_t)(field + !field - all_ones / 2 - (precision - 1)),
-                        .kind = WF_EXTREME_FINITE, .negative = negative};
-}
-
-/* The element at an address. Its index is 0. */
-WF_CELL_INLINE wf_element wf_element_at(const void *at, wf_format format, bool is_bool) {
-    uint64_t bits = 0;
-    if (format.bytes == 8) {
-        memcpy(&bits, at, 8);
-        if (format.precision) return wf_element_of_bits(bits, 64, 53, true);
-    } else if (format.bytes == 4) {
-        memcpy(&bits, at, 4);
-    } else if (format.bytes == 2) {
-        memcpy(&bits, at, 2);
-    } else {
-        memcpy(&bits, at, 1);
-    }
-    return wf_element_of_bits(is_bool ? bits != 0 : bits, 8 * format.bytes, format.precision,
-                              format.is_signed);
+/* Writes the window of one element's, or one pair's, term in a moment. */
+WF_CELL_INLINE void wf_window_of_term(wf_moment m, const wf_element *x, const wf_element *y,
+                                      uint64_t *words) {
+    /* A special value's magnitude is 0, and so is its term. */
+    const wf_element *a = wf_power_of_x(m) ? x : y, *b = wf_power_of_y(m) ? y : x;
+    const int degree = wf_moment_degree(m), shift = WF_WINDOW_EXPONENT_BITS;
+    const wf_u128 first = (uint64_t)a->magnitude, product = first * (uint64_t)b->magnitude;
+    const wf_window sum = {(__int128)(first << shift), 0, a->two - shift};
+    const wf_window products = {(__int128)(product >> (128 - shift)), product << shift,
+                                a->two + b->two - shift};
+    const bool negative = degree == 1 ? a->negative : a->negative != b->negative;
+    wf_window_store(degree, wf_window_negate_if(negative, degree == 1 ? sum : products), words);
 }
 
 /* ---- Whole cells ----------------------------------------------------------------------------- */
@@ -218,16 +192,8 @@ WF_CELL_INLINE void wf_cell_of_element(uint32_t fields, uint64_t *cell, const wf
             const int special = wf_special_of(wf_variables_of(m), x, y);
             *cell++ = special == WF_NOT_SPECIAL ? 0 : UINT64_C(2) << WF_SPECIAL_BITS * special;
         }
-        /* A special value's magnitude is 0, and so is its term. */
-        const wf_element *a = wf_power_of_x(m) ? x : y, *b = wf_power_of_y(m) ? y : x;
-        const int degree = wf_moment_degree(m), shift = WF_WINDOW_EXPONENT_BITS;
-        const wf_u128 first = (uint64_t)a->magnitude, product = first * (uint64_t)b->magnitude;
-        const wf_window sum = {(__int128)(first << shift), 0, a->two - shift};
-        const wf_window products = {(__int128)(product >> (128 - shift)), product << shift,
-                                    a->two + b->two - shift};
-        const bool negative = degree == 1 ? a->negative : a->negative != b->negative;
-        wf_window_store(degree, wf_window_negate_if(negative, degree == 1 ? sum : products), cell);
-        cell += 2 * degree;
+        wf_window_of_term(m, x, y, cell);
+        cell += 2 * wf_moment_degree(m);
     }
     if (!(fields & WF_FIELD_EXTREMES)) return;
     const wf_extreme extreme = wf_extreme_of_element(x);

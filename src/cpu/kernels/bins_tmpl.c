@@ -32,7 +32,9 @@ static inline vector_i64 key_of(vector_u64 bits, const wf_ordering *ordering) {
 
 /* ---- One element at a time ------------------------------------------------------------------- */
 
-typedef double __attribute__((may_alias)) bin_double;
+/* A compiler would join a bin's low part and its bound in one vector, and the next addition to the
+ * first would then wait for the second. */
+typedef volatile double __attribute__((may_alias)) bin_double;
 /* A sum of elements beside a sum of products. */
 typedef double two_doubles __attribute__((vector_size(16), aligned(8), may_alias));
 typedef int64_t two_words __attribute__((vector_size(16)));
@@ -45,7 +47,8 @@ typedef struct scattering {
     const uint64_t *bin;
     const double *x, *product, *rest; /* a product is the sum of those two */
     uint64_t weight;
-    bool is_far; /* the table is larger than the inner caches */
+    const uint64_t *rank[2], *position; /* a rank is NULL if that extreme isn't kept */
+    bool is_far;                        /* the table is larger than the inner caches */
 } scattering;
 
 /* As vector_subtract. */
@@ -104,10 +107,7 @@ SPECIALISED size_t add_in_bin(const scattering *job, size_t i, uint64_t *words, 
         double high = parts[0], low = parts[1], error = parts[2];
         do error += fabs(add_one(&low, add_one(&high, job->x[i], minus_one), minus_one));
         while (++i < job->count && in_runs && job->bin[i] == bin);
-        parts[0] = high;
-        /* A compiler would join these stores, which makes the next load of the bin wait longer. */
-        __asm__("" : "+m"(parts[0]));
-        parts[1] = low, parts[2] = error;
+        parts[0] = high, parts[1] = low, parts[2] = error;
     } else {
         while (++i < job->count && in_runs && job->bin[i] == bin) continue;
     }
@@ -126,33 +126,53 @@ SPECIALISED void prefetch_bin(const uint64_t *words, size_t step, int sums) {
     if (sums != 1 || step > 4) __builtin_prefetch(words + step - 1, 1);
 }
 
-SPECIALISED void scatter_sums(scattering job, const wf_binned *values, const wf_bins *bins,
-                              int sums, bool in_runs) {
+/* Offers elements `first` to `end` - 1 as extremes. A new best is rare in a long group, so a branch
+ * takes less time than a store would. */
+SPECIALISED void offer_to_bins(const scattering *job, size_t first, size_t end,
+                               const wf_bins *bins) {
+    UNROLLED for (int which = WF_LEAST; which <= WF_GREATEST; which++) {
+        const uint64_t *rank = job->rank[which];
+        uint64_t *best = bins->field[WF_BIN_RANK + which],
+                 *position = bins->field[WF_BIN_POSITION + which];
+        if (!rank) continue;
+        IN_PAIRS for (size_t i = first; i < end; i++) {
+            const size_t at = job->bin[i] * bins->step;
+            if (__builtin_expect(rank[i] <= best[at], true)) continue;
+            best[at] = rank[i];
+            if (position) position[at] = job->position[i];
+        }
+    }
+}
+
+/* Stores to the bins can't change these copies, so their fields stay in registers. */
+SPECIALISED void scatter_sums(scattering job, const wf_binned *values, wf_bins bins, int sums,
+                              bool in_runs) {
     enum { STRETCH = 8 };
     const double minus_one = vector_minus_one()[0];
-    uint64_t *table = bins->field[WF_BIN_COUNT];
-    const size_t step = bins->step;
+    uint64_t *table = bins.field[WF_BIN_COUNT];
+    const size_t step = bins.step;
     size_t i = 0;
-    if (in_runs) {
-        for (size_t fetched = 0; i < job.count;) {
-            i = add_in_bin(&job, i, table + job.bin[i] * step, sums, true, minus_one);
-            for (; fetched < i && i < job.count; fetched += STRETCH)
-                prefetch_streams(values, fetched);
-        }
-        return;
-    }
-    for (size_t j = 0; j < BINS_AHEAD && j < job.count && job.is_far; j++)
+    for (size_t j = 0; j < BINS_AHEAD && j < job.count && job.is_far && !in_runs; j++)
         prefetch_bin(table + job.bin[j] * step, step, sums);
-    for (; i + STRETCH <= job.count; i += STRETCH) {
+    for (; i + STRETCH <= job.count && !in_runs; i += STRETCH) {
         prefetch_streams(values, i);
-        if (job.is_far && i + STRETCH + BINS_AHEAD <= job.count)
-            for (size_t j = 0; j < STRETCH; j++)
+        if (job.is_far && i + STRETCH + BINS_AHEAD <= job.count) {
+            UNROLLED for (size_t j = 0; j < STRETCH; j++)
                 prefetch_bin(table + job.bin[i + j + BINS_AHEAD] * step, step, sums);
-        IN_PAIRS for (size_t j = 0; j < STRETCH; j++)
-            add_in_bin(&job, i + j, table + job.bin[i + j] * step, sums, false, minus_one);
+        }
+        /* With every address known before the first store, no load has to wait for one. */
+        uint64_t *words[STRETCH];
+        UNROLLED for (size_t j = 0; j < STRETCH; j++) words[j] = table + job.bin[i + j] * step;
+        UNROLLED for (size_t j = 0; j < STRETCH; j++)
+            add_in_bin(&job, i + j, words[j], sums, false, minus_one);
+        offer_to_bins(&job, i, i + STRETCH, &bins);
     }
-    for (; i < job.count; i++)
-        add_in_bin(&job, i, table + job.bin[i] * step, sums, false, minus_one);
+    const size_t offered = i;
+    for (size_t fetched = i; i < job.count;) {
+        i = add_in_bin(&job, i, table + job.bin[i] * step, sums, in_runs, minus_one);
+        for (; fetched < i && i < job.count; fetched += STRETCH) prefetch_streams(values, fetched);
+    }
+    offer_to_bins(&job, offered, job.count, &bins);
 }
 
 /* Whether the first bins come in runs that repay a wrong guess at the end of each. */
@@ -168,28 +188,16 @@ static inline vector_u64 load_up_to(const void *from, size_t count) {
     return count >= F64_LANES ? vector_load(from) : vector_load_some(from, count * sizeof(double));
 }
 
-/* A new best is rare in a long group, so a branch takes less time than a store would. */
-static void scatter_extremes(const wf_fast_plan *plan, int which, const wf_binned *values,
-                             const uint64_t *bin, const wf_bins *bins, uint64_t *restrict ranks) {
-    const wf_ordering ordering = plan->ordering[which];
-    const size_t count = values->rows, step = bins->step;
+static void find_ranks(wf_ordering ordering, const uint64_t *bits, size_t count,
+                       uint64_t *restrict ranks) {
     for (size_t i = 0; i < count; i += F64_LANES)
         vector_store(ranks + i,
-                     (vector_u64)key_of(load_up_to(values->bits + i, count - i), &ordering) ^
-                         SIGN_BIT);
-    uint64_t *best = bins->field[WF_BIN_RANK + which];
-    uint64_t *position = bins->field[WF_BIN_POSITION + which];
-    IN_PAIRS for (size_t i = 0; i < count; i++) {
-        const size_t at = bin[i] * step;
-        if (__builtin_expect(ranks[i] <= best[at], true)) continue;
-        best[at] = ranks[i];
-        if (position) position[at] = values->position[i];
-    }
+                     (vector_u64)key_of(load_up_to(bits + i, count - i), &ordering) ^ SIGN_BIT);
 }
 
 void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf_bins *bins) {
     enum { NEAR_WORDS = 8192 };
-    uint64_t diverted[WF_SCATTERED_ELEMENTS], ranks[WF_SCATTERED_ELEMENTS];
+    uint64_t diverted[WF_SCATTERED_ELEMENTS], ranks[2][WF_SCATTERED_ELEMENTS];
     double product[WF_SCATTERED_ELEMENTS], rest[WF_SCATTERED_ELEMENTS];
     const size_t count = values->rows;
     scattering job = {count,
@@ -198,7 +206,8 @@ void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf
                       product,
                       rest,
                       values->weight ? *values->weight : 1,
-                      bins->count * bins->step > NEAR_WORDS};
+                      .position = values->position,
+                      .is_far = bins->count * bins->step > NEAR_WORDS};
     /* What is left out goes to the spare bins in turn, so that no addition waits for the last. */
     if (find_used(values, diverted)) {
         for (size_t i = 0, spare = bins->count; i < count; i++)
@@ -211,6 +220,11 @@ void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf
         vector_store(product + i, (vector_u64)exact.high);
         vector_store(rest + i, (vector_u64)exact.low);
     }
+    for (int which = WF_LEAST; which <= WF_GREATEST; which++) {
+        if (!(plan->keeps & WF_FAST_LEAST << which)) continue;
+        find_ranks(plan->ordering[which], values->bits, count, ranks[which]);
+        job.rank[which] = ranks[which];
+    }
     const int sums =
         bins->field[WF_BIN_HIGH + WF_OF_PRODUCTS] ? 2 : bins->field[WF_BIN_HIGH] != NULL;
     if (sums == 2 && !(plan->keeps & WF_FAST_ANY_PRODUCT)) {
@@ -218,16 +232,13 @@ void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf
         memset(rest, 0, sizeof rest);
     }
     switch (2 * sums + has_runs(&job)) {
-    case 0: scatter_sums(job, values, bins, 0, false); break;
-    case 1: scatter_sums(job, values, bins, 0, true); break;
-    case 2: scatter_sums(job, values, bins, 1, false); break;
-    case 3: scatter_sums(job, values, bins, 1, true); break;
-    case 4: scatter_sums(job, values, bins, 2, false); break;
-    default: scatter_sums(job, values, bins, 2, true); break;
+    case 0: scatter_sums(job, values, *bins, 0, false); break;
+    case 1: scatter_sums(job, values, *bins, 0, true); break;
+    case 2: scatter_sums(job, values, *bins, 1, false); break;
+    case 3: scatter_sums(job, values, *bins, 1, true); break;
+    case 4: scatter_sums(job, values, *bins, 2, false); break;
+    default: scatter_sums(job, values, *bins, 2, true); break;
     }
-    for (int which = WF_LEAST; which <= WF_GREATEST; which++)
-        if (plan->keeps & WF_FAST_LEAST << which)
-            scatter_extremes(plan, which, values, job.bin, bins, ranks);
 }
 
 /* ---- Rows ------------------------------------------------------------------------------------ */

@@ -10,6 +10,7 @@
 #include "cpu/keyed/keyed.h"
 #include "cpu/reduce.h"
 #include "runtime/runtime.h"
+#include "state/elements.h"
 #include "state/journal.h"
 
 enum {
@@ -95,18 +96,23 @@ WF_CELL_INLINE wf_status add_owned(const adding *job, uint32_t fields, uint32_t 
             x.index = keyed->task.origin +
                       (width > 1 ? number / width : number) * keyed->along.index_stride;
         }
-        uint64_t *cell = cells + own->output[i] * words, one[WF_MAX_CELL_WORDS];
+        uint64_t *cell = cells + own->output[i] * words;
         if (cell[WF_CELL_COUNT] == INT64_MAX) return WF_ERROR_OVERFLOW;
-        wf_cell_of_element(fields, one, &x, &y);
         if ((journal && !wf_journal_note(journal, fields, words, own->output[i], cell)) ||
-            !wf_cell_merge(job->cells, fields, cell, cell, one, true))
+            !wf_cell_add_element(job->cells, fields, cell, &x, &y))
             return WF_ERROR_MEMORY;
     }
     return WF_OK;
 }
 
 static wf_status add_as_owner(adding *job, uint32_t owner, wf_journal *journal) {
-    enum { SUM_WORDS = 4, TILES_BETWEEN_POLLS = 64 };
+    /* The commonest cells have loops of their own. */
+    enum {
+        SUM_WORDS = 4,
+        STATS_FIELDS = WF_PART_SUM | WF_PART_SQUARES | WF_FIELD_EXTREMES | WF_FIELD_INDICES,
+        STATS_WORDS = 15,
+        TILES_BETWEEN_POLLS = 64
+    };
     const wf_keyed *keyed = job->keyed;
     const uint32_t fields = job->shaped->header.fields;
     const uint64_t count = keyed->task.count, slab_elements = count / keyed->outer.extent;
@@ -123,9 +129,12 @@ static wf_status add_as_owner(adding *job, uint32_t owner, wf_journal *journal) 
                      wf_smaller(slab_elements - done % slab_elements, WF_KEYS_AT_ONCE), &scratch);
         find_owned(job, &tile, owner, &own);
         if (journal && !wf_journal_reserve(journal, job->shaped, own.count)) return WF_ERROR_MEMORY;
-        status = fields == WF_PART_SUM
-                     ? add_owned(job, WF_PART_SUM, SUM_WORDS, &tile, &own, journal)
-                     : add_owned(job, fields, job->shaped->cell_words, &tile, &own, journal);
+        if (fields == WF_PART_SUM)
+            status = add_owned(job, WF_PART_SUM, SUM_WORDS, &tile, &own, journal);
+        else if (fields == STATS_FIELDS)
+            status = add_owned(job, STATS_FIELDS, STATS_WORDS, &tile, &own, journal);
+        else
+            status = add_owned(job, fields, job->shaped->cell_words, &tile, &own, journal);
     }
     return status;
 }
