@@ -326,10 +326,10 @@ static void they_are_exact_without_the_exception_flags(void **state) {
     wf_exceptions_status = WF_EXCEPTIONS_UNTRIED;
 }
 
-/* The products' high parts cancel, and the sum of the two low parts has rounded. */
+/* All that is left is the last bit of a product, which the low part could not hold. */
 static void the_end_of_a_product_counts(void **state) {
     use_tier(state);
-    const double x[] = {1, 0x1p-60, 0x1.0000000000001p-70, -1, -0x1.0000000000002p-70, -0x1p-60};
+    const double x[] = {1, 0, 0x1.0000000000001p-70, -1, -0x1.0000000000002p-70};
     for (uint64_t inner = 1; inner < 10; inner += 8) {
         problem asked = {1,      COUNT_OF(x), inner,  1,
                          WF_F64, WF_F64,      WF_F64, .operations = WF_KEEP(WF_DOT)};

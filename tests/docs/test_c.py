@@ -175,6 +175,18 @@ class Fragments(Example):
             }""",
         )
 
+    def test_keyed_accumulator(self):
+        self.check(
+            "uint64_t count, shops = 2; double amounts[2], totals[2]; int32_t shop_numbers[2];",
+            "assert(totals[0] == 11 && totals[1] == 22);",
+            top="""uint64_t read_sales(double *amounts, int32_t *shops) {
+                static int piece;
+                for (int i = 0; i < 2; i++)
+                    shops[i] = i ^ (piece & 1), amounts[i] = (1 + shops[i]) * (piece ? 10 : 1);
+                return piece++ < 2 ? 2 : 0;
+            }""",
+        )
+
     def test_map(self):
         self.check(
             "const float values[] = {-50, 7, 3, -3}; const uint64_t count = 4;",

@@ -66,6 +66,16 @@ class Mpi(Example):
             "assert(index == 3);",
         )
 
+    def test_keys(self):
+        self.check(
+            """const uint64_t particles = 3, cells = 3;
+            const double charges[] = {rank ? -1e100 : 1e100, 1, 10};
+            const int32_t cell_of[] = {2, 2, rank};
+            double density[3] = {0};
+            MPI_Comm comm = MPI_COMM_WORLD;""",
+            "assert(density[0] == 10 && density[1] == 10 && density[2] == 2);",
+        )
+
     def test_conjugate_gradient(self):
         """The page's table has the exact solver's residual; the other depends on the MPI."""
         (residual,) = re.findall(r"^\| 7 \| (\S+) ", self.block.page.read_text(), re.M)

@@ -293,9 +293,18 @@ static void reduce_together(schedule *job, const wf_keyed_block *block) {
 
 /* ---- The pass -------------------------------------------------------------------------------- */
 
-/* What bins of more than a sum may take beyond its budget, as a factor. */
-static uint64_t table_budget(const wf_keyed_layout *layout, uint32_t fields) {
-    return layout->budget * (bin_words(fields) > 4 ? 2 : 1);
+/* How many tables of that size fit the budget. Bins larger than a sum's may take twice as much. */
+static uint64_t fitting_tables(const wf_keyed_layout *layout, uint32_t fields, uint64_t bins) {
+    const size_t words = bin_words(fields);
+    return layout->budget * (words > 4 ? 2 : 1) / (bins * words * sizeof(uint64_t));
+}
+
+/* Narrow rows are sorted too if so few tables fit that most threads would be idle. */
+static bool should_sort(const wf_keyed_pass *pass, uint32_t threads) {
+    const wf_keyed_layout *layout = pass->layout;
+    if (layout->width == 1 || layout->width >= WIDE_ROW) return layout->width > 1;
+    const uint32_t fields = fields_for(pass->plan.keeps, false);
+    return 3 * fitting_tables(layout, fields, layout->groups * layout->width) < threads;
 }
 
 /* Returns whether rows are to be sorted. */
@@ -303,10 +312,8 @@ static bool plan_blocks(schedule *job, uint32_t threads) {
     const wf_keyed_layout *layout = job->pass->layout;
     const uint32_t keeps = job->pass->plan.keeps;
     const uint64_t width = layout->width, slab_bins = layout->groups * width;
-    job->fields = fields_for(keeps, false);
-    const bool is_sorted =
-        width >= WIDE_ROW || (width > 1 && slab_bins * bin_words(job->fields) * sizeof(uint64_t) >
-                                               table_budget(layout, job->fields));
+    job->threads = wf_useful_threads(layout->task.count + layout->slabs * slab_bins, 8, threads);
+    const bool is_sorted = should_sort(job->pass, job->threads);
     job->fields = fields_for(keeps, is_sorted);
     wf_keyed_block *block = &job->first;
     block->columns = wf_smaller(width, BLOCK_BINS);
@@ -320,9 +327,7 @@ static bool plan_blocks(schedule *job, uint32_t threads) {
     job->key_parts = wf_divide_up(layout->groups, block->keys);
     job->blocks = job->column_parts * job->key_parts * wf_divide_up(layout->slabs, block->slabs);
     job->table_words = padded_bins(block) * bin_words(job->fields);
-    job->threads = wf_useful_threads(layout->task.count + layout->slabs * slab_bins, 8, threads);
-    const uint64_t fitting =
-        table_budget(layout, job->fields) / (job->table_words * sizeof(uint64_t));
+    const uint64_t fitting = fitting_tables(layout, job->fields, padded_bins(block));
     job->most_tables = (uint32_t)wf_larger(wf_smaller(job->threads, fitting), 1);
     return is_sorted;
 }

@@ -39,9 +39,10 @@ static void note_undecided(keyed_job *job, uint64_t first, const wf_slots *slots
 /* After this, whatever it returns, the caller frees the job's `undecided`. */
 static wf_status run_fast_path(keyed_job *job, uint32_t keeps, wf_keyed_judge *judge,
                                uint32_t threads) {
-    const wf_keyed_layout *layout = &job->layout;
-    job->undecided =
-        calloc(layout->slabs * layout->groups * layout->width / 64 + 1, sizeof(uint64_t));
+    wf_keyed_layout *layout = &job->layout;
+    const uint64_t words = layout->slabs * layout->groups * layout->width / 64 + 1;
+    job->undecided = calloc(words, sizeof(uint64_t));
+    layout->budget -= wf_smaller(words * sizeof(uint64_t), layout->budget);
     if (!job->undecided) return wf_keyed_failure();
     job->pass.layout = layout;
     job->pass.judge = judge;
