@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import numpy.typing as npt
@@ -29,7 +29,7 @@ CHECKED_GROUPS = 4
 IF_EMPTY = ctypes.c_int64(0)
 
 
-def optional(name: str) -> Any:
+def optional(name: str) -> ModuleType | None:
     try:
         return importlib.import_module(name)
     except ImportError:
@@ -49,23 +49,35 @@ def make_keys(random: np.random.Generator, kind: str, count: int, groups: int) -
     return random.integers(0, groups, count)
 
 
-def by_key(library: Library, ops: dict[int, bool], x: Floats, keys: Keys, groups: int) -> Floats:
-    """Gives the first operation's results. Like its peers, it allocates them."""
-    results = [np.empty((groups, *x.shape[1:]), np.int64 if i else x.dtype) for i in ops.values()]
+def by_key(
+    library: Library, ops: dict[int, bool], x: Floats, keys: Keys, groups: int
+) -> Callable[[], Floats]:
+    """A call that gives the first operation's results. Like its peers, it allocates them."""
+    shape, types = (
+        (groups, *x.shape[1:]),
+        [np.dtype(np.int64) if i else x.dtype for i in ops.values()],
+    )
     statistics = (Statistic * len(ops))(
         *(
-            Statistic(op, TYPES[each.dtype.name], each.ctypes.data, ctypes.addressof(IF_EMPTY))
-            for op, each in zip(ops, results)
+            Statistic(op, TYPES[each.name], None, ctypes.addressof(IF_EMPTY))
+            for op, each in zip(ops, types)
         )
     )
-    inputs = view(x), None, 1, view(keys), ctypes.c_uint64(groups)
-    library.call("wf_reduce_by_key_many", statistics, len(ops), *inputs, library.options)
-    return results[0]
+    inputs = statistics, len(ops), view(x), None, 1, view(keys), ctypes.c_uint64(groups)
+
+    def call() -> Floats:
+        results = [np.empty(shape, each) for each in types]
+        for statistic, each in zip(statistics, results):
+            statistic.results = each.ctypes.data
+        library.call("wf_reduce_by_key_many", *inputs, library.options)
+        return results[0]
+
+    return call
 
 
 def checked_sum(library: Library, x: Floats, keys: Keys, groups: int) -> Rival:
     """Some of the sums must have the bits of the whole-array path."""
-    ours = partial(by_key, library, {WF_SUM: False}, x, keys, groups)
+    ours = by_key(library, {WF_SUM: False}, x, keys, groups)
     results, alone = ours().reshape(groups, -1), np.empty(1, x.dtype)
     output = ctypes.c_void_p(alone.ctypes.data), TYPES[x.dtype.name]
     for key in keys[:: keys.size // CHECKED_GROUPS]:
@@ -77,7 +89,7 @@ def checked_sum(library: Library, x: Floats, keys: Keys, groups: int) -> Rival:
 
 
 def race(ours: Rival, others: list[Rival | None], rounds: int = ROUNDS) -> str:
-    """Our time, and each other's over it. A pause lets the threads of the last rival fall asleep."""
+    """Our time, and each other's over it. A pause lets the last rival's threads sleep."""
     pause = 0.02 if rounds == ROUNDS else 0
     mine, *theirs = median_seconds([ours, *filter(None, others)], rounds, pause)
     ratios = (f"{theirs.pop(0) / mine:.2f}" if other else "" for other in others)
@@ -114,7 +126,9 @@ def heading(*titles: str) -> None:
 
 
 def compare_vectors(library: Library, random: np.random.Generator, x: Floats) -> None:
-    heading("Groups", "Keys", "`sum`", "`np.bincount`", "DuckDB", "Polars", "`stats`", "Any exponent")
+    heading(
+        "Groups", "Keys", "`sum`", "`np.bincount`", "DuckDB", "Polars", "`stats`", "Any exponent"
+    )
     wild = random.integers(0, 0x7FF << 52, x.size).view(np.float64)
     np.copysign(wild, x, out=wild)
     for groups in (100, 10**6):
@@ -123,7 +137,7 @@ def compare_vectors(library: Library, random: np.random.Generator, x: Floats) ->
             others = [
                 partial(np.bincount, keys, x, groups),
                 *group_bys(x, keys),
-                partial(by_key, library, STATS, x, keys, groups),
+                by_key(library, STATS, x, keys, groups),
                 checked_sum(library, wild, keys, groups),
             ]
             cells = race(checked_sum(library, x, keys, groups), others)
@@ -185,6 +199,7 @@ def main() -> None:
     print(f"{processor_name()}, {len(os.sched_getaffinity(0))} cores; {', '.join(peers)}.")
     print("Our time in ms, and then each other time over that; medians, with `i64` keys.")
     print("The first table is for 3 * 10⁷ normal `f64`, and its last two columns are our own.")
+    print("Our calls go through `ctypes`, whose time is included.")
     x = random.standard_normal(3 * 10**7)
     compare_vectors(library, random, x)
     compare_shapes(library, random, x)

@@ -362,6 +362,21 @@ static void scaled_sums_are_exact(void **state) {
     check(&asked);
 }
 
+/* Sums of halves are exact here, in runs of one key and out of them. */
+static void long_sums_keep_their_special_values_and_counts(void **state) {
+    use_tier(state);
+    for (int order = 0; order < 2 * KEY_KINDS; order++) {
+        problem asked = vector_problem(9001, 9, order % 2 ? WF_F32 : WF_F64,
+                                       WF_KEEP(WF_SUM) | WF_KEEP(WF_MEAN));
+        asked.has_mask = order == 3;
+        fill(&asked, WF_SAMPLE_LOGNORMAL, (key_kind)(order / 2), 1);
+        wf_sample_store(xs, 5, asked.type, -INFINITY);
+        /* A NaN whose upper half is an infinity. */
+        wf_sample_store_bits(xs, 8999, asked.type, order % 2 ? 0x7f800001 : 0x7ff0000000000001);
+        check(&asked);
+    }
+}
+
 static void old_integers_count_in_full(void **state) {
     use_tier(state);
     for (wf_type type = WF_I8; type <= WF_U64; type++) {
@@ -384,6 +399,7 @@ int main(void) {
         ON_EVERY_TIER(they_are_exact_without_the_exception_flags),
         ON_EVERY_TIER(the_end_of_a_product_counts),
         ON_EVERY_TIER(scaled_sums_are_exact),
+        ON_EVERY_TIER(long_sums_keep_their_special_values_and_counts),
         ON_EVERY_TIER(old_integers_count_in_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,6 +62,17 @@ typedef void wf_scatter_kernel(const wf_fast_plan *plan, const wf_binned *values
 typedef void wf_scatter_rows_kernel(const wf_fast_plan *plan, const wf_binned *values,
                                     const wf_bins *bins);
 
+/* Plain sums of the upper 26 bits of some doubles, and of their lower 27. That leaves each sum
+ * about 26 bits for the spread of the exponents, so they are mostly exact. */
+typedef struct wf_halves {
+    double sum[2];
+    uint64_t count, padding;
+} wf_halves;
+
+/* As wf_scatter_kernel for a sum, with no weights, into those, whose spare ones start at `spare`.
+ * It raises the inexact flag unless they are exact. */
+typedef void wf_scatter_halves_kernel(const wf_binned *values, wf_halves *halves, size_t spare);
+
 /* Sets `count` slots from `slot` on to the bins from `first` on, and may spoil a vector more. Each
  * element adds `lost` to the bound of its sum and to that of its product. */
 typedef void wf_collect_kernel(uint32_t keeps, const wf_bins *bins, size_t first, size_t count,

@@ -3,6 +3,7 @@
  *
  * A term is added to a bin's high part by a two-sum, and that addition's error to the low part by
  * another. Only the second one's error is lost, and its magnitude is added to the bound. */
+#include "core/integers.h"
 #include "cpu/kernels/element.h"
 #include "cpu/kernels/slot_vectors.h"
 
@@ -176,11 +177,11 @@ SPECIALISED void scatter_sums(scattering job, const wf_binned *values, wf_bins b
 }
 
 /* Whether the first bins come in runs that repay a wrong guess at the end of each. */
-static bool has_runs(const scattering *job) {
+static bool has_runs(const uint64_t *bin, size_t count) {
     enum { SAMPLE = 64, SHORTEST_RUN = 8 };
-    if (job->count <= SAMPLE) return false;
+    if (count <= SAMPLE) return false;
     size_t runs = 0;
-    for (size_t i = 0; i < SAMPLE; i++) runs += job->bin[i] != job->bin[i + 1];
+    for (size_t i = 0; i < SAMPLE; i++) runs += bin[i] != bin[i + 1];
     return runs <= SAMPLE / SHORTEST_RUN;
 }
 
@@ -195,25 +196,30 @@ static void find_ranks(wf_ordering ordering, const uint64_t *bits, size_t count,
                      (vector_u64)key_of(load_up_to(bits + i, count - i), &ordering) ^ SIGN_BIT);
 }
 
+/* Each element's bin. What is left out goes to the spare ones in turn, so that no addition waits
+ * for the last. */
+static const uint64_t *divert_unused(const wf_binned *values, size_t spare,
+                                     uint64_t *restrict diverted) {
+    const uint64_t *bin = values->bin;
+    if (!find_used(values, diverted)) return bin;
+    for (size_t i = 0, count = values->rows; i < count; i++)
+        diverted[i] = (bin[i] & diverted[i]) | ((spare + i % WF_SPARE_BINS) & ~diverted[i]);
+    return diverted;
+}
+
 void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf_bins *bins) {
     enum { NEAR_WORDS = 8192 };
     uint64_t diverted[WF_SCATTERED_ELEMENTS], ranks[2][WF_SCATTERED_ELEMENTS];
     double product[WF_SCATTERED_ELEMENTS], rest[WF_SCATTERED_ELEMENTS];
     const size_t count = values->rows;
     scattering job = {count,
-                      values->bin,
+                      divert_unused(values, bins->count, diverted),
                       values->x,
                       product,
                       rest,
                       values->weight ? *values->weight : 1,
                       .position = values->position,
                       .is_far = bins->count * bins->step > NEAR_WORDS};
-    /* What is left out goes to the spare bins in turn, so that no addition waits for the last. */
-    if (find_used(values, diverted)) {
-        for (size_t i = 0, spare = bins->count; i < count; i++)
-            diverted[i] = (job.bin[i] & diverted[i]) | ((spare + i % WF_SPARE_BINS) & ~diverted[i]);
-        job.bin = diverted;
-    }
     for (size_t i = 0; i < count && (plan->keeps & WF_FAST_ANY_PRODUCT); i += F64_LANES) {
         const wf_pair exact = wf_two_product((vector_f64)load_up_to(values->x + i, count - i),
                                              (vector_f64)load_up_to(values->y + i, count - i));
@@ -231,7 +237,7 @@ void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf
         memset(product, 0, sizeof product);
         memset(rest, 0, sizeof rest);
     }
-    switch (2 * sums + has_runs(&job)) {
+    switch (2 * sums + has_runs(job.bin, count)) {
     case 0: scatter_sums(job, values, *bins, 0, false); break;
     case 1: scatter_sums(job, values, *bins, 0, true); break;
     case 2: scatter_sums(job, values, *bins, 1, false); break;
@@ -241,12 +247,46 @@ void KERNEL(scatter)(const wf_fast_plan *plan, const wf_binned *values, const wf
     }
 }
 
+void KERNEL(scatter_halves)(const wf_binned *shared_values, wf_halves *halves, size_t spare) {
+    enum { STRETCH = 8, LOWER_BITS = (1 << 27) - 1 };
+    const wf_binned values = *shared_values;
+    const size_t count = values.rows;
+    uint64_t diverted[WF_SCATTERED_ELEMENTS];
+    double upper[WF_SCATTERED_ELEMENTS], lower[WF_SCATTERED_ELEMENTS];
+    const uint64_t *bin = divert_unused(shared_values, spare, diverted);
+    for (size_t i = 0; i < count; i += F64_LANES) {
+        const vector_f64 x = (vector_f64)load_up_to(values.x + i, count - i);
+        const vector_f64 top = (vector_f64)((vector_i64)x & ~(int64_t)LOWER_BITS);
+        vector_store(upper + i, (vector_u64)top);
+        /* An infinity has no lower half, rather than a NaN. */
+        vector_store(lower + i, (vector_u64)((vector_i64)(x - top) & (x != top)));
+    }
+    const bool in_runs = has_runs(bin, count);
+    for (size_t i = 0; i < count;) {
+        if (i % STRETCH == 0) prefetch_streams(&values, i);
+        if (in_runs || count - i < STRETCH) {
+            const size_t first = i, end = wf_smaller(i / STRETCH * STRETCH + STRETCH, count);
+            two_doubles sum = {upper[i], lower[i]};
+            while (++i < end && bin[i] == bin[first]) sum += (two_doubles){upper[i], lower[i]};
+            *(two_doubles *)halves[bin[first]].sum += sum;
+            halves[bin[first]].count += i - first;
+            continue;
+        }
+        wf_halves *to[STRETCH];
+        UNROLLED for (size_t j = 0; j < STRETCH; j++) to[j] = halves + bin[i + j];
+        UNROLLED for (size_t j = 0; j < STRETCH; j++, i++) {
+            *(two_doubles *)to[j]->sum += (two_doubles){upper[i], lower[i]};
+            to[j]->count++;
+        }
+    }
+}
+
 /* ---- Rows ------------------------------------------------------------------------------------ */
 
 /* One vector of columns, in some consecutive rows that go to the same bins. */
 typedef struct strip {
+    vector_u64 lanes; /* that are within the rows */
     size_t row, rows, column, width, bin;
-    vector_u64 lanes;     /* that are within the rows */
     const uint64_t *used; /* or NULL */
 } strip;
 

@@ -106,6 +106,7 @@ typedef struct wf_cpu_kernels {
     wf_finish_kernel *finish;
     wf_scatter_kernel *scatter;
     wf_scatter_rows_kernel *scatter_rows;
+    wf_scatter_halves_kernel *scatter_halves;
     wf_collect_kernel *collect;
 } wf_cpu_kernels;
 

@@ -278,7 +278,7 @@ static void reduce_together(schedule *job, const wf_keyed_block *block) {
     /* With sorted keys, a long share touches few of a table's pages. */
     share.claimed_items = wf_divide_up(
         is_mapped(job) ? wf_divide_up(elements, readers)
-                       : wf_smaller(elements / readers / 4, 4 * (uint64_t)CLAIMED_ELEMENTS),
+                       : wf_smaller(elements / readers / 2, 4 * (uint64_t)CLAIMED_ELEMENTS),
         block->columns);
     if (share.tables) wf_pool_run(readers, read_share, &share);
     if (!share.table_count || job->has_bad_key || wf_interrupted()) job->has_failed = true;

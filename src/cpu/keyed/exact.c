@@ -137,8 +137,10 @@ static void add_chunks(void *context, uint32_t worker) {
 
 static void sort_chunks(exact_job *job, uint32_t threads) {
     job->totals = calloc(threads, sizeof(wf_aggregate *));
-    job->has_failed = !job->totals;
-    if (job->has_failed) return;
+    if (!job->totals) {
+        job->has_failed = true;
+        return;
+    }
     wf_pool_run(threads, add_chunks, job);
     for (uint64_t i = 0, number = 0; i < job->wanted_count && !job->has_failed && !wf_interrupted();
          i++) {

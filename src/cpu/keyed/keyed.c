@@ -41,7 +41,7 @@ static wf_status run_fast_path(keyed_job *job, uint32_t keeps, wf_keyed_judge *j
                                uint32_t threads) {
     wf_keyed_layout *layout = &job->layout;
     const uint64_t words = layout->slabs * layout->groups * layout->width / 64 + 1;
-    job->undecided = calloc(words, sizeof(uint64_t));
+    job->undecided = calloc(words, sizeof *job->undecided);
     layout->budget -= wf_smaller(words * sizeof(uint64_t), layout->budget);
     if (!job->undecided) return wf_keyed_failure();
     job->pass.layout = layout;
@@ -214,10 +214,10 @@ static bool round_slots(const wf_keyed_pass *pass, uint64_t first, size_t count,
                         wf_fast_scratch *scratch) {
     keyed_job *job = pass->context;
     wf_slots *slots = &scratch->slots;
+    slots->any_undecided = 0;
     uint64_t *places = job->layout.is_in_order ? NULL : wf_keyed_buffer(scratch, 0);
     if (places) wf_place_outputs(&job->layout, first, count, places);
     if (job->old_type) add_old_results(job, first, places, count, scratch);
-    slots->any_undecided = 0;
     for (uint32_t i = 0; i < job->rounding.count; i++) {
         const wf_output *output = &job->rounding.outputs[i];
         const uint64_t flag = (uint64_t)1 << i;
@@ -328,7 +328,7 @@ wf_status wf_cpu_round_keyed(const wf_keyed *keyed, const wf_output *outputs, ui
                              uint32_t threads, int *outcome) {
     /* With this many groups for each key, renumbering takes less time than their bins would. */
     enum { SPARSE = 2 };
-    keyed_job job = {.rounding = {outputs, count},
+    keyed_job job = {.rounding = {.outputs = outputs, .count = count},
                      .old_type = keyed->adds_to_results ? type_of(outputs->spec.format) : 0};
     wf_tier tier;
     wf_status status = wf_tier_current(&tier);

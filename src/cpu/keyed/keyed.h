@@ -167,6 +167,7 @@ typedef struct wf_keyed_table {
     uint32_t exceptions;
     bool has_rounded; /* an integer, on the way to a product */
     bool has_bad_key;
+    uint32_t pause, pause_left; /* the tries at plain sums to leave out, after they have failed */
 } wf_keyed_table;
 
 /* Adds items `first` to `end` - 1, which come after all that the table has had. Needs the default

@@ -1,6 +1,7 @@
 /* Reads the items of a block into a table of bins: makes their elements into doubles, finds each
  * one's bin, and calls the kernels. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/kernels/exceptions.h"
 #include "cpu/keyed/keyed.h"
@@ -16,6 +17,7 @@ typedef struct reader {
     wf_fast_scratch *scratch;
     wf_scatter_kernel *scatter; /* or that for rows */
     wf_staging staging;
+    wf_halves *halves; /* where values go instead of the bins, or NULL */
 } reader;
 
 /* ---- Values ---------------------------------------------------------------------------------- */
@@ -79,6 +81,12 @@ static void add_values(const reader *self, uint64_t position, wf_binned values) 
     values.x = data[WF_X];
     values.mask = data[WF_MASK];
     values.skip_nan = wf_may_skip_nans(task);
+    if (self->halves) {
+        values.y = values.x;
+        wf_cpu_kernels_for(self->layout->tier, WF_F64)
+            ->scatter_halves(&values, self->halves, self->table->bins.count);
+        return;
+    }
     bool is_long = false;
     if (self->pass->is_scaled) {
         scale(values.x, count, doubles);
@@ -179,6 +187,75 @@ static void read_in_order(const reader *self, uint64_t first, size_t rows) {
     const uint64_t row = self->block->slab * length + first;
     look_ahead(self, row, rows, &values);
     add_values(self, row * width, values);
+}
+
+/* Adds the block's rows `first` to `end` - 1. With halves, it stops at any that is inexact. Returns
+ * whether it has added them all. */
+static bool read_rows(const reader *self, uint64_t first, uint64_t end) {
+    const size_t most = WF_SCATTERED_ELEMENTS / self->layout->width;
+    for (; first < end; first += most) {
+        read_in_order(self, first, wf_smaller(end - first, most));
+        if (self->table->has_bad_key || (self->halves && wf_take_exceptions(self->halves)))
+            return false;
+    }
+    return true;
+}
+
+/* Adds those rows by way of plain sums, which take a third of the instructions, if they are exact.
+ */
+static bool read_in_halves(reader *self, uint64_t first, uint64_t end) {
+    const wf_bins *bins = &self->table->bins;
+    /* The slots are idle until the block has been read. */
+    wf_halves *halves = (wf_halves *)self->scratch->slots.partial;
+    _Static_assert((WF_MOST_SLOTS + WF_SPARE_BINS) * sizeof *halves <= sizeof(wf_partials),
+                   "they fit");
+    self->halves = memset(halves, 0, (bins->count + WF_SPARE_BINS) * sizeof *halves);
+    const bool is_exact = read_rows(self, first, end);
+    self->halves = NULL;
+    if (!is_exact) return false;
+    uint64_t *numbers = wf_keyed_buffer(self->scratch, BINS);
+    double *terms = (double *)wf_keyed_buffer(self->scratch, DOUBLES);
+    const uint64_t weight = 0;
+    wf_binned values = {0, 1, terms, terms, .bin = numbers, .weight = &weight};
+    for (size_t bin = 0; bin < bins->count; bin++) {
+        bins->field[WF_BIN_COUNT][bin * bins->step] += halves[bin].count;
+        for (int half = 0; half < 2 && halves[bin].count; half++) {
+            numbers[values.rows] = bin;
+            terms[values.rows++] = halves[bin].sum[half];
+        }
+        if (values.rows < WF_SCATTERED_ELEMENTS && bin + 1 < bins->count) continue;
+        self->scatter(&self->pass->plan, &values, bins);
+        values.rows = 0;
+    }
+    self->table->exceptions |= wf_take_exceptions(self->table);
+    return true;
+}
+
+/* Halves take so many rows at a time that each bin gets a few dozen. Each time that they fail, they
+ * are left alone for longer. */
+static void read_unsorted(reader *self, uint64_t first, uint64_t end) {
+    enum { ELEMENTS_PER_BIN = 32, FEWEST_ELEMENTS = 8192, LONGEST_PAUSE = 256 };
+    const wf_fast_plan *plan = &self->pass->plan;
+    wf_keyed_table *table = self->table;
+    const uint64_t width = self->layout->width, repaying = ELEMENTS_PER_BIN * table->bins.count;
+    const uint64_t rows = wf_larger(repaying, FEWEST_ELEMENTS) / width;
+    if (plan->keeps == WF_FAST_SUM && plan->type == WF_F64 && !self->pass->is_scaled &&
+        table->bins.count <= WF_MOST_SLOTS && wf_exceptions_work()) {
+        for (; first < end && 2 * (end - first) * width >= repaying; first += rows) {
+            const uint64_t stop = wf_smaller(first + rows, end);
+            if (table->pause_left) {
+                table->pause_left--;
+            } else if (read_in_halves(self, first, stop)) {
+                table->pause /= 2;
+                continue;
+            } else {
+                table->pause_left = table->pause;
+                table->pause = (uint32_t)wf_smaller(2 * table->pause + 1, LONGEST_PAUSE);
+            }
+            if (!read_rows(self, first, stop)) return;
+        }
+    }
+    read_rows(self, first, end);
 }
 
 /* ---- Sorted rows ----------------------------------------------------------------------------- */
@@ -284,15 +361,13 @@ void wf_read_block(const wf_keyed_pass *pass, const wf_keyed_block *block, uint6
                    table,
                    scratch,
                    block->order ? kernels->scatter_rows : kernels->scatter,
-                   {layout->task,
-                    layout->tier,
-                    pass->plan.type,
-                    false,
-                    {true, pass->plan.keeps & WF_FAST_PRODUCTS}}};
+                   .staging = {layout->task,
+                               layout->tier,
+                               pass->plan.type,
+                               false,
+                               {true, pass->plan.keeps & WF_FAST_PRODUCTS}}};
     if (!block->order) {
-        const size_t most = WF_SCATTERED_ELEMENTS / layout->width;
-        for (; first < end && !table->has_bad_key; first += most)
-            read_in_order(&self, first, wf_smaller(end - first, most));
+        read_unsorted(&self, first, end);
         return;
     }
     const uint64_t each = block->items / block->slabs, start = block->order->start[block->key];
