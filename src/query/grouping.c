@@ -147,7 +147,8 @@ static bool prepare_values(const wf_grouping *grouping, worker *own, const wf_ro
                            uint32_t number, wf_error *error) {
     const int32_t *runs = grouping->runs[number].of;
     wf_row_values *values = &own->values[number];
-    *values = (wf_row_values){run_of(rows, runs[WF_ROLE_X]), run_of(rows, runs[WF_ROLE_Y]),
+    *values = (wf_row_values){rows->numbers + (size_t)runs[WF_ROLE_X] * rows->stride,
+                              run_of(rows, runs[WF_ROLE_Y]),
                               grouping->selections[number].into->group_column};
     /* A fraction makes its column floating, even in a row that is left out. */
     own->has_floats[number] = own->has_floats[number] || wf_has_fractions(values->x, rows->count) ||
