@@ -134,7 +134,7 @@ class Keys(Tables):
         rng = random.Random(1)
         names = [f"{'long name ' * (n % 4)}{n}" for n in range(30_000)]
         rows = [(rng.choice(names), rng.randrange(-999, 999)) for _ in range(70_000)]
-        groups = {}
+        groups: dict[str, list[tuple[int, int]]] = {}
         for index, (key, cents) in enumerate(rows):
             groups.setdefault(key, []).append((-cents, index))
         text = "k,v\n" + "".join(f"{key},{cents / 100}\n" for key, cents in rows)

@@ -40,7 +40,7 @@ class Keyed(Case):
         self.write(fortran(values, "i16", shape), "f.npy")
         for axis, name in itertools.product(range(3), ("c.npy", "f.npy")):
             keys = [i % 2 for i in range(shape[axis])]
-            sums = {}
+            sums: dict[tuple[int, ...], int] = {}
             for place, value in zip(itertools.product(*map(range, shape)), values):
                 result = (*place[:axis], keys[place[axis]], *place[axis + 1 :])
                 sums[result] = sums.get(result, 0) + value
