@@ -1,4 +1,4 @@
-add_library(warpfold_test_ways STATIC problems.c calls.c ways.c)
+add_library(warpfold_test_ways STATIC problems.c keyed_problems.c calls.c ways.c)
 target_link_libraries(warpfold_test_ways PUBLIC warpfold_test_child)
 
 foreach(topic accumulators arguments async bools callers failures group_refusals groups if_empty
@@ -14,5 +14,5 @@ foreach(topic numbers number_states)
 endforeach()
 set_tests_properties(reduce_failures PROPERTIES RUN_SERIAL ON) # it fills a GPU's memory
 
-warpfold_test(reduce_keys test_keys.c keyed_problems.c LIBRARIES warpfold_test_ways)
+warpfold_test(reduce_keys test_keys.c LIBRARIES warpfold_test_ways)
 warpfold_test(reduce_key_calls test_key_calls.c LIBRARIES warpfold_test_ways)

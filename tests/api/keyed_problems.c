@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/types.h"
-#include "samples/random.h"
 
 enum { X, Y, MASK, OPERANDS };
 
@@ -23,6 +22,35 @@ static void *allocate(uint64_t count, size_t size) {
     void *memory = calloc(count + 1, size);
     assert_non_null(memory);
     return memory;
+}
+
+keyed_problem problem_for(wf_device *device, shape_kind shape, wf_random *random) {
+    static const wf_type key_types[] = {WF_I32, WF_I64, WF_U32, WF_U64,
+                                        WF_U16, WF_I16, WF_U8,  WF_I8};
+    wf_device_info info = {.size = sizeof info};
+    assert_ok(wf_device_get_info(device, &info));
+    /* A GPU's planner deals and sorts only inputs of half this length or more. */
+    const uint64_t count = ((uint64_t)(info.multiprocessors ? info.multiprocessors : 4) << 14) +
+                           wf_random_below(random, 999);
+    const uint64_t table =
+        info.max_shared_bytes_per_block ? info.max_shared_bytes_per_block / 64 : 999;
+    keyed_problem asked = {.outer = 1, .inner = 1, .floating = WF_F64};
+    asked.seed = wf_random_below(random, 1000000);
+    asked.keys = (key_kind)wf_random_below(random, KEY_KINDS);
+    const uint64_t groups[SHAPE_KINDS] = {
+        1 + asked.seed % 20, table / 2,  2 * table, count / 5, 9000, table, 30,
+        count / 300,         table / 100};
+    asked.groups = groups[shape];
+    if (shape == NARROW_ROWS) asked.inner = 2 + asked.seed % 14;
+    if (shape == SLABS) asked.inner = 1 + asked.seed % 3;
+    if (shape >= SLABS) asked.outer = shape == SLABS ? 400 : 1 + asked.seed % 2;
+    if (shape == WIDE_ROWS) asked.inner = (uint64_t[]){16, 37, 128, 300}[asked.seed / 2 % 4];
+    if (shape == WIDE_ROWS_IN_LONG_GROUPS) asked.inner = (uint64_t[]){260, 311}[asked.seed / 2 % 2];
+    asked.length = (shape == SPARSE ? 3001 : count) / asked.outer / asked.inner;
+    const uint64_t choices = asked.groups <= 128 ? 8 : asked.groups <= 1 << 15 ? 6 : 4;
+    asked.key_type = key_types[wf_random_below(random, asked.seed % 3 ? 2 : choices)];
+    if (asked.groups == 2) asked.key_type = WF_BOOL;
+    return asked;
 }
 
 /* ---- The data -------------------------------------------------------------------------------- */

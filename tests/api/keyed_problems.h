@@ -4,6 +4,7 @@
 #define WF_TESTS_API_KEYED_PROBLEMS_H
 
 #include "api/calls.h"
+#include "samples/random.h"
 
 typedef enum key_kind {
     UNIFORM_KEYS,
@@ -38,6 +39,24 @@ typedef struct keyed_problem {
     wf_options options;  /* the flags, the ddof and any map */
     uint64_t seed;
 } keyed_problem;
+
+/* Between them, these take every route of a GPU. */
+typedef enum shape_kind {
+    FEW_GROUPS,
+    ONE_TABLE,
+    A_FEW_TABLES,
+    MANY_GROUPS,
+    SPARSE,
+    NARROW_ROWS,
+    SLABS,
+    WIDE_ROWS,
+    WIDE_ROWS_IN_LONG_GROUPS,
+    SHAPE_KINDS
+} shape_kind;
+
+/* One of that kind for the device, with random keys. Its data and statistics are left to fill in.
+ */
+keyed_problem problem_for(wf_device *device, shape_kind shape, wf_random *random);
 
 /* A blocking call finds its own scratch. The others are asynchronous. */
 typedef enum scratch_offer { OWN_SCRATCH, LEAST_SCRATCH, SOME_SCRATCH, BEST_SCRATCH } scratch_offer;

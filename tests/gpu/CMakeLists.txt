@@ -1,6 +1,7 @@
 warpfold_test(gpu_axes test_axes.c)
 warpfold_test(gpu_capture test_capture.c)
 warpfold_test(gpu_groups test_groups.c)
+warpfold_test(gpu_keys test_keys.c LIBRARIES warpfold_test_ways)
 warpfold_test(gpu_plan test_plan.c)
 warpfold_test(gpu_redo test_redo.c)
 warpfold_test(gpu_sum test_sum.c)
