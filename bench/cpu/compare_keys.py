@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -66,7 +67,7 @@ def by_key(
     inputs = statistics, len(ops), view(x), None, 1, view(keys), ctypes.c_uint64(groups)
 
     def call() -> Floats:
-        results = [np.empty(shape, each) for each in types]
+        results: list[npt.NDArray[Any]] = [np.empty(shape, each) for each in types]
         for statistic, each in zip(statistics, results):
             statistic.results = each.ctypes.data
         library.call("wf_reduce_by_key_many", *inputs, library.options)
