@@ -10,7 +10,8 @@
 /* A reduction's operands, with their keys as the library takes them. */
 typedef struct keyed {
     wf_operands in;
-    wf_array keys; /* whose data is to be freed */
+    wf_array keys;
+    void *copy; /* their memory, or NULL */
     uint64_t groups;
 } keyed;
 
@@ -48,7 +49,7 @@ static uint64_t count_of(const wf_array *array) {
 static wf_status renumber(const wf_array *given, int64_t first, keyed *call) {
     const uint64_t count = count_of(given), groups = call->groups;
     const wf_type type = groups <= 1 << 16 ? WF_U16 : groups <= UINT32_MAX ? WF_U32 : WF_U64;
-    void *copy = calloc(count + 1, wf_type_size(type));
+    void *copy = call->copy = calloc(count + 1, wf_type_size(type));
     call->keys = wf_vector(copy, count, type);
     if (!copy) return wf_private_fail(WF_ERROR_MEMORY, "out of host memory for the keys");
     const uint64_t length = given->shape[given->rank - 1];
@@ -82,7 +83,7 @@ static wf_status view_keys(wf_descriptor keys, const int *dim, const wf_array *x
 static wf_status read_call(const wf_operand_arguments *given, wf_descriptor keys,
                            const int *first_key, const wf_integers *shape, const char *name,
                            keyed *call) {
-    call->keys.data = NULL;
+    call->copy = NULL;
     wf_status status = wf_fortran_operands(given, &call->in);
     if (status) return status;
     const wf_array *x = &call->in.x;
@@ -102,7 +103,7 @@ static wf_status read_call(const wf_operand_arguments *given, wf_descriptor keys
 }
 
 static wf_status finish_call(keyed *call, wf_status status) {
-    free((void *)call->keys.data);
+    free(call->copy);
     return status;
 }
 
