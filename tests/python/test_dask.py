@@ -140,6 +140,11 @@ class Chunkings(Case):
             found = warpfold.stats(da.from_array(x, (2, 2, 2)), 1, by=da.from_array(keys, 5))
             self.assert_same(found, warpfold.stats(x, 1, by=keys))
 
+    def test_keys_beside_an_axis_of_1_with_an_empty_chunk(self):
+        x, by = small((3, 1)), np.array([1, 0, 1])
+        lazy = da.from_array(x, ((2, 1), (0, 1)))
+        self.assert_same(warpfold.sum(lazy, 0, by=by), warpfold.sum(x, 0, by=by))
+
     def test_keys_of_unknown_sizes(self):
         x, by = small(30), np.arange(30) % 2
         lazy, keys = da.from_array(x, 7), da.from_array(by, 7)

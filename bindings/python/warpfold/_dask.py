@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
@@ -69,7 +70,12 @@ def reduce(
     if by is not None:
         x = x if x.ndim else x[None]
         given["by"] = _along_axes(by, x, axis)
-    operands = {key: _aligned(key, value, x) for key, value in given.items() if value is not None}
+    axes = axes_of(axis, x.ndim)
+    operands = {
+        key: _aligned(key, value, x, axes if key == "by" else range(x.ndim))
+        for key, value in given.items()
+        if value is not None
+    }
     onto = None
     if by is not None and _keys.is_array(initial):
         onto, initial = da.asanyarray(initial), None
@@ -105,7 +111,6 @@ def reduce(
             raise TypeError(
                 f"for a Dask array, initial is a float or fits 64 bits, not {initial!r}"
             )
-    axes = axes_of(axis, x.ndim)
     is_placed = any(row.result == "index" for row in rows) and _needs_placing(x, axes)
     # An error names a key's position, if that is known.
     has_strides = is_placed or (by is not None and not any(math.isnan(x.shape[d]) for d in axes))
@@ -147,8 +152,8 @@ def _may_match(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
     )
 
 
-def _aligned(name: str, operand: Array, x: da.Array) -> da.Array:
-    """The operand in x's chunks, but with one chunk along each axis where it is broadcast."""
+def _aligned(name: str, operand: Array, x: da.Array, along: Container[int]) -> da.Array:
+    """The operand in x's chunks along those axes, but with one chunk wherever it is broadcast."""
     array = da.asanyarray(operand)
     mismatch = f"{name} has the shape {array.shape}, which can't be broadcast to {x.shape}"
     if array.ndim > x.ndim:
@@ -156,7 +161,7 @@ def _aligned(name: str, operand: Array, x: da.Array) -> da.Array:
     array = array[(None,) * (x.ndim - array.ndim)]
     chunks = {}
     for d, (extent, full) in enumerate(zip(array.shape, x.shape, strict=True)):
-        if extent == full:
+        if extent == full and d in along:
             chunks[d] = x.chunks[d]
         elif extent == 1:
             chunks[d] = (1,)
