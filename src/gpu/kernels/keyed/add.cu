@@ -92,10 +92,8 @@ KEYED_KERNEL(wf_positions_kernel, WF_TABLE_THREADS, 1) {
         __syncthreads();
     }
     const uint32_t step = warps_in_grid() * TILE;
-    lookahead ahead = look_at(&params, &keyed, keyed.first + warp_in_grid() * TILE, step);
 #pragma unroll 1
     for (uint32_t at = warp_in_grid() * TILE; at < keyed.count; at += step) {
-        if (at + step + TILE <= keyed.count) look_ahead(&ahead);
         keyed_tile in;
         load_tile(&in, &params, &keyed, keyed.first + at, keyed.count - at);
         drop_outputs(&in);

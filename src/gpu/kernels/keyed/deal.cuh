@@ -134,23 +134,16 @@ DEVICE void deal_elements(const wf_group_params *params, const wf_keyed_params *
     const wf_deal_plan *deal = &keyed->deal;
     if (!*deal->is_dealt) return;
     const dealer mine = lay_out_dealer(deal);
-    const uint32_t key_bytes = streamed_key_bytes(keyed);
 #pragma unroll 1
     for (uint32_t part = threadIdx.x; part < deal->parts; part += blockDim.x)
         mine.cursors[part] = 0;
 #pragma unroll 1
     for (uint32_t at = blockIdx.x * deal->tile; at < keyed->count; at += gridDim.x * deal->tile) {
-        const uint32_t count = min(keyed->count - at, deal->tile),
-                       next = at + gridDim.x * deal->tile;
-        prefetch((const char *)params->within.data[0] + (keyed->first + at) * STREAMED_BYTES,
-                 count * STREAMED_BYTES);
+        const uint32_t count = min(keyed->count - at, deal->tile);
         __syncthreads(); /* the counts are zero, and the last tile has been written */
         if (!threadIdx.x) *mine.used = 0;
         count_tile(mine.cursors, keyed, keyed->first + at, count);
         __syncthreads();
-        if (next < keyed->count)
-            prefetch(keyed->keys + (keyed->first + next) * key_bytes,
-                     min(keyed->count - next, deal->tile) * key_bytes);
         reserve_runs(&mine, deal);
         __syncthreads();
         sort_tile(&mine, params, keyed, keyed->first + at, count);
@@ -187,10 +180,6 @@ DEVICE void load_dealt_tile(keyed_tile *to, const wf_group_params *params, const
                    begin, end, (value)0);
     }
     load_dealt(to->output, deal->keys, first, begin, end, (uint32_t)LEFT_OUT);
-}
-
-DEVICE lookahead look_at_dealt(const wf_deal_plan *deal, uint32_t first, uint32_t step) {
-    return look_at_arrays(deal->values, sizeof(value), deal->keys, sizeof(uint16_t), first, step);
 }
 
 #endif

@@ -2,6 +2,15 @@
  * One generic compilation serves every type, map and number of operands. */
 #include "gpu/kernels/keyed/round.cuh"
 
+/* Asks the L2 cache for a line. Unlike a load that is issued early, this takes no registers. */
+DEVICE void prefetch_line(uint64_t address) {
+#ifdef WF_EMULATED
+    (void)address;
+#else
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#endif
+}
+
 DEVICE void clear_cell(const wf_keyed_params *keyed, uint32_t cell) {
     const wf_cell_layout *layout = &keyed->cell;
     for (uint32_t i = 0; i < layout->flags; i++) keyed->cells[cell * layout->flags + i] = 0;

@@ -10,7 +10,7 @@
     extern "C" __global__ void __launch_bounds__(threads, blocks)                                  \
         name(IN_PLACE(wf_group_params) params, IN_PLACE(wf_keyed_params) keyed)
 
-enum { TILE_ITEMS = WF_STRIDED_ITEMS, TILE = WF_KEYED_TILE, LINE_BYTES = 128 };
+enum { TILE_ITEMS = WF_STRIDED_ITEMS, TILE = WF_KEYED_TILE };
 #define NO_OUTPUT 0xffffffffu
 
 /* Without its sign extended. */
@@ -23,43 +23,6 @@ DEVICE uint64_t load_integer(const void *address, int bytes) {
 DEVICE uint64_t extend_integer(uint64_t bits, wf_format format) {
     const int spare = 64 - 8 * format.bytes;
     return format.is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits;
-}
-
-/* Asks the L2 cache for a line. Unlike a load that is issued early, this takes no registers. */
-DEVICE void prefetch_line(uint64_t address) {
-#ifdef WF_EMULATED
-    (void)address;
-#else
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#endif
-}
-
-/* Every thread of the block takes part. */
-DEVICE void prefetch(const void *start, uint32_t bytes) {
-#pragma unroll 1
-    for (uint32_t at = threadIdx.x * LINE_BYTES; at < bytes; at += blockDim.x * LINE_BYTES)
-        prefetch_line((uint64_t)start + at);
-}
-
-/* A lane's line of the tile that its warp is at, and the bytes to that of the warp's next tile. */
-struct lookahead {
-    uint64_t line;
-    uint32_t step; /* 0 if it has none */
-};
-
-/* Half of the lanes see to each array, whose elements have so many bytes; 0 leaves one out. */
-DEVICE lookahead look_at_arrays(const void *values, uint32_t value_bytes, const void *keys,
-                                uint32_t key_bytes, uint64_t first, uint32_t step) {
-    const bool has_keys = lane_index() >= WF_WARP / 2;
-    const uint32_t bytes = has_keys ? key_bytes : value_bytes;
-    const uint32_t offset = lane_index() % (WF_WARP / 2) * LINE_BYTES;
-    return lookahead{(uint64_t)(has_keys ? keys : values) + first * bytes + offset,
-                     offset < TILE * bytes ? step * bytes : 0};
-}
-
-DEVICE void look_ahead(lookahead *ahead) {
-    ahead->line += ahead->step;
-    if (ahead->step) prefetch_line(ahead->line);
 }
 
 /* Every lane takes part, and gets the sum over itself and the lanes below it. */
@@ -210,11 +173,6 @@ DEVICE void find_outputs_in_any_order(uint32_t *output, const wf_keyed_params *k
     if (!keyed->keys_in_runs || count < TILE ||
         !__all_sync(ALL_LANES, find_outputs_quickly<true>(output, keyed, first)))
         find_outputs(output, keyed, first, count);
-}
-
-/* The size of a key where there is one for each element, and else 0. */
-DEVICE uint32_t streamed_key_bytes(const wf_keyed_params *keyed) {
-    return keyed->is_vector ? keyed->key_format.bytes : 0;
 }
 
 /* ---- The end of a launch --------------------------------------------------------------------- */

@@ -90,15 +90,6 @@ DEVICE void load_tile_in_any_order(keyed_tile *to, const wf_group_params *params
     load_tile(to, params, keyed, first, count);
 }
 
-/* A generic kernel's elements may lie anywhere, so it prefetches none. */
-enum { STREAMED_BYTES = IS_GENERIC ? 0 : WF_ELEMENT_BYTES };
-
-DEVICE lookahead look_at(const wf_group_params *params, const wf_keyed_params *keyed,
-                         uint64_t first, uint32_t step) {
-    return look_at_arrays(params->within.data[0], STREAMED_BYTES, keyed->keys,
-                          streamed_key_bytes(keyed), first, step);
-}
-
 DEVICE number number_of(value bits, value_kind kind) {
     if (kind == FLOATING)
         return VALUE_BITS == 32 ? decode_float((uint32_t)bits) : decode_double(bits);

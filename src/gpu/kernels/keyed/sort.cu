@@ -61,11 +61,8 @@ KEYED_KERNEL(wf_count_parts_kernel, WF_TABLE_THREADS, 1) {
     __syncthreads();
     const uint32_t step = warps_in_grid() * TILE;
     bool is_in_order = keyed.is_vector;
-    lookahead ahead = look_at_arrays(nullptr, 0, keyed.keys, streamed_key_bytes(&keyed),
-                                     keyed.first + warp_in_grid() * TILE, step);
 #pragma unroll 1
     for (uint32_t at = warp_in_grid() * TILE; at < keyed.count; at += step) {
-        if (at + step + TILE <= keyed.count) look_ahead(&ahead);
         uint32_t output[TILE_ITEMS];
         find_outputs_in_any_order(output, &keyed, keyed.first + at, keyed.count - at);
         if (is_in_order)

@@ -118,19 +118,15 @@ DEVICE void empty_table(shared_cells table, const wf_keyed_params *keyed, const 
 
 /* ---- Filling it ------------------------------------------------------------------------------ */
 
+enum { BLOCK_TILE = WF_TABLE_THREADS * TILE_ITEMS };
+
 /* A warp's way through a block's elements. */
 struct filler {
     uint32_t at, begin, end; /* of the launch, or of the dealt arrays */
-    lookahead ahead;
-    uint32_t hot, turn; /* the first is counted from the slice's first key */
+    uint32_t hot, turn;      /* the first is counted from the slice's first key */
     window in_window;
     ordinary_range range;
 };
-
-DEVICE void move_on(filler *warp) {
-    warp->at += WF_TABLE_THREADS * TILE_ITEMS;
-    if (warp->at + (WF_TABLE_THREADS + WF_WARP) * TILE_ITEMS <= warp->end) look_ahead(&warp->ahead);
-}
 
 /* Looks at one key of each lane. One lane's, in turn, becomes the hot one if it is clearly commoner
  * there. Then this gives each key's cell. */
@@ -206,7 +202,7 @@ DEVICE void add_any_tile(filler *warp, shared_cells table, const wf_group_params
 DEVICE void add_plain_tiles(filler *warp, shared_cells table, const wf_group_params *params,
                             const wf_keyed_params *keyed, const slice *of) {
 #pragma unroll 1
-    for (; warp->at + TILE <= warp->end; move_on(warp)) {
+    for (; warp->at + TILE <= warp->end; warp->at += BLOCK_TILE) {
         keyed_fragment values;
         uint32_t key[TILE_ITEMS], cell[TILE_ITEMS];
         bool are_good = true;
@@ -237,21 +233,16 @@ DEVICE void add_plain_tiles(filler *warp, shared_cells table, const wf_group_par
 DEVICE void fill_table(shared_cells table, const wf_group_params *params,
                        const wf_keyed_params *keyed, const slice *of, uint32_t begin,
                        uint32_t end) {
-    enum { STEP = WF_TABLE_THREADS * TILE_ITEMS };
+    const window in = window_of(keyed);
     filler warp = {begin / RUN * RUN + warp_index() * TILE,
                    begin,
                    end,
-                   {},
                    NO_OUTPUT,
                    0,
-                   window_of(keyed),
-                   {}};
-    warp.range = range_of(&keyed->cell, &warp.in_window);
-    warp.ahead = of->is_dealt ? look_at_dealt(&keyed->deal, warp.at, STEP)
-                              : look_at(params, keyed, keyed->first + warp.at, STEP);
-    if (warp.at + STEP + TILE <= end) look_ahead(&warp.ahead);
+                   in,
+                   range_of(&keyed->cell, &in)};
 #pragma unroll 1
-    for (; warp.at < end; move_on(&warp)) {
+    for (; warp.at < end; warp.at += BLOCK_TILE) {
 #if !IS_GENERIC
         if (keyed->table.is_plain && (of->is_dealt || keyed->values_in_runs) && warp.at >= begin)
             add_plain_tiles(&warp, table, params, keyed, of);
