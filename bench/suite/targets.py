@@ -121,6 +121,49 @@ def gpu_calls() -> Iterator[Target]:
         yield Target("A call on 1,000 elements from Python", peer, 0.8, source)
 
 
+def gpu_keys() -> Iterator[Target]:
+    source = cells("gpu-keys", "vs reading", Vector=FLOATS, Groups="100|4,096")
+    yield Target("`sum` by key, up to 4,096 keys", "Reading the data and keys", 0.85, source)
+    for name, goal in (("f32", 1), ("f64", 0.8)):
+        source = cells("gpu-keys", "vs index_add_", Vector=name)
+        work = f"`sum` by key, 100 to 16,000,000 keys, `{name}`"
+        yield Target(work, "PyTorch", goal, source, label=f"sum by key, {name}")
+    source = Source("gpu-keys", "vs index_add_", {"Rows of 128": ".*"})
+    yield Target("`sum` of 2²³ rows of 128 into 2¹⁹", "PyTorch", 2.5, source, label="rows by key")
+    for work, column in (
+        ("`stats` by key", "stats"),
+        ("`sum` by key, any exponent", "Any exponent"),
+    ):
+        source = cells("gpu-keys", f"{column}: time")
+        yield Target(f"{work}: time", "`sum` of normal data", 4, source, is_ceiling=True)
+    for work, check in (
+        ("10⁵ `f32` into 10³ from Python", "True"),
+        ("The same, unchecked", "False"),
+    ):
+        source = cells("gpu-small-keys", "vs index_add_", Type="f32", check=check)
+        yield Target(work, "PyTorch", 0.6, source)
+    for work, data in (("normal data", "normal"), ("other data", "(?!normal$).*")):
+        source = cells("gpu-atomic", "Planes", Data=data)
+        yield Target(f"`wf_atomic_add` to planes, {work}", "`atomicAdd`", 0.4, source)
+
+
+def cpu_keys() -> Iterator[Target]:
+    work = "`sum` by key, 30,000,000 `f64` into 100 and 10⁶"
+    yield Target(work, "`np.bincount`", 1, cells("cpu-keys", "np.bincount"))
+    source = cells("xeon/cpu-keys", "np.bincount")
+    yield Target("The same, on 16 Xeon cores", "`np.bincount`", 1, source)
+    yield Target(work, "DuckDB, Polars", 1.5, cells("cpu-keys", "DuckDB|Polars"))
+    for work, column in (
+        ("`stats` by key", "stats"),
+        ("`sum` by key, any exponent", "Any exponent"),
+    ):
+        source = cells("cpu-keys", column)
+        yield Target(f"{work}: time", "`sum` of normal data", 4, source, is_ceiling=True)
+    for count, name, goal in (("1000", "10³", 2), ("1000000", "10⁶", 1)):
+        source = cells("cpu-by", "Ratio", Keys=count)
+        yield Target(f"`--by` on a 170 MB CSV, {name} text keys", "DuckDB", goal, source)
+
+
 def cpu_arrays() -> Iterator[Target]:
     source = cells("cpu-sum", "normal|half-zeros", Type=FLOATS)
     yield Target("`sum`, `f32` and `f64`", "A vector sum", 0.9, source, label="sum")
@@ -162,8 +205,8 @@ def cpu_others() -> Iterator[Target]:
 
 
 SECTIONS = {
-    "GPU": [*gpu_sums(), *gpu_statistics(), *gpu_groups(), *gpu_calls()],
-    "CPU": [*cpu_arrays(), *cpu_others()],
+    "GPU": [*gpu_sums(), *gpu_statistics(), *gpu_groups(), *gpu_calls(), *gpu_keys()],
+    "CPU": [*cpu_arrays(), *cpu_keys(), *cpu_others()],
 }
 
 

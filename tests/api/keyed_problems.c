@@ -172,9 +172,10 @@ static void find_truth(const arrays *all, wf_statistic *statistics, uint32_t cou
     }
     for (uint64_t i = all->count; i--;) sources[--offsets[output_of(all, i)]] = i;
     wf_array sorted[OPERANDS];
+    char *gathered[OPERANDS];
     for (int o = 0; o < OPERANDS; o++) {
         const size_t size = wf_type_size(all->type[o]);
-        char *to = size ? allocate(total, size) : NULL;
+        char *to = gathered[o] = size ? allocate(total, size) : NULL;
         for (uint64_t i = 0; i < total && size; i++)
             memcpy(to + i * size,
                    sources[i] < all->count ? all->operand[o] + sources[i] * size
@@ -205,7 +206,7 @@ static void find_truth(const arrays *all, wf_statistic *statistics, uint32_t cou
                 index[g] = (int64_t)(sources[offsets[g] + (uint64_t)index[g]] / all->asked->inner %
                                      all->asked->length);
     }
-    for (int o = 0; o < OPERANDS; o++) free((void *)sorted[o].data);
+    for (int o = 0; o < OPERANDS; o++) free(gathered[o]);
     free(offsets);
     free(sources);
 }

@@ -85,7 +85,8 @@ DEVICE uint64_t position_of(uint64_t element, const wf_keyed_params *keyed) {
  * Looking first spares many threads a queue for that word. */
 DEVICE void keep_first(uint64_t *complement, uint64_t position) {
     unsigned long long *word = (unsigned long long *)complement;
-    if (__ldcg(word) < ~position) atomicMax(word, (unsigned long long)~position);
+    const unsigned long long mine = ~position;
+    if (__ldcg(word) < mine) atomicMax(word, mine);
 }
 
 DEVICE_OUTLINED void note_bad_key(const wf_keyed_params *keyed, uint64_t element) {
