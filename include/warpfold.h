@@ -420,7 +420,8 @@ WF_API wf_status wf_reduce_segments_many(const wf_statistic *statistics, uint32_
  * without the others: rows of n x 3 with n keys give groups x 3. They follow wf_reduce_axes' rules.
  *
  * A key outside 0 to groups - 1 is WF_ERROR_ARGUMENT, even if it is masked. The message names the
- * first and its position, and with WF_ADD_TO_RESULTS the results keep their old values. */
+ * first and its position, and with WF_ADD_TO_RESULTS the results keep their old values. After any
+ * other failure, some of them may have been added to. */
 WF_API wf_status wf_reduce_by_key(wf_op op, const wf_array *x, const wf_array *y, uint32_t axes,
                                   const wf_array *keys, uint64_t groups, void *results,
                                   wf_type result_type, const wf_options *options);

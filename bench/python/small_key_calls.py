@@ -1,7 +1,7 @@
 """Times a small sum by key on the GPU from Python, beside PyTorch's index_add_.
 
-A time is the mean of many calls in a row, with one wait at their end. By default warpfold also waits
-in each call, to learn of a bad key; with check=False it doesn't, and nor does PyTorch.
+A time is the mean of many calls in a row, with one wait at their end. By default warpfold also
+waits in each call, to learn of a bad key; with check=False it doesn't, and nor does PyTorch.
 
 Usage: PYTHONPATH=build/python python3 bench/python/small_key_calls.py
 """
