@@ -91,6 +91,7 @@ static bool open_table(wf_data_file *file, wf_error *error) {
     if (!text) return wf_out_of_memory(error);
     if (!wf_csv_open(&file->source, &file->options->text, &text->table, error)) return false;
     file->decimal_mark = wf_csv_decimal_mark(text->table, &file->mark_is_known);
+    file->header_is_guessed = wf_csv_header_is_guessed(text->table);
     return true;
 }
 
@@ -146,6 +147,7 @@ static bool summarise(const wf_data_file *file, uint32_t request, wf_column_summ
         .numbers = found->numbers,
         .missing = found->missing,
         .skipped_words = file->options->text.skip_words ? found->words : 0,
+        .is_mostly_words = found->words - found->unclear > found->numbers + found->unclear,
         .is_numeric = wf_csv_holds_numbers(found) || (is_usable && found->numbers),
         .unit = found->unit};
     return is_usable;

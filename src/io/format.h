@@ -52,7 +52,8 @@ typedef struct wf_data_file {
     bool is_consumed;   /* a table or a single array has been read, which can be done only once */
     char decimal_mark;  /* of text: '.' or ','; else 0 */
     bool mark_is_known; /* some cell or option shows it, so it is no mere default */
-    char *columns;      /* each is the format's own struct, which starts with a wf_column */
+    bool header_is_guessed; /* nothing shows that the names are not a row of data */
+    char *columns;          /* each is the format's own struct, which starts with a wf_column */
     uint32_t column_count, column_capacity;
     uint32_t *by_name; /* the columns' indices in the order of their names, if they have names */
 } wf_data_file;
@@ -107,6 +108,7 @@ typedef struct wf_column_request {
 /* What reading a table's column found, besides its numbers. */
 typedef struct wf_column_summary {
     uint64_t numbers, missing, skipped_words;
+    bool is_mostly_words;
     bool is_numeric; /* it is meant as numbers, even if some cell is bad */
     wf_unit unit;
 } wf_column_summary;

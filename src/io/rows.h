@@ -46,6 +46,8 @@ typedef struct wf_row_sink {
     /* Runs for one piece at a time, in order, after its last batch. False if out of memory. */
     bool (*end_piece)(void *context, uint64_t rows, uint64_t lines_above);
     void *context;
+    bool may_count_rows; /* it does if none of the first `value_count` requests holds numbers */
+    uint32_t value_count;
 } wf_row_sink;
 
 #endif

@@ -1,31 +1,15 @@
 /* Applies the clauses to a batch of rows, one clause at a time: which rows are kept, and with which
- * keys. It also gathers what the dates show of their order, and settles that at the end. */
-#include <inttypes.h>
+ * keys. It also gathers what the cells show, for clause_checks.c. */
 #include <stdlib.h>
 
 #include "query/clauses.h"
 #include "state/state.h"
 
-enum { BOTH_READINGS = (1 << WF_READINGS) - 1, EXAMPLE_BYTES = 48 };
-
-/* The first cell of some kind. */
-typedef struct example {
-    uint64_t place; /* its piece and then its line there; 0 if there is none */
-    char text[EXAMPLE_BYTES];
-} example;
-
-/* What one clause's cells have shown. */
-typedef struct evidence {
-    example rules_out[WF_READINGS];
-    example depends;        /* on the reading */
-    example has_short_year; /* the rest is about such dates */
-    bool rules_out_year_first;
-    uint8_t first[2], last[2]; /* the complement of the least, and the greatest */
-} evidence;
+enum { BOTH_READINGS = (1 << WF_READINGS) - 1 };
 
 /* What a worker keeps for each clause. */
 typedef struct clause_memory {
-    evidence seen;
+    wf_evidence seen;
     wf_text *dates[WF_READINGS]; /* a batch's keys, if they are dates; each points into `spelled` */
     char (*spelled)[WF_DATE_BYTES];
 } clause_memory;
@@ -55,11 +39,14 @@ typedef struct pass {
 
 /* ---- Dates ----------------------------------------------------------------------------------- */
 
-/* A worker meets rows in the files' order. The cell is a date, so cutting it can do little harm. */
-static void keep_example(const pass *on, example *kept, size_t row) {
+/* A worker meets rows in the files' order. A long cell is cut between characters. */
+static void keep_example(const pass *on, wf_first_cell *kept, size_t row) {
     if (kept->place) return;
     kept->place = on->batch->piece << WF_PIECE_BITS | on->batch->rows->lines[row];
-    memcpy(kept->text, on->texts[row].bytes, wf_smaller(on->texts[row].size, EXAMPLE_BYTES - 1));
+    const wf_text text = on->texts[row];
+    size_t size = wf_smaller(text.size, sizeof kept->text - 1);
+    while (size && size < text.size && (text.bytes[size] & 0xc0) == 0x80) size--;
+    memcpy(kept->text, text.bytes, size);
 }
 
 static void cover(uint8_t range[2], uint8_t least_complement, uint8_t greatest) {
@@ -68,12 +55,13 @@ static void cover(uint8_t range[2], uint8_t least_complement, uint8_t greatest) 
 }
 
 static void take_evidence(const pass *on, const wf_date *date, size_t row) {
-    evidence *seen = &on->memory->seen;
+    wf_evidence *seen = &on->memory->seen;
     for (int reading = 0; reading < WF_READINGS; reading++)
         if (date->rules_out[reading]) keep_example(on, &seen->rules_out[reading], row);
-    if (!date->has_short_year) return;
-    keep_example(on, &seen->has_short_year, row);
-    seen->rules_out_year_first |= !date->may_be_year_first;
+    seen->settles[date->settles] = true;
+    seen->has_other_doubt |= date->doubt != on->clause->date.doubt;
+    if (date->doubt) keep_example(on, &seen->doubts[date->doubt], row);
+    if (date->doubt != WF_YEAR_MAY_LEAD_NAME) return;
     cover(seen->first, (uint8_t)~date->first, date->first);
     cover(seen->last, (uint8_t)~date->last, date->last);
 }
@@ -85,27 +73,31 @@ static void set_bad(const pass *on, size_t row, const char *problem) {
     if (!bad->problem) *bad = (wf_bad_text){problem, row, on->clause->text_run};
 }
 
-typedef enum date_cell { A_DATE, NO_DATE, BAD_DATE } date_cell;
+typedef enum date_cell { A_DATE, NO_DATE, COARSE_DATE, BAD_DATE } date_cell;
 
-/* A cell is bad if it isn't missing, and isn't a date with the fields down to `needed`. */
+/* Sets *problem unless the cell is missing, or is a date with the fields down to `needed`. */
 static date_cell read_cell(const pass *on, size_t row, wf_date_part needed, wf_date *date,
                            const char **problem) {
     static const char *const lacks[] = {[WF_MONTH] = "has no month", [WF_DAY] = "has no day"};
     const wf_text text = on->texts[row];
     const wf_csv_options *options = &on->all->query->text;
     if (options->missing_count && wf_is_missing_text(options, text)) return NO_DATE;
-    if (wf_read_date(text, on->all->order, date)) {
+    if (wf_read_date(text, on->all->format, date)) {
         take_evidence(on, date, row);
         if (date->finest >= needed || date->finest >= WF_DAY) return A_DATE;
-        *problem = lacks[date->finest + 1];
-        return BAD_DATE;
+        *problem = date->doubt == WF_YEAR_MAY_BE_SHORT
+                       ? "has no day, unless its year has two digits; if so, say so with "
+                         "--date-format YYMMDD or DDMMYY"
+                       : lacks[date->finest + 1];
+        return wf_has_likely_year(date) ? COARSE_DATE : BAD_DATE;
     }
-    *problem = on->all->order != WF_UNKNOWN_ORDER
+    if (wf_is_missing_text(options, text)) return NO_DATE;
+    *problem = on->all->query->date_format
                    ? "is not a date in the order of --date-format; correct either, or name it with "
                      "--missing"
                    : "is not a date; correct it, name it with --missing, or give the order of its "
                      "fields with --date-format";
-    return wf_is_missing_text(options, text) ? NO_DATE : BAD_DATE;
+    return BAD_DATE;
 }
 
 static bool spell_dates(const pass *on) {
@@ -122,7 +114,7 @@ static bool spell_dates(const pass *on) {
         wf_date date;
         const char *problem = NULL;
         const date_cell kind = read_cell(on, row, part, &date, &problem);
-        if (kind == BAD_DATE) set_bad(on, row, problem);
+        if (problem) set_bad(on, row, problem);
         for (int reading = 0; reading < WF_READINGS; reading++) {
             char *to = memory->spelled[row * WF_READINGS + (size_t)reading];
             memory->dates[reading][row] =
@@ -152,6 +144,15 @@ static bool has_same_text(const pass *on, size_t row) {
     return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
 }
 
+/* A row with no value, such as a footer, changes no result. */
+static bool has_value(const wf_clause_batch *batch, size_t row) {
+    const wf_rows *rows = batch->rows;
+    bool found = batch->counts_rows;
+    for (uint32_t run = 0; run < batch->value_runs; run++)
+        found |= rows->numbers[run * rows->stride + row].kind != WF_NUMBER_MISSING;
+    return found;
+}
+
 /* Dates are compared down to the last field of the condition's, so a day includes all its times. */
 static unsigned test_date(const pass *on, size_t row) {
     const wf_clause *clause = on->clause;
@@ -159,9 +160,16 @@ static unsigned test_date(const pass *on, size_t row) {
     wf_date date;
     const char *problem = NULL;
     const date_cell kind = read_cell(on, row, part, &date, &problem);
-    if (kind == BAD_DATE && (clause->part || wf_is_ordered_comparison(clause))) {
+    wf_evidence *seen = &on->memory->seen;
+    seen->dates += kind == A_DATE || kind == COARSE_DATE;
+    if (kind == BAD_DATE && clause->is_number && on->all->query->text.skip_words) problem = NULL;
+    if (problem && (!wf_takes_any_text(clause) || clause->among_numbers)) {
         set_bad(on, row, problem);
         return BOTH_READINGS;
+    }
+    if (problem && has_value(on->batch, row)) {
+        seen->others += kind == BAD_DATE;
+        if (on->worker->readings[row]) keep_example(on, &seen->bad_date, row);
     }
     if (kind != A_DATE)
         return readings_if(!wf_is_ordered_comparison(clause) &&
@@ -171,7 +179,7 @@ static unsigned test_date(const pass *on, size_t row) {
         if (clause->comparison & outcome_of(wf_compare_dates(&date, &clause->date, reading, part)))
             kept |= 1U << reading;
     if (kept && kept != BOTH_READINGS && on->worker->readings[row])
-        keep_example(on, &on->memory->seen.depends, row);
+        keep_example(on, &seen->depends, row);
     return kept;
 }
 
@@ -186,51 +194,68 @@ static unsigned compare_numbers(const wf_number *cell, const wf_number *value) {
     return outcome_of(wf_element_lead(&b, &a, WF_GREATEST));
 }
 
-/* Such as 007, which is not 7. */
-static bool is_code(wf_text text) {
-    return text.size > 1 && text.bytes[0] == '0' && text.bytes[1] >= '0' && text.bytes[1] <= '9';
-}
-
-/* Whether a cell that is an equal number is only another spelling of it: $5.00 is 5, but 5A is not.
- */
-static bool is_other_spelling(const pass *on, size_t row) {
+/* Whether a cell that is an equal number is only another spelling of it: 5.0 and 5 m are 5, but 5A
+ * is not 5B. wf_check_numbers sees to it that the column has one unit. */
+static bool is_respelling(const pass *on, size_t row) {
     const wf_clause *clause = on->clause;
+    if (wf_is_code(clause->text) || wf_is_code(on->texts[row])) return false;
+    if (!clause->unit.kind) return true;
     wf_number number;
     wf_unit unit;
-    if (is_code(clause->text) || is_code(on->texts[row])) return false;
     (void)wf_read_number(on->texts[row], on->all->decimal_mark, &number, &unit);
-    if (wf_same_unit(&unit, &clause->unit)) return true;
-    const wf_unit *only = !unit.kind ? &clause->unit : !clause->unit.kind ? &unit : NULL;
-    return only && only->kind != WF_UNIT_WORD &&
-           (only->kind != WF_UNIT_MEASURE || strlen(only->text) > 1);
+    return wf_same_unit(&unit, &clause->unit) ||
+           (!unit.kind && clause->unit.kind == WF_UNIT_CURRENCY);
+}
+
+/* Notes a date that was tested as a number or as text, where that may be a mistake. This stops at
+ * the first cell that is no date, so other columns pay nothing. */
+static void look_for_date(const pass *on, size_t row, bool is_number, bool is_kept) {
+    const wf_clause *clause = on->clause;
+    wf_evidence *seen = &on->memory->seen;
+    if (seen->has_no_date || wf_is_missing_text(&on->all->query->text, on->texts[row])) return;
+    wf_date date;
+    const wf_date_part part = clause->may_be_date ? clause->date.finest : WF_MONTH;
+    if (!wf_read_date(on->texts[row], on->all->format, &date) || date.finest < part ||
+        !wf_has_likely_year(&date) || (is_number && !clause->may_be_date)) {
+        seen->has_no_date = has_value(on->batch, row);
+        return;
+    }
+    if (clause->may_be_date &&
+        is_kept == ((clause->comparison &
+                     outcome_of(wf_compare_dates(&date, &clause->date, 0, part))) != 0))
+        return;
+    keep_example(on, &seen->stray_date, row);
 }
 
 static unsigned test(const pass *on, size_t row) {
     const wf_clause *clause = on->clause;
-    if (clause->is_date) return test_date(on, row);
     const wf_rows *rows = on->batch->rows;
     const unsigned outcome =
         clause->is_number ? compare_numbers(&rows->numbers[clause->number_run * rows->stride + row],
                                             &clause->number)
                           : 0;
-    if (wf_is_ordered_comparison(clause)) return readings_if(clause->comparison & outcome);
-    const bool is_equal =
-        has_same_text(on, row) || (outcome == WF_EQUAL && is_other_spelling(on, row));
-    return readings_if(is_equal == (clause->comparison == WF_EQUAL));
+    if (clause->is_date && !outcome) return test_date(on, row);
+    bool is_kept = clause->comparison & outcome;
+    if (!wf_is_ordered_comparison(clause)) {
+        const bool is_same = has_same_text(on, row);
+        const bool is_respelled = !is_same && outcome == WF_EQUAL && is_respelling(on, row);
+        on->memory->seen.has_text |= is_same;
+        on->memory->seen.has_respelling |= is_respelled;
+        is_kept = (is_same || is_respelled) == (clause->comparison == WF_EQUAL);
+    }
+    if (clause->may_be_date || clause->may_be_slip) look_for_date(on, row, outcome != 0, is_kept);
+    return readings_if(is_kept);
 }
 
 /* ---- A batch --------------------------------------------------------------------------------- */
 
-/* A bad cell does no harm in a row that is left out, or has no value, as a footer hasn't. */
+/* A bad cell does no harm in a row that is left out, or has no value. */
 static bool check_cells(wf_clause_worker *worker, const wf_clause_batch *batch, wf_bad_text *bad) {
     const wf_rows *rows = batch->rows;
     for (size_t row = 0; worker->has_bad && row < rows->count; row++) {
         if (!worker->bad[row].problem || !worker->readings[row]) continue;
         worker->readings[row] = 0;
-        bool matters = batch->counts_rows;
-        for (uint32_t run = 0; run < batch->value_runs; run++)
-            matters |= rows->numbers[run * rows->stride + row].kind != WF_NUMBER_MISSING;
-        if (!matters) continue;
+        if (!has_value(batch, row)) continue;
         *bad = worker->bad[row];
         return false;
     }
@@ -304,6 +329,21 @@ static bool list_rows(const wf_clauses *clauses, wf_clause_worker *worker, wf_cl
     return sure->keys && batch->kept[1].keys;
 }
 
+/* Tests of equality with a date note bad cells in the rows that the other conditions keep. */
+enum { FIRST_TESTS, EQUAL_DATES, KEYS, STAGES };
+
+static int stage_of(const wf_clause *clause) {
+    if (!clause->comparison) return KEYS;
+    return clause->is_date && wf_takes_any_text(clause) ? EQUAL_DATES : FIRST_TESTS;
+}
+
+static bool apply(const pass *on) {
+    if (!on->clause->comparison) return !on->clause->part || spell_dates(on);
+    for (size_t row = 0; row < on->batch->rows->count; row++)
+        on->worker->readings[row] &= (uint8_t)test(on, row);
+    return true;
+}
+
 bool wf_apply_clauses(const wf_clauses *clauses, wf_clause_worker **made, wf_clause_batch *batch,
                       wf_bad_text *bad, wf_error *error) {
     if (!*made) *made = calloc(1, sizeof **made + clauses->count * sizeof(clause_memory));
@@ -314,16 +354,14 @@ bool wf_apply_clauses(const wf_clauses *clauses, wf_clause_worker **made, wf_cla
     worker->has_bad = false;
     memset(worker->readings, BOTH_READINGS, rows->count);
     memset(worker->keys_differ, false, rows->count);
-    for (size_t i = 0; i < clauses->count; i++) {
-        const wf_clause *clause = &clauses->items[i];
-        const pass on = {clauses, clause,
-                         worker,  &worker->clauses[i],
-                         batch,   rows->texts + clause->text_run * rows->stride};
-        for (size_t row = 0; clause->comparison && row < rows->count; row++)
-            worker->readings[row] &= (uint8_t)test(&on, row);
-        if (!clause->comparison && clause->part && !spell_dates(&on))
-            return wf_out_of_memory(error);
-    }
+    for (int stage = 0; stage < STAGES; stage++)
+        for (size_t i = 0; i < clauses->count; i++) {
+            const wf_clause *clause = &clauses->items[i];
+            const pass on = {clauses, clause,
+                             worker,  &worker->clauses[i],
+                             batch,   rows->texts + clause->text_run * rows->stride};
+            if (stage_of(clause) == stage && !apply(&on)) return wf_out_of_memory(error);
+        }
     return check_cells(worker, batch, bad) &&
            (list_rows(clauses, worker, batch) || wf_out_of_memory(error));
 }
@@ -338,71 +376,31 @@ void wf_free_clause_worker(wf_clause_worker *worker) {
     free(worker);
 }
 
-/* ---- Settling the order ---------------------------------------------------------------------- */
+/* ---- What the workers saw -------------------------------------------------------------------- */
 
-static void join_example(example *kept, const example *other) {
-    if (other->place && (!kept->place || other->place < kept->place)) *kept = *other;
+static void join_evidence(wf_evidence *all, const wf_evidence *seen) {
+    for (int reading = 0; reading < WF_READINGS; reading++)
+        wf_keep_earlier(&all->rules_out[reading], &seen->rules_out[reading]);
+    for (int doubt = 0; doubt < WF_DATE_DOUBTS; doubt++) {
+        wf_keep_earlier(&all->doubts[doubt], &seen->doubts[doubt]);
+        all->settles[doubt] |= seen->settles[doubt];
+    }
+    wf_keep_earlier(&all->depends, &seen->depends);
+    wf_keep_earlier(&all->bad_date, &seen->bad_date);
+    wf_keep_earlier(&all->stray_date, &seen->stray_date);
+    cover(all->first, seen->first[0], seen->first[1]);
+    cover(all->last, seen->last[0], seen->last[1]);
+    all->dates += seen->dates;
+    all->others += seen->others;
+    all->has_other_doubt |= seen->has_other_doubt;
+    all->has_no_date |= seen->has_no_date;
+    all->has_text |= seen->has_text;
+    all->has_respelling |= seen->has_respelling;
 }
 
-static evidence gather(wf_clause_worker *const *workers, uint32_t count, size_t clause) {
-    evidence all = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        if (!workers[i]) continue;
-        const evidence *seen = &workers[i]->clauses[clause].seen;
-        for (int reading = 0; reading < WF_READINGS; reading++)
-            join_example(&all.rules_out[reading], &seen->rules_out[reading]);
-        join_example(&all.depends, &seen->depends);
-        join_example(&all.has_short_year, &seen->has_short_year);
-        all.rules_out_year_first |= seen->rules_out_year_first;
-        cover(all.first, seen->first[0], seen->first[1]);
-        cover(all.last, seen->last[0], seen->last[1]);
-    }
+wf_evidence wf_gather_evidence(wf_clause_worker *const *workers, uint32_t count, size_t clause) {
+    wf_evidence all = {0};
+    for (uint32_t i = 0; i < count; i++)
+        if (workers[i]) join_evidence(&all, &workers[i]->clauses[clause].seen);
     return all;
-}
-
-/* A short year is nearly always last, and varies less than days do. */
-static bool looks_year_first(const evidence *seen) {
-    return seen->has_short_year.place && !seen->rules_out_year_first &&
-           seen->last[0] + seen->last[1] > seen->first[0] + seen->first[1];
-}
-
-static wf_label cite(const example *cell, const wf_piece_start *pieces) {
-    const wf_piece_start *piece = &pieces[cell->place >> WF_PIECE_BITS];
-    wf_label out;
-    snprintf(out.text, sizeof out.text, "%s: line %" PRIu64 ": \"%s\"", piece->file_name,
-             piece->lines_above + cell->place % (1 << WF_PIECE_BITS), cell->text);
-    return out;
-}
-
-bool wf_settle_reading(const wf_clauses *clauses, wf_clause_worker *const *workers, uint32_t count,
-                       const wf_piece_start *pieces, int *reading, wf_error *error) {
-    example rules_out[WF_READINGS] = {0};
-    for (size_t i = 0; i < clauses->count; i++) {
-        const evidence seen = gather(workers, count, i);
-        const wf_clause *clause = &clauses->items[i];
-        if (looks_year_first(&seen))
-            return wf_refuse(error,
-                             "%s could have its year first or last; say which with --date-format "
-                             "YMD, DMY or MDY",
-                             cite(&seen.has_short_year, pieces).text);
-        if (seen.depends.place && !seen.rules_out[0].place && !seen.rules_out[1].place)
-            return wf_refuse(
-                error,
-                "%s%s%s could have the day or the month first, and no date in the column shows "
-                "which; say which with --date-format DMY or --date-format MDY",
-                cite(&seen.depends, pieces).text, clause->comparison ? " or " : "",
-                clause->comparison ? clause->option : "");
-        for (int each = 0; each < WF_READINGS; each++)
-            join_example(&rules_out[each], &seen.rules_out[each]);
-    }
-    if (rules_out[WF_DAY_FIRST].place && rules_out[WF_MONTH_FIRST].place)
-        return wf_refuse(error,
-                         "%s has the day first, but %s has the month first; give them one order, "
-                         "since no --date-format fits both",
-                         cite(&rules_out[WF_MONTH_FIRST], pieces).text,
-                         cite(&rules_out[WF_DAY_FIRST], pieces).text);
-    *reading = rules_out[WF_DAY_FIRST].place     ? WF_MONTH_FIRST
-               : rules_out[WF_MONTH_FIRST].place ? WF_DAY_FIRST
-                                                 : WF_EITHER_READING;
-    return true;
 }

@@ -39,11 +39,11 @@ static bool is_quoted(wf_text text) {
 
 bool wf_start_clauses(const wf_job *job, wf_clauses *clauses) {
     const wf_query *query = job->query;
-    *clauses = (wf_clauses){.query = query, .order = WF_UNKNOWN_ORDER};
-    if (query->date_format && !wf_read_date_format(query->date_format, &clauses->order))
+    *clauses = (wf_clauses){.query = query, .format = WF_NO_DATE_FORMAT};
+    if (query->date_format && !wf_read_date_format(query->date_format, &clauses->format))
         return wf_refuse_usage(job->error,
-                               "--date-format takes DMY, MDY or YMD, or a format in one of those "
-                               "orders such as %%d/%%m/%%Y, not \"%s\"",
+                               "--date-format takes DMY, MDY, YMD, MY or YM, or a format in one of "
+                               "those orders such as %%d/%%m/%%Y, not \"%s\"",
                                query->date_format);
     clauses->items = calloc(query->where_count + query->by_count, sizeof *clauses->items);
     if (!clauses->items) return wf_out_of_memory(job->error);
@@ -105,7 +105,7 @@ static void cut_condition(const wf_data_file *file, wf_clause *clause, char *nam
 /* A table with no header, such as a later piece of a split file, has the columns of the one before.
  */
 static bool find_column(const wf_job *job, wf_data_file *file, wf_clause *clause, bool is_condition,
-                        char *name) {
+                        char *name, bool *uses_header) {
     if (clause->name_size && !wf_column_at(file, 0)->name && clause->column < file->column_count)
         return true;
     clause->name_size = strlen(clause->option);
@@ -120,6 +120,7 @@ static bool find_column(const wf_job *job, wf_data_file *file, wf_clause *clause
                 job->error, "a date's column takes :year, :month or :day, not \":%s\"", colon + 1);
         *colon = ':';
     }
+    *uses_header |= !wf_is_digits(name);
     wf_column_ref ref = {.file = file};
     const bool is_found = wf_find_column(job, &ref, name);
     clause->column = ref.index;
@@ -131,8 +132,8 @@ static bool find_column(const wf_job *job, wf_data_file *file, wf_clause *clause
 /* A date that can be read in only one way needs no format, and may differ from the column's. */
 static bool read_date(const wf_clauses *clauses, wf_clause *clause) {
     wf_date *date = &clause->date;
-    return wf_read_date(clause->text, clauses->order, date) ||
-           (wf_read_date(clause->text, WF_UNKNOWN_ORDER, date) && !date->has_short_year);
+    return wf_read_date(clause->text, clauses->format, date) ||
+           (wf_read_date(clause->text, WF_NO_DATE_FORMAT, date) && !date->has_short_year);
 }
 
 /* Text is equal to other spellings of itself only among numbers or dates, and not if it is quoted.
@@ -140,14 +141,21 @@ static bool read_date(const wf_clauses *clauses, wf_clause *clause) {
 static bool read_value(const wf_job *job, const wf_clauses *clauses, const wf_column *column,
                        wf_clause *clause) {
     const char *value = clause->option + clause->name_size;
+    if (value[0] == '=' && (value[1] == '<' || value[1] == '>'))
+        return wf_refuse_usage(
+            job->error,
+            "--where \"%s\": to compare, write %c=; for text that starts with %c, write ==%c",
+            clause->option, value[1], value[1], value[1]);
     value += match_operator(value, &clause->comparison);
     clause->text = trim(value, strlen(value));
     const bool has_quotes = is_quoted(clause->text), is_ordered = wf_is_ordered_comparison(clause);
     if (has_quotes) clause->text = (wf_text){clause->text.bytes + 1, clause->text.size - 2};
+    const bool is_date = read_date(clauses, clause);
+    /* In 2026 Jan, the month is no unit. */
     const bool is_number =
         wf_read_number(clause->text, clauses->decimal_mark, &clause->number, &clause->unit) &&
-        clause->number.kind != WF_NUMBER_NAN;
-    const bool is_date = read_date(clauses, clause);
+        clause->number.kind != WF_NUMBER_NAN &&
+        !(is_date && clause->unit.kind && clause->date.finest >= WF_MONTH);
 
     if (clause->part) {
         clause->is_number = false;
@@ -156,15 +164,14 @@ static bool read_value(const wf_job *job, const wf_clauses *clauses, const wf_co
                wf_refuse_usage(job->error, "--where \"%s\": this needs a date such as %.*s",
                                clause->option, 1 + 3 * (int)clause->part, "2026-01-31");
     }
-    if (!is_ordered) {
-        clause->is_number = !has_quotes && is_number && column->holds_numbers;
-        clause->is_date = !has_quotes && is_date && !column->holds_numbers &&
-                          (column->holds_dates || (!is_number && !clause->date.has_short_year));
+    if (!is_ordered && (has_quotes || wf_is_missing_text(&job->query->text, clause->text)))
         return true;
-    }
+    clause->among_numbers = column->holds_numbers;
     clause->is_number = is_number && !(is_date && column->holds_dates);
-    clause->is_date = is_date && !clause->is_number;
-    return is_number || is_date ||
+    clause->is_date = is_date && !(is_number && column->holds_numbers);
+    clause->may_be_date = clause->is_number && is_date && wf_has_likely_year(&clause->date);
+    clause->may_be_slip = !is_date && strpbrk(value, "0123456789");
+    return !is_ordered || is_number || is_date ||
            wf_refuse_usage(
                job->error,
                "--where \"%s\": < and > compare with a number or a date, which \"%.*s\" is not%s",
@@ -173,23 +180,36 @@ static bool read_value(const wf_job *job, const wf_clauses *clauses, const wf_co
                                             : "");
 }
 
-static bool bind(const wf_job *job, wf_clauses *clauses, wf_data_file *file, size_t number) {
+static bool bind(const wf_job *job, wf_clauses *clauses, wf_data_file *file, size_t number,
+                 bool *uses_header) {
     wf_clause *clause = &clauses->items[number];
     const bool is_condition = number < job->query->where_count;
     char *name = malloc(strlen(clause->option) + 1);
     if (!name) return wf_out_of_memory(job->error);
-    const bool is_found = find_column(job, file, clause, is_condition, name);
+    const bool is_found = find_column(job, file, clause, is_condition, name, uses_header);
     free(name);
     return is_found &&
            (!is_condition || read_value(job, clauses, wf_column_at(file, clause->column), clause));
 }
 
+/* A first row of words may be data, unless an option calls a column by one of them. */
+static bool check_header(const wf_job *job, const wf_data_file *file, bool uses_header) {
+    for (size_t i = 0; i < job->query->column_count; i++)
+        uses_header |= !wf_is_digits(job->query->columns[i]);
+    return uses_header || !file->header_is_guessed ||
+           wf_refuse(job->error,
+                     "%s: the first row could be the names of the columns, or data; say which with "
+                     "--header or --no-header",
+                     file->name);
+}
+
 bool wf_bind_clauses(const wf_job *job, wf_clauses *clauses, wf_data_file *file,
                      wf_strings *titles) {
     const bool needs_titles = titles->count == 0;
+    bool uses_header = false;
     clauses->decimal_mark = file->decimal_mark;
     for (size_t i = 0; i < clauses->count; i++) {
-        if (!bind(job, clauses, file, i)) return false;
+        if (!bind(job, clauses, file, i, &uses_header)) return false;
         const wf_clause *each = &clauses->items[i];
         const char *name = wf_column_at(file, each->column)->name;
         const char *part = each->part ? part_names[each->part] : "";
@@ -199,5 +219,6 @@ bool wf_bind_clauses(const wf_job *job, wf_clauses *clauses, wf_data_file *file,
         else
             wf_strings_add(titles, "%u%s", each->column + 1, part);
     }
-    return !titles->failed || wf_out_of_memory(job->error);
+    return (!titles->failed || wf_out_of_memory(job->error)) &&
+           check_header(job, file, uses_header);
 }

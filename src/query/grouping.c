@@ -244,7 +244,8 @@ static void make_plan(wf_grouping *grouping, plan *reading) {
     for (size_t i = 0; i < grouping->clauses.count; i++) {
         wf_clause *each = &grouping->clauses.items[i];
         if (each->is_number)
-            each->number_run = request(reading, each->column, wf_is_ordered_comparison(each));
+            each->number_run =
+                request(reading, each->column, wf_is_ordered_comparison(each) && !each->is_date);
         each->text_run = 0;
         while (each->text_run < reading->text_count &&
                reading->text_columns[each->text_run] != each->column)
@@ -254,23 +255,12 @@ static void make_plan(wf_grouping *grouping, plan *reading) {
     }
 }
 
-/* Nothing is converted, so a bound in euros says nothing about dollars. */
-static bool check_units(const wf_grouping *grouping, const wf_data_file *file) {
+static bool check_numbers(const wf_grouping *grouping, const wf_data_file *file) {
     for (size_t i = 0; i < grouping->clauses.count; i++) {
         const wf_clause *each = &grouping->clauses.items[i];
-        if (!each->is_number || !each->unit.kind || !wf_is_ordered_comparison(each)) continue;
-        wf_column_summary found;
-        wf_error *error = grouping->job->error;
-        if (!file->format->summarise(file, each->number_run, &found, error))
-            return wf_blame(error, file->name);
-        if (!found.numbers || wf_same_unit(&found.unit, &each->unit) ||
-            (!found.unit.kind && each->unit.kind == WF_UNIT_CURRENCY))
-            continue;
-        return wf_refuse(error,
-                         "%s: --where \"%s\" has the unit %s, but the column has %s; leave it out, "
-                         "since none is converted",
-                         file->name, each->option, each->unit.text,
-                         found.unit.kind ? found.unit.text : "none");
+        if (!each->is_number) continue;
+        const wf_evidence seen = wf_gather_evidence(grouping->clause_workers, grouping->threads, i);
+        if (!wf_check_numbers(each, &seen, file, grouping->job->error)) return false;
     }
     return true;
 }
@@ -294,13 +284,14 @@ static bool take_summaries(const wf_grouping *grouping, uint32_t number) {
 static bool scan(wf_grouping *grouping, wf_data_file *file, plan *reading) {
     const wf_job *job = grouping->job;
     make_plan(grouping, reading);
-    const wf_row_sink sink = {reading->text_columns, reading->text_count, take_rows, end_piece,
-                              grouping};
+    const wf_row_sink sink = {
+        reading->text_columns,   reading->text_count, take_rows, end_piece, grouping,
+        grouping->zeros != NULL, grouping->value_runs};
     bool done =
         wf_start_rows(job, file, reading->requests, reading->request_count) &&
         (file->format->scan_rows(file, &sink, job->error) || wf_blame(job->error, file->name));
     for (uint32_t i = 0; i < grouping->count && done; i++) done = take_summaries(grouping, i);
-    return done && check_units(grouping, file);
+    return done && check_numbers(grouping, file);
 }
 
 bool wf_group_rows(wf_grouping *grouping, wf_data_file *file, const wf_selection *selections,

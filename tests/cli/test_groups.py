@@ -92,6 +92,23 @@ class Keys(Tables):
         self.assertEqual(self.lines(text, "sum", "--where", "k!=b"), ["4.5"])
         self.assert_refused(self.run_on(text.replace("6.5", "7"), "sum", "--by", "k"), "--totals")
 
+    def test_no_sum_proves_a_total_among_counted_rows(self):
+        for last in ("Total,2", "Total,"):
+            text = f"k,w\na,x\nb,y\n{last}\n"
+            self.assert_refused(self.run_on(text, "count", "--by=k"), "line 4", "--totals")
+            self.assertEqual(self.lines(text, "count", "--by=k", "--totals=skip"), ["a|1", "b|1"])
+        self.assertEqual(self.lines(text, "count", "--where=k!=a", "--totals=count"), ["2"])
+        self.assertEqual(self.lines("k,v\na,1\nb,2\nTotal,3\n", "count", "--by=k"), ["a|1", "b|1"])
+
+    def test_a_first_row_of_words_may_be_data(self):
+        text = "a,x\nb,y\na,z\n"
+        for clause in ("--by=1", "--where=1=a"):
+            self.assert_refused(self.run_on(text, "count", clause), "--header", "--no-header")
+        self.assertEqual(self.lines(text, "count", "--by=1", "--no-header"), ["a|2", "b|1"])
+        self.assertEqual(self.lines(text, "count", "--by=1", "--header"), ["a|1", "b|1"])
+        self.assertEqual(self.lines(text, "count", "--by=1", "--where=x=y"), ["b|1"])
+        self.assertEqual(self.lines("k,d\na,2026-01-31\n", "count", "--by=1"), ["a|1"])
+
     def test_a_group_with_no_numbers(self):
         text = "k,v\na,1\nb,\n"
         self.assertEqual(self.lines(text, "mean", "--by", "k"), ["a|1.0", "b|nan"])
@@ -178,6 +195,11 @@ class Conditions(Tables):
         (bits,) = self.lines(text, "sum", "--column=v", "--header", *words)
         return [cell for i, cell in enumerate(cells) if int(bits) >> i & 1]
 
+    def refuses(self, cells, condition, *mentions, status=1):
+        text = "v;c\n" + "".join(f"1;{cell}\n" for cell in cells)
+        done = self.run_on(text, "sum", "--column=v", "--header", f"--where={condition}")
+        self.assert_refused(done, *mentions, status=status)
+
     def test_numbers_are_compared_exactly(self):
         cells = ["0.3", "0.30000000000000000001", "-0.0", "3e-1", "", "nan", "-inf"]
         self.assertEqual(self.kept(cells, "c>0.3"), [cells[1]])
@@ -185,12 +207,96 @@ class Conditions(Tables):
         self.assertEqual(self.kept(cells, "c<0"), ["-inf"])
 
     def test_equality_is_of_text_or_of_plain_numbers(self):
-        cells = ["7", "007", "7.00", "7A", "70", ""]
+        cells = ["7", "007", "7.00", "70", ""]
         self.assertEqual(self.kept(cells, "c=7"), ["7", "7.00"])
         self.assertEqual(self.kept(cells, 'c="7"'), ["7"])
         self.assertEqual(self.kept(cells, "c==007"), ["007"])
         self.assertEqual(self.kept(cells, "c="), [""])
-        self.assertEqual(self.kept(cells, "c!=7"), ["007", "7A", "70", ""])
+        self.assertEqual(self.kept(cells, "c!=7"), ["007", "70", ""])
+        self.assertEqual(self.kept(["12A", "12B", "13C"], "c=12A"), ["12A"])
+        self.assertEqual(self.kept(["7", "few", "many"], "c=7"), ["7"])
+        self.assertEqual(self.kept(["5 m", "6 m"], "c=5"), ["5 m"])
+        self.assertEqual(self.kept(["5", "6"], "c!=NA", "c!=oops"), ["5", "6"])
+
+    def test_equality_checks_a_column_of_numbers(self):
+        self.refuses(["1.000", "2.000"], "c=1000", "--thousands")
+        self.assertEqual(self.kept(["1.000"], "c=1000", "--thousands=.", separator=";"), ["1.000"])
+        self.refuses(["5 kg", "6 kg"], "c=5 lb", "lb", "kg")
+        self.refuses(["$5", "$6"], "c!=€5", "€", "$")
+        self.refuses(["5%", "5"], "c=5", "one unit")
+        self.refuses(["5.0", "few", "many"], "c=5", "line 3")
+        self.refuses(["1,5", "1500"], "c=1.500", "one way")
+        cells = ["5", "oops", "6"]
+        self.refuses(cells, "c!=5", "line 3", "--skip-words", "quote")
+        self.assertEqual(self.kept(cells, 'c!="5"'), cells[1:])
+        self.assertEqual(self.kept(cells, "c=5", "--skip-words"), ["5"])
+
+    def test_a_column_may_start_late(self):
+        for cell, value in (("5.0", "5"), ("2026.0", "2026"), ("2026-01-31", "2026")):
+            text = "k,v\n" + ",1\n" * 30_000 + f"{cell},4\n"
+            for operator in ("=", ">="):
+                words = ("sum", "--column=v", f"--where=k{operator}{value}")
+                self.assertEqual(self.lines(text, *words), ["4"])
+
+    def test_slips_are_refused(self):
+        self.refuses(["1", "5"], "c=>3", ">=", status=2)
+        self.refuses(["1", "5"], "c=<3", "<=", status=2)
+        self.assertEqual(self.kept([">50K", "<=50K"], "c==>50K"), [">50K"])
+        for cells in (["2026-02-28"], ["Feb 28 2026"], ["20260228"]):
+            self.refuses(cells, "c=2026-02-30", "is a date")
+        self.assertEqual(self.kept(["10.0.0.1", "10.0.0.2"], "c=10.0.0.3"), [])
+
+    def test_equality_finds_every_spelling_of_a_date(self):
+        cells = ["20260105", "20260217"]
+        self.assertEqual(self.kept(cells, "c=2026-01-05"), cells[:1])
+        self.assertEqual(self.kept(cells, "c!=2026-01"), cells[1:])
+        for first in ("Jan 31 2026", "31 Jan 2026", "31 January 2026", "31JAN2026", "2026 Jan"):
+            cells = [first, first.replace("2026", "2025")]
+            for condition in ("c=2026", "c>=2026", f"c={first}", "c=2026-01"):
+                self.assertEqual(self.kept(cells, condition), [first], condition)
+
+    def test_equality_checks_a_column_of_dates(self):
+        cells = ["2026-01-13", "13 Jnuary 2026"]
+        for condition in ("c=2026-01", "c!=2026-01"):
+            self.refuses(cells, condition, "line 3", "--missing")
+        self.refuses(["2026-01-13", "2026-01"], "c!=2026-01-13", "line 3")
+        self.refuses(["2026", "Jan 2026", "Q1 2026"], "c=2026", "quote")
+        self.refuses(["46053"], "c=2026-01-31", "line 2")
+        self.assertEqual(self.kept(cells, "c=2026-01", "v=1"), cells[:1])
+        self.assertEqual(self.kept(["2026-01-13", "soon", "never"], "c=2026-01"), cells[:1])
+
+    def test_numbers_that_may_be_dates(self):
+        for cells, value, part in (
+            (["05012026", "17022025"], "01012026", "day"),
+            (["01.2026", "12.2025"], "01.2026", "month"),
+            (["20260105", "20250217"], "2026", "year"),
+        ):
+            order = "--date-format=DMY"
+            self.assertEqual(self.kept(cells, f"c:{part}>={value}", order), cells[:1])
+            self.assertEqual(self.kept(cells, f"c>=+{value}", order), cells)
+            done = run("sum", "t.csv", "--column=v", f"--where=c>={value}", order)
+            self.assert_refused(done, f":{part}", "+")
+        self.assertEqual(self.kept(["20260105", "20250217"], "c>=20260101"), ["20260105"])
+        self.assertEqual(self.kept(["20260105", "17"], "c>=2026"), ["20260105"])
+
+    def test_a_short_year_in_a_condition(self):
+        cells = ["2026-01-13", "2026-02-20"]
+        for value in ("26-02-01", "26-Feb-01"):
+            self.refuses(cells, f"c>={value}", "--date-format YMD")
+            self.assertEqual(self.kept(cells, f"c>={value}", "--date-format=YMD"), cells[1:])
+        self.assertEqual(self.kept(["13/01/2026", "20/02/2026"], "c>13/01/26"), ["20/02/2026"])
+        self.assertEqual(self.kept(["Jan-26", "Feb-26"], "c=Jan-26"), ["Jan-26"])
+
+    def test_times(self):
+        cells = [f"2026-01-31 10:{each}" for each in ("00", "00:30", "00:30.55", "01")]
+        self.assertEqual(self.kept(cells, "c<=2026-01-31 10:00"), cells[:3])
+        self.assertEqual(self.kept(cells, "c=2026-01-31 10:00:30"), cells[1:3])
+        self.assertEqual(self.kept(cells, "c=2026-01-31 10:00:30.5"), cells[2:3])
+        times = ("10:00p", "10:00 p. m.", "10:00\xa0PM EST", "22:00 PM", "22:00 Uhr", "10:00a")
+        cells = [f"2026-01-31 {each}" for each in times]
+        self.assertEqual(self.kept(cells, "c=2026-01-31 22:00"), cells[:-1])
+        for time in ("10:00 nachm.", "10:00 EM", "22:00 AM"):
+            self.refuses([f"2026-01-31 {time}"], "c>=2026-01-31 12:00", "not a date")
 
     def test_currencies_and_marks(self):
         cells = ["$1,230.01", "($12.40)", "$999.00"]
@@ -239,13 +345,16 @@ class Dates(Tables):
         )
         cells = spellings.split("|")
         self.assertEqual(self.days(cells), [f"2026-01-31|{len(cells)}"])
-        text = "v,d\n1,2026-01\n1,Jan 2026\n1,Jan-26\n1,01/2026\n1,202601\n1,null\n1,\n"
-        self.assertEqual(self.lines(text, "sum", "--by=d:month"), ["|2", "2026-01|5"])
+        self.assertEqual(
+            self.days(["31 DÉC 2026", "1 MÄRZ 2026"]), ["2026-03-01|1", "2026-12-31|1"]
+        )
+        text = "v,d\n1,2026-01\n1,Jan 2026\n1,01/2026\n1,202601\n1,null\n1,\n"
+        self.assertEqual(self.lines(text, "sum", "--by=d:month"), ["|2", "2026-01|4"])
         self.assert_refused(run("sum", "t.csv", "--by=d:day"), "line 2", "has no day")
 
     def test_what_is_no_date(self):
         for cell in ("2026-02-29", "2026-13-01", "46053", "31/31/2026", "soon", "2026-01-31 25:00"):
-            text = f"v,d\n1,2024-02-29\n1,{cell}\n"
+            text = f"v,d\n1,2024-02-29\n1,{cell}\n0,2024-03-01\n"
             self.assert_refused(self.run_on(text, "sum", "--by=d:year"), "line 3", cell)
             self.assertEqual(
                 self.lines(text, "sum", "--by=d:year", f"--where=d!={cell}"), ["2024|1"]
@@ -284,8 +393,32 @@ class Dates(Tables):
 
     def test_short_years(self):
         self.assertEqual(self.days(["1/31/69", "1/2/68"]), ["1969-01-31|1", "2068-01-02|1"])
-        text = "d,v\n26/01/05,1\n26/01/30,1\n"
-        self.assert_refused(self.run_on(text, "sum", "--by=d:year"), "--date-format YMD")
+        self.assertEqual(self.days(["05-Jan-26", "17-Jan-26"]), ["2026-01-05|1", "2026-01-17|1"])
+        for first, second, years in (
+            ("26/01/05", "26/01/30", ["2026|3"]),
+            ("24/01/01", "25/02/01", ["2024|1", "2025|2"]),
+            ("26-Jan-05", "26-Feb-28", ["2026|3"]),
+        ):
+            text = f"d,v\n{first},1\n{second},2\n"
+            self.assert_refused(self.run_on(text, "sum", "--by=d:year"), "--date-format YMD")
+            self.assertEqual(self.lines(text, "sum", "--by=d:year", "--date-format=YMD"), years)
+
+    def test_months_that_may_be_days(self):
+        for cell, unclear, formats, month in (
+            ("Jan-05", ["", "MDY"], ["MY", "%b-%y"], "2005-01"),
+            ("201001", ["", "YMD"], ["YYYYMM", "YYYYMMDD", "%Y%m"], "2010-01"),
+            ("201001", [], ["YYMMDD", "%y%m%d"], "2020-10"),
+            ("202601", [], ["", "YMD", "YYYYMMDD", "DMY"], "2026-01"),
+            ("012026", [], ["MMYYYY"], "2026-01"),
+            ("Jan-99", [], [""], "1999-01"),
+        ):
+            for each in unclear + formats:
+                words = ["sum", "--header", "--by=d:month"] + [f"--date-format={each}"] * bool(each)
+                text = f"d,v\n{cell},1\n"
+                if each in unclear:
+                    self.assert_refused(self.run_on(text, *words), f"--date-format {formats[0]}")
+                else:
+                    self.assertEqual(self.lines(text, *words), [f"{month}|1"])
 
 
 class Formats(Tables):

@@ -62,6 +62,8 @@ void wf_csv_close(wf_csv *table);
 /* A table has at least one column. */
 uint32_t wf_csv_column_count(const wf_csv *table);
 bool wf_csv_has_header(const wf_csv *table);
+/* Whether the header is only the first of some rows of words, with no numbers or dates below. */
+bool wf_csv_header_is_guessed(const wf_csv *table);
 /* A column's name, in valid UTF-8, though it may hold control characters. A column that the file
  * doesn't name is called by its number from 1. Names may repeat. Here and below, columns count from
  * 0. */
@@ -148,6 +150,7 @@ typedef struct wf_csv_skipped {
     wf_csv_example labels[WF_CSV_LABELS]; /* the first that differ, among those rows' */
     uint64_t rows_above_total;            /* these two are of the first such row */
     bool total_has_date;
+    wf_csv_example kept_total; /* the first such label in a row that stays, having no number */
     /* These are for wf_csv_read only. Tables with blank lines at the same places between their
      * rows have the same hash. */
     uint64_t blank_lines, inner_blank_lines, first_blank_line, blank_hash;

@@ -538,6 +538,7 @@ bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, w
         has_units = header != NONE && is_row_of_units(&search, header + 1);
     } else if (rule != WF_HEADER_ABSENT) {
         header = find_header_among_words(sample);
+        layout->header_is_guessed = header != NONE && rule == WF_HEADER_DETECT;
     }
 
     if (!check_titles(sample, header == NONE ? layout->first_row : (uint32_t)header, error))
@@ -556,6 +557,8 @@ bool wf_find_layout(wf_sample *sample, wf_header_rule rule, wf_layout *layout, w
     layout->traits =
         wf_sample_traits(sample, layout->first_row, sample->row_count, layout->columns);
     if (!layout->traits) return wf_refuse(error, "out of memory");
+    for (uint32_t i = 0; i < layout->columns; i++)
+        if (layout->traits[i] & WF_DATE_COLUMN) layout->header_is_guessed = false;
     return header == NONE || rule == WF_HEADER_PRESENT ||
            check_header(sample, header, anchor, layout, error);
 }

@@ -252,8 +252,11 @@ static bool set_total_aside(parser *parser, wf_number *row) {
         is_total |= row[c * stride].kind != WF_NUMBER_MISSING;
         if (!column->total.kind) column->total = row[c * stride];
     }
-    if (!is_total) return false;
     wf_csv_skipped *skipped = parser->batch.skipped;
+    if (!is_total) {
+        wf_keep_example(&skipped->kept_total, parser->label, parser->cursor.line);
+        return false;
+    }
     const uint64_t rows = parser->batch.rows_before + (size_t)(row - parser->batch.cells);
     if (skipped->totals++ == 0) {
         const char *start = parser->row_start;

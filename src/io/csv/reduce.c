@@ -369,5 +369,8 @@ bool wf_csv_scan(wf_csv *table, wf_csv_column *columns, uint32_t count, const wf
     job.text_of = text_of;
     const bool done = run(&job);
     free(text_of);
-    return done;
+    bool counts_rows = sink->may_count_rows;
+    for (uint32_t c = 0; c < sink->value_count; c++)
+        counts_rows &= !wf_csv_holds_numbers(&columns[c]);
+    return done && (!counts_rows || wf_check_counted_rows(table, error));
 }

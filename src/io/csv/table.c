@@ -85,6 +85,7 @@ static bool adopt_layout(wf_csv *table, wf_sample *sample, const wf_layout *layo
     table->syntax = sample->syntax;
     table->notation = sample->notation;
     table->has_header = layout->has_header;
+    table->header_is_guessed = layout->header_is_guessed;
     table->blank_lines_are_rows = has_marker(&table->options, "");
     /* The second byte of a character is at least this in Shift JIS, GBK and Big5. */
     table->may_split_characters = !table->stream.unit_bytes && table->syntax.separator >= 0x40;
@@ -167,6 +168,10 @@ uint32_t wf_csv_column_count(const wf_csv *table) {
 
 bool wf_csv_has_header(const wf_csv *table) {
     return table->has_header;
+}
+
+bool wf_csv_header_is_guessed(const wf_csv *table) {
+    return table->header_is_guessed;
 }
 
 const char *wf_csv_column_name(const wf_csv *table, uint32_t column) {

@@ -79,9 +79,10 @@ typedef struct wf_layout {
     uint32_t columns;
     wf_text_cursor names; /* the row that names them, or NULL in `at` */
     bool has_header;      /* a comment above a single column names it, but is no header */
-    bool has_row_names;   /* as R writes them: the header has no cell for the first column */
-    uint32_t first_row;   /* of the data, in the sample */
-    wf_text_cursor data;  /* just after the titles and the header */
+    bool header_is_guessed;
+    bool has_row_names;  /* as R writes them: the header has no cell for the first column */
+    uint32_t first_row;  /* of the data, in the sample */
+    wf_text_cursor data; /* just after the titles and the header */
     uint64_t preamble_end, units_line; /* as in wf_csv_skipped */
     uint8_t *traits;                   /* of each column, as wf_sample_traits gives them */
 } wf_layout;
@@ -109,7 +110,7 @@ struct wf_csv {
     wf_notation notation;
     wf_strings names;
     uint8_t *traits; /* of each column, going by the first rows: WF_TEXT_COLUMN and so on */
-    bool has_header;
+    bool has_header, header_is_guessed;
     bool blank_lines_are_rows;
     bool may_split_characters; /* the separator could be the second byte of one */
     uint32_t usual_width;      /* of the header, or else of most rows, with any empty cells */
@@ -210,6 +211,10 @@ void wf_join_skipped(wf_csv_skipped *skipped, const wf_csv_skipped *more, uint64
 
 /* Makes the checks that need every row: of each required column, and of rows of totals. */
 bool wf_check_finished(const wf_csv *table, const wf_csv_column *columns, wf_error *error);
+
+/* For a table whose rows are counted: fails if one is labelled as a total, which no sum can prove.
+ */
+bool wf_check_counted_rows(const wf_csv *table, wf_error *error);
 
 /* Turns a fault into a message. */
 void wf_explain_fault(const wf_csv *table, const wf_parse_fault *fault, wf_error *error);

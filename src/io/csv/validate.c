@@ -78,6 +78,7 @@ void wf_join_skipped(wf_csv_skipped *skipped, const wf_csv_skipped *more, uint64
     }
     skipped->commented_rows += more->commented_rows;
     skipped->totals += more->totals;
+    join_example(&skipped->kept_total, &more->kept_total, above);
     for (int i = 0; i < WF_CSV_LABELS && more->labels[i].line; i++)
         join_label(skipped, &more->labels[i], above);
 }
@@ -251,10 +252,22 @@ bool wf_csv_check_column(const wf_csv *table, const wf_csv_column *column, wf_er
 
 /* ---- Judging the whole table ----------------------------------------------------------------- */
 
+static const char totals_advice[] = "say which with --totals skip or --totals count";
+
+static bool refuse_label(const wf_csv_example *label, wf_error *error) {
+    return wf_refuse(error, "line %" PRIu64 ": the row \"%s\" could be a total or data; %s",
+                     label->line, label->text, totals_advice);
+}
+
+bool wf_check_counted_rows(const wf_csv *table, wf_error *error) {
+    const wf_csv_skipped *skipped = &table->skipped;
+    const wf_csv_example *label = skipped->totals ? skipped->labels : &skipped->kept_total;
+    return table->options.totals != WF_TOTALS_DETECT || !label->line || refuse_label(label, error);
+}
+
 /* Refuses rows that are labelled as totals, unless there is just one, and each of its numbers is
  * the exact sum of the other rows'. */
 static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_error *error) {
-    static const char advice[] = "say which with --totals skip or --totals count";
     const wf_csv_skipped *skipped = &table->skipped;
     if (table->options.totals != WF_TOTALS_DETECT || skipped->totals == 0) return true;
     const wf_csv_example *first = skipped->labels;
@@ -266,15 +279,14 @@ static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_e
                          "line %" PRIu64 ": %" PRIu64 " rows, labelled %s%s, could be totals or "
                          "data; %s",
                          first->line, skipped->totals, list,
-                         first[WF_CSV_LABELS - 1].line ? " and in other ways" : "", advice);
+                         first[WF_CSV_LABELS - 1].line ? " and in other ways" : "", totals_advice);
     }
     /* "Total Wine" may well equal the one row above it, and "Balance transfer" all of them. */
     const wf_cell label = {first->text, strlen(first->text), false};
     if (wf_total_label_kind(label) != WF_BARE_LABEL &&
         (skipped->rows_above_total < 2 || skipped->total_has_date ||
          strcasestr(first->text, "balance")))
-        return wf_refuse(error, "line %" PRIu64 ": the row \"%s\" could be a total or data; %s",
-                         first->line, first->text, advice);
+        return refuse_label(first, error);
     for (uint32_t c = 0; c < table->routes.count; c++) {
         const wf_csv_column *column = &columns[c];
         const bool is_summed = !column->words || table->options.skip_words;
@@ -285,7 +297,7 @@ static bool check_totals(const wf_csv *table, const wf_csv_column *columns, wf_e
                              "line %" PRIu64
                              ": the row \"%s\" could be a total or data, and is not "
                              "the sum of the others; %s",
-                             first->line, first->text, advice);
+                             first->line, first->text, totals_advice);
     }
     return true;
 }
