@@ -5,6 +5,7 @@
 
 bool wf_journal_reserve(wf_journal *journal, const wf_shaped *shaped, uint64_t entries) {
     const uint64_t needed = journal->used + entries * (shaped->cell_words + 1);
+    journal->outputs = shaped->shape.outputs;
     if (needed <= journal->capacity) return true;
     const uint64_t capacity = needed + journal->used / 2;
     uint64_t *words = realloc(journal->words, capacity * sizeof *words);
@@ -14,11 +15,19 @@ bool wf_journal_reserve(wf_journal *journal, const wf_shaped *shaped, uint64_t e
     return true;
 }
 
-bool wf_journal_copy_wide(wf_journal *journal, uint32_t fields, uint64_t *copy,
+bool wf_journal_note_wide(wf_journal *journal, uint32_t fields, uint32_t words, uint64_t output,
                           const uint64_t *cell) {
     static const uint64_t empty[WF_MAX_CELL_WORDS];
+    if (!journal->has_wide) journal->has_wide = calloc(journal->outputs / 8 + 1, 1);
     if (!journal->blocks) journal->blocks = wf_cells_create(NULL, 0, false);
-    return journal->blocks && wf_cell_merge(journal->blocks, fields, copy, cell, empty, true);
+    if (!journal->has_wide || !journal->blocks) return false;
+    if (journal->has_wide[output / 8] >> output % 8 & 1) return true;
+    uint64_t *entry = journal->words + journal->used;
+    entry[0] = output;
+    if (!wf_cell_merge(journal->blocks, fields, entry + 1, cell, empty, true)) return false;
+    journal->has_wide[output / 8] |= (uint8_t)(1 << output % 8);
+    journal->used += words + 1;
+    return true;
 }
 
 /* A field keeps its block, which never shrinks, so storing a value that it has had takes no memory.
@@ -36,5 +45,6 @@ void wf_journal_undo(const wf_journal *journal, wf_shaped *shaped) {
 
 void wf_journal_free(wf_journal *journal) {
     free(journal->words);
+    free(journal->has_wide);
     wf_cells_destroy(journal->blocks);
 }

@@ -191,11 +191,29 @@ static void the_first_bad_key_is_named_whichever_thread_meets_it(void **state) {
     }
 }
 
+static void a_wide_cell_is_copied_once_however_many_elements_it_takes(void **state) {
+    (void)state;
+    call work = {2, 1, 100000, 1, 0, NULL};
+    const uint64_t shape[] = {work.groups, 1};
+    assert_ok(wf_accumulator_create_shaped(WF_KEEP(WF_VAR), 2, shape, NULL, &work.accumulator));
+    memset(keys, 0, sizeof keys);
+    values[0] = 1e300;
+    values[1] = 1e-300;
+    assert_ok(run(&work));
+    work.length = work.groups;
+    for (uint64_t i = 0; i < work.length; i++) values[i] = 1;
+    allocated = 0;
+    assert_ok(run(&work));
+    assert_in_range(allocated, 0, 128 * work.length);
+    wf_accumulator_destroy(work.accumulator);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reduction_fails_or_is_whole),
         cmocka_unit_test(a_sum_takes_the_input_and_64_bytes_a_group),
         cmocka_unit_test(an_accumulator_takes_all_or_nothing),
+        cmocka_unit_test(a_wide_cell_is_copied_once_however_many_elements_it_takes),
         cmocka_unit_test(the_first_bad_key_is_named_whichever_thread_meets_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

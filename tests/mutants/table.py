@@ -233,7 +233,7 @@ MUTANTS = [
            "shift > 64 * degree - 2", "shift > 64 * degree",
            "shaped", "keyed/cells.c"),
     Mutant("journal_shares_a_block", "state/journal.h",
-           "if (!wf_cell_is_wide(fields, cell))", "if (words)",
+           "if (wf_cell_is_wide(fields, cell))", "if (!words)",
            "cpu_keyed_failures", "keyed/cells.c"),
     Mutant("any_position_is_an_index", "cpu/fast_plan.c",
            "inner->index_stride * inner->extent)", "inner->index_stride * inner->extent && !d)",
