@@ -125,6 +125,7 @@ static void a_group_that_has_every_element_can_be_redone(void **state) {
     enum { LENGTH = 100000, GROUPS = 20000 };
     static float values[LENGTH], means[GROUPS], variances[GROUPS];
     static const int32_t zero = 0;
+    wf_device *device = device_under_test(state);
     values[300] = 1e30f;
     wf_map *map;
     assert_ok(wf_map_create(MAP, &map));
@@ -133,7 +134,7 @@ static void a_group_that_has_every_element_can_be_redone(void **state) {
     const wf_array y = {values, WF_F32, 1, {LENGTH}, {0}};
     float mean;
     assert_ok(wf_reduce(WF_MEAN, &x, &y, &mean, WF_F32, &options));
-    options.device = device_under_test(state);
+    options.device = device;
     const wf_statistic both[] = {{WF_MEAN, WF_F32, means, NULL}, {WF_VAR, WF_F32, variances, NULL}};
     assert_ok(wf_reduce_by_key_many(both, 2, &x, &y, WF_AXIS(0), &keys, GROUPS, &options));
     assert_bits(means, &mean, WF_F32);
