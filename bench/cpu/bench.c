@@ -28,13 +28,13 @@ enum {
 };
 
 typedef struct trial {
+    wf_chunks chunks;
     char *data;
     size_t bytes;
-    wf_type type;
-    wf_options options;
     peer_sum *peer;
+    wf_options options;
+    wf_type type;
     bool peer_prefetches;
-    wf_chunks chunks;
 } trial;
 
 typedef struct timing {

@@ -37,8 +37,10 @@
     X(map, f64, __VA_ARGS__)                                                                       \
     X(flush, f64, __VA_ARGS__)                                                                     \
     X(merge, f64, __VA_ARGS__)                                                                     \
-    X(finish, f64, __VA_ARGS__) X(scatter, f64, __VA_ARGS__) X(scatter_rows, f64, __VA_ARGS__)     \
-        X(collect, f64, __VA_ARGS__) X(scatter_halves, f64, __VA_ARGS__)
+    X(finish, f64, __VA_ARGS__)                                                                    \
+    X(scatter, f64, __VA_ARGS__)                                                                   \
+    X(scatter_rows, f64, __VA_ARGS__)                                                              \
+    X(collect, f64, __VA_ARGS__) X(scatter_halves, f64, __VA_ARGS__)
 
 /* Each gives X(kernel, type or size, the tier's name, the tier, the type). */
 #define TYPE_ON_TIER(tier, tier_name, X, type, name, bytes, of_kind)                               \

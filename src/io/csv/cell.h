@@ -219,7 +219,8 @@ static inline bool wf_may_be_total_label(const char *start, const char *end) {
         return false;
     const bool may_start = wf_label_filter[wf_hash_label_key(start)] & WF_STARTS_LABEL;
     if (wf_is_digit(end[-1])) return may_start | !wf_is_in_word(*start); /* no label ends so */
-    return may_start | (wf_label_filter[wf_hash_label_key(end - WF_LABEL_KEY_BYTES)] & WF_ENDS_LABEL) |
+    return may_start |
+           (wf_label_filter[wf_hash_label_key(end - WF_LABEL_KEY_BYTES)] & WF_ENDS_LABEL) |
            !wf_is_in_word(*start) | !wf_is_in_word(end[-1]);
 }
 
