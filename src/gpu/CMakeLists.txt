@@ -6,6 +6,9 @@ file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
   kernels/* ../exact/*.h ../core/freestanding.h ../core/spec.h)
 warpfold_embed_files(warpfold_objects kernels BASE .. FILES ${kernel_files})
 
+# images.h lists a generic image under this type.
+set(WARPFOLD_TYPE_generic_CONSTANT WF_NO_TYPE)
+
 # Builds kernels/<source> for an element type, or with `generic` for types found at run time. Any
 # further arguments are definitions.
 function(warpfold_gpu_image name source kernels type)
@@ -57,9 +60,6 @@ warpfold_gpu_image(finish aggregate/finish.cu wf_finish_kernel generic)
 # long to start, and so do the integer types of one size.
 function(warpfold_group_images source type operands families)
   set(constant ${WARPFOLD_TYPE_${type}_CONSTANT})
-  if(type STREQUAL generic)
-    set(constant WF_NO_TYPE)
-  endif()
   warpfold_image_type(${type} shared)
   foreach(family IN LISTS families)
     string(TOLOWER ${source}_${family}_${shared}_${operands} name)
@@ -116,7 +116,6 @@ foreach(type generic f32 f64)
   set(constant ${WARPFOLD_TYPE_${type}_CONSTANT})
   set(kernels wf_exact_kernel wf_short_exact_kernel)
   if(type STREQUAL generic)
-    set(constant WF_NO_TYPE)
     set(kernels wf_exact_kernel)
   endif()
   foreach(operands 1 2)
@@ -134,9 +133,6 @@ warpfold_gpu_image(offsets groups/offsets.cu wf_offsets_kernel generic OPERANDS=
 # arguments, and lists it for images.h.
 function(warpfold_keyed_image file family type operands)
   set(constant ${WARPFOLD_TYPE_${type}_CONSTANT})
-  if(type STREQUAL generic)
-    set(constant WF_NO_TYPE)
-  endif()
   warpfold_image_type(${type} shared)
   string(TOLOWER keyed_${file}_${family}_${shared}_${operands} name)
   string(TOUPPER ${file} upper)
