@@ -4,9 +4,9 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 set(package ${PROJECT_BINARY_DIR}/python/warpfold)
 add_library(warpfold_python MODULE
-  native/accumulator.c native/arguments.c native/arrow.c native/call.c native/device.c
-  native/dlpack.c native/function.c native/interrupt.c native/keys.c native/layout.c
-  native/location.c native/module.c native/queue.c native/reduce.c native/view.c
+  native/accumulator.c native/aggregates.c native/arguments.c native/arrow.c native/call.c
+  native/device.c native/dlpack.c native/function.c native/interrupt.c native/keys.c
+  native/layout.c native/location.c native/module.c native/queue.c native/reduce.c native/view.c
   native/workspaces.c)
 target_compile_definitions(warpfold_python PRIVATE Py_LIMITED_API=0x030b0000)
 target_include_directories(warpfold_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -26,7 +26,7 @@ endif()
 
 configure_file(${device_header} ${package}/include/warpfold_device.cuh COPYONLY)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpfold
-  warpfold/*.py warpfold/*.pyi warpfold/py.typed)
+  warpfold/*.py warpfold/torch/*.py warpfold/*.pyi warpfold/py.typed)
 foreach(source IN LISTS sources)
   set(original ${CMAKE_CURRENT_SOURCE_DIR}/warpfold/${source})
   add_custom_command(OUTPUT ${package}/${source}

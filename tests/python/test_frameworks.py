@@ -48,8 +48,8 @@ class TorchOnCpu(checks.Values):
     def test_requires_grad(self):
         x = values()
         leaf = self.f.torch.nn.Parameter(self.f.put(x))
-        self.assert_same(warpfold.sum(leaf), warpfold.sum(x))
-        self.assert_same(warpfold.norm2([leaf, leaf * 2]), warpfold.norm2([x, x * 2]))
+        self.assert_same(warpfold.sum(leaf).detach(), warpfold.sum(x))
+        self.assert_same(warpfold.norm2([leaf, leaf * 2]).detach(), warpfold.norm2([x, x * 2]))
         self.assertTrue(leaf.requires_grad)
 
     def test_autograd_learns_of_a_sum_in_place(self):
@@ -87,7 +87,6 @@ class TorchOnCpu(checks.Values):
         whole.untyped_storage().resize_(0)
         for x in (zeros, zeros[1:], part):
             self.assertRaisesRegex(TypeError, "no plain memory", warpfold.sum, x)
-        self.assertRaises(RuntimeError, torch.vmap(warpfold.sum), self.f.put(values((2, 3))))
 
 
 class TorchWithNoExchangeTable(checks.Values):
@@ -132,7 +131,33 @@ class JaxOnCpu(checks.Late):
         self.assertRaises(OverflowError, warpfold.sum, self.f.put(np.full(4, 2**30, "i4")))
 
     def test_a_traced_array_is_refused(self):
-        self.assertRaisesRegex(TypeError, "jit", self.f.jax.jit(warpfold.sum), self.f.put([1.0]))
+        jax, x = self.f.jax, self.f.put([1.0, 2.0])
+        uses = [
+            warpfold.sum,
+            lambda w: warpfold.dot(x, w),
+            lambda w: warpfold.dot(np.ones(2), w),
+            lambda w: warpfold.sum([w, w]),
+            lambda w: warpfold.sum([w[0], 1.0]),
+            lambda w: warpfold.norm2([x, w]),
+            lambda w: warpfold.sum(x, where=w > 0),
+            lambda w: warpfold.sum(x, map="x * y", y=w),
+            lambda w: warpfold.sum(x, map="x * p0", scalars=[w[0]]),
+            lambda w: warpfold.max(x, initial=w[0]),
+            lambda w: warpfold.sum(x, by=[0, 1], initial=w),
+            lambda w: warpfold.Accumulator().add(w).result(),
+        ]
+        for number, use in enumerate(uses):
+            for transform in (jax.jit, jax.grad, jax.jacfwd, jax.vmap):
+                if number == 6 and transform in (jax.grad, jax.jacfwd):
+                    continue  # A comparison has no derivative, so its values are there.
+                with self.subTest(number=number, transform=transform.__name__):
+                    given = x[None] if transform is jax.vmap else x
+                    self.assertRaisesRegex(TypeError, "jit, grad", transform(use), given)
+
+    def test_an_untraced_array_inside_a_transformation(self):
+        jax, x = self.f.jax, self.f.put([1e100, 3.0, -1e100])
+        self.assertEqual(jax.jit(lambda w: w * warpfold.sum(x))(2.0), 6)
+        self.assertEqual(jax.grad(lambda w: w * warpfold.sum(x))(2.0), 3)
 
     def test_numpys_bfloat16(self):
         """JAX brings ml_dtypes, which gives NumPy the type."""

@@ -101,6 +101,15 @@ static bool read_map(PyObject *text, py_call *call) {
     return call->options.map;
 }
 
+static double read_scalar(PyObject *number) {
+    if (!PyFloat_Check(number) && !PyLong_Check(number)) {
+        PyObject *none = PyObject_CallFunctionObjArgs(py.check_readable, number, NULL);
+        if (!none) return 0;
+        Py_DECREF(none);
+    }
+    return PyFloat_AsDouble(number);
+}
+
 static bool read_scalars(PyObject *scalars, py_call *call) {
     PyObject *iterator = PyObject_GetIter(scalars), *item;
     if (!iterator) {
@@ -113,7 +122,7 @@ static bool read_scalars(PyObject *scalars, py_call *call) {
     }
     Py_ssize_t count = 0;
     for (; !PyErr_Occurred() && (item = PyIter_Next(iterator)); count++) {
-        if (count < WF_MAX_SCALARS) call->scalars[count] = PyFloat_AsDouble(item);
+        if (count < WF_MAX_SCALARS) call->scalars[count] = read_scalar(item);
         Py_DECREF(item);
     }
     Py_DECREF(iterator);

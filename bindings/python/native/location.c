@@ -12,7 +12,16 @@
 PyTypeObject *py_location_type;
 
 /* The fields of a Reader, in warpfold/_frameworks.py. */
-enum { FRAMEWORK, GPUS, ALLOCATOR, EXCHANGE, IS_NEGATED, MARK_WRITTEN, CURRENT_STREAM, TYPE_CODE };
+enum {
+    FRAMEWORK,
+    GPUS,
+    ALLOCATOR,
+    EXCHANGE,
+    NEEDS_PYTHON,
+    MARK_WRITTEN,
+    CURRENT_STREAM,
+    TYPE_CODE
+};
 
 static struct { PyObject *data, *ptr, *device_id, *shape, *strides, *dtype; } names;
 
@@ -130,11 +139,10 @@ static bool lacks_memory(const py_view *view, PyObject *array) {
     return lacks;
 }
 
-/* DLPack has no room for a negation that is still to be done. */
 static py_view *view_exchanged(PyObject *reader, PyObject *array, int *ordinal) {
-    PyObject *is_negated = call_field(reader, IS_NEGATED, array);
-    const bool is_plain = is_negated == Py_False;
-    Py_XDECREF(is_negated);
+    PyObject *needs_python = call_field(reader, NEEDS_PYTHON, array);
+    const bool is_plain = needs_python == Py_False;
+    Py_XDECREF(needs_python);
     if (!is_plain) return NULL;
     py_view *view =
         py_exchange_view(field_of(reader, EXCHANGE), array, field_of(reader, GPUS), ordinal);

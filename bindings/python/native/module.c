@@ -1,7 +1,10 @@
 /* The module itself: its exceptions, the library's tables, and helpers for the other files. */
 #include "native.h"
 
+#include <string.h>
+
 #include "core/ops.h"
+#include "map/map.h"
 
 py_imports py;
 static PyObject *device_error, *empty_error;
@@ -128,7 +131,7 @@ static bool add_table(PyObject *module, const char *name, const char *(*name_of)
     return is_added;
 }
 
-/* ---- The module ------------------------------------------------------------------------------ */
+/* ---- Maps ------------------------------------------------------------------------------------ */
 
 static void destroy_map(PyObject *capsule) {
     wf_map_destroy(PyCapsule_GetPointer(capsule, PY_MAP_CAPSULE));
@@ -145,9 +148,48 @@ static PyObject *create_map(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return capsule;
 }
 
+static PyObject *describe_operand(const wf_map_value *value) {
+    float f32;
+    double f64;
+    switch (value->kind) {
+    case WF_MAP_X: return PyUnicode_FromString("x");
+    case WF_MAP_Y: return PyUnicode_FromString("y");
+    case WF_MAP_SCALAR: return PyUnicode_FromFormat("p%u", value->index);
+    case WF_MAP_RESULT: return PyLong_FromUnsignedLong(value->index);
+    case WF_MAP_LITERAL: break;
+    }
+    memcpy(&f32, &value->f32, sizeof f32);
+    memcpy(&f64, &value->f64, sizeof f64);
+    return Py_BuildValue("dd", (double)f32, f64);
+}
+
+static PyObject *describe_step(const wf_map_step *step) {
+#define CONSTANT_NAME(constant, ...) #constant,
+    static const char *const names[] = {WF_MAP_OP_TABLE(CONSTANT_NAME)};
+    PyObject *operands = PyTuple_New(wf_map_arity(step->op));
+    for (int i = 0; operands && i < wf_map_arity(step->op); i++) {
+        PyObject *operand = describe_operand(&step->operand[i]);
+        if (!operand || PyTuple_SetItem(operands, i, operand)) Py_CLEAR(operands);
+    }
+    return Py_BuildValue("sIN", names[step->op] + strlen("WF_MAP_"), step->slot, operands);
+}
+
+static PyObject *steps_of(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const wf_map *map = PyCapsule_GetPointer(capsule, PY_MAP_CAPSULE);
+    PyObject *steps = map ? PyTuple_New(map->step_count) : NULL;
+    for (uint32_t i = 0; steps && i < map->step_count; i++) {
+        PyObject *step = describe_step(&map->step[i]);
+        if (!step || PyTuple_SetItem(steps, i, step)) Py_CLEAR(steps);
+    }
+    return steps;
+}
+
+/* ---- The module ------------------------------------------------------------------------------ */
+
 static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    if (!PyArg_ParseTuple(arguments, "OO!OOOO", &py.element_types, &PyDict_Type, &py.readers,
-                          &py.framework_of, &py.view_at, &py.flatten, &py.map_of))
+    if (!PyArg_ParseTuple(arguments, "OO!OOOOO", &py.element_types, &PyDict_Type, &py.readers,
+                          &py.framework_of, &py.view_at, &py.flatten, &py.map_of,
+                          &py.check_readable))
         return NULL;
     Py_INCREF(arguments); /* It keeps them for good. */
     Py_RETURN_NONE;
@@ -155,6 +197,7 @@ static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyMethodDef methods[] = {
     {"create_map", create_map, METH_VARARGS, NULL},
+    {"steps_of", steps_of, METH_O, NULL},
     {"set_hooks", set_hooks, METH_VARARGS, NULL},
     {0},
 };
@@ -192,11 +235,11 @@ static bool add_classes(PyObject *module) {
 }
 
 static bool fill(PyObject *module) {
-    PyMethodDef *const groups[] = {py_accumulator_methods, py_argument_methods, py_arrow_methods,
-                                   py_call_methods,        py_device_methods,   py_dlpack_methods,
-                                   py_fork_methods,        py_function_methods, py_key_methods,
-                                   py_location_methods,    py_queue_methods,    py_reduce_methods,
-                                   py_view_methods};
+    PyMethodDef *const groups[] = {
+        py_accumulator_methods, py_aggregate_methods, py_argument_methods, py_arrow_methods,
+        py_call_methods,        py_device_methods,    py_dlpack_methods,   py_fork_methods,
+        py_function_methods,    py_key_methods,       py_location_methods, py_queue_methods,
+        py_reduce_methods,      py_view_methods};
     for (size_t i = 0; i < sizeof groups / sizeof(void *); i++)
         if (PyModule_AddFunctions(module, groups[i])) return false;
     return import_numpy() && add_classes(module) &&
@@ -204,8 +247,9 @@ static bool fill(PyObject *module) {
            add_table(module, "TYPES", wf_type_name, describe_type) &&
            !PyModule_AddStringConstant(module, "VERSION", wf_version()) &&
            !PyModule_AddIntConstant(module, "MAX_RANK", WF_MAX_RANK) &&
-           !PyModule_AddIntConstant(module, "KEEP_STATS", WF_KEEP_STATS) && py_intern_keywords() &&
-           py_intern_attributes() && py_watch_forks();
+           !PyModule_AddIntConstant(module, "KEEP_STATS", WF_KEEP_STATS) &&
+           !PyModule_AddIntConstant(module, "AGGREGATE_WORDS", PY_AGGREGATE_WORDS) &&
+           py_intern_keywords() && py_intern_attributes() && py_watch_forks();
 }
 
 PyMODINIT_FUNC PyInit__native(void) {

@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 
+#include "exact/aggregate.h"
 #include "os/pool.h"
 #include "warpfold.h"
 
@@ -25,8 +26,9 @@ typedef struct py_imports {
     PyObject *readers;       /* a dict from an array's class to its Reader */
     PyObject *framework_of;  /* these two are for an array that has none */
     PyObject *view_at;
-    PyObject *flatten; /* copies an array, broadcast to a shape, into a vector */
-    PyObject *map_of;  /* create_map, with a cache */
+    PyObject *flatten;        /* copies an array, broadcast to a shape, into a vector */
+    PyObject *map_of;         /* create_map, with a cache */
+    PyObject *check_readable; /* raises for a number whose framework is tracking it */
 } py_imports;
 extern py_imports py;
 
@@ -326,6 +328,10 @@ bool py_queue_by_reader(const py_calls *list, py_results *wanted);
 /* A converter for O&, from a capsule to a wf_accumulator pointer. */
 int py_to_state(PyObject *capsule, void *state);
 
+/* ---- aggregates.c ---------------------------------------------------------------------------- */
+
+enum { PY_AGGREGATE_WORDS = sizeof(wf_aggregate) / sizeof(int64_t) };
+
 /* ---- interrupt.c ----------------------------------------------------------------------------- */
 
 /* A stretch of work without the GIL, which may be long or may change an accumulator. */
@@ -348,9 +354,9 @@ bool py_section_end(py_section *section, wf_status status);
 /* The same, but gives None or NULL. */
 PyObject *py_section_finish(py_section *section, wf_status status);
 
-extern PyMethodDef py_accumulator_methods[], py_argument_methods[], py_arrow_methods[],
-    py_call_methods[], py_device_methods[], py_dlpack_methods[], py_fork_methods[],
-    py_function_methods[], py_key_methods[], py_location_methods[], py_queue_methods[],
-    py_reduce_methods[], py_view_methods[];
+extern PyMethodDef py_accumulator_methods[], py_aggregate_methods[], py_argument_methods[],
+    py_arrow_methods[], py_call_methods[], py_device_methods[], py_dlpack_methods[],
+    py_fork_methods[], py_function_methods[], py_key_methods[], py_location_methods[],
+    py_queue_methods[], py_reduce_methods[], py_view_methods[];
 
 #endif

@@ -7,6 +7,7 @@ Every result is the exact mathematical value, rounded once to the result type.
 1.0
 """
 
+import importlib as _importlib
 import pathlib as _pathlib
 import typing as _typing
 
@@ -34,3 +35,8 @@ if not _typing.TYPE_CHECKING:  # Type checkers find the public names from the im
     # Pickles then name no private module, so a later release may move these.
     for _name in __all__:
         globals()[_name].__module__ = __name__
+
+    def __getattr__(name: str) -> object:
+        if name == "torch":  # It imports PyTorch, which is optional and slow to load.
+            return _importlib.import_module(".torch", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

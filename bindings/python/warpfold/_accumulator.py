@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _call, _columns, _inputs, _native, _results
+from . import _call, _columns, _inputs, _native, _results, _tracking
 from ._columns import UNROUNDED, Chunk, Frame, Part
 from ._native import Call
 from ._types import (
@@ -193,6 +193,7 @@ class Accumulator:
         with self._lock:
             return _native.describe(self._state)[2]
 
+    @_tracking.ignoring_gradients
     def add(
         self,
         x: Array,
@@ -241,6 +242,7 @@ class Accumulator:
                 "its shape is that of the axes which `axis` leaves"
             )
 
+    @_tracking.ignoring_gradients
     def add_all(
         self, arrays: Iterable[Array], *, skip_nan: bool = False, **options: Unpack[Options]
     ) -> Self:

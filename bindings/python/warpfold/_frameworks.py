@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from . import _native, _results
+from . import _native, _results, _tracking
 from ._native import Location, View
 from ._types import BOOL, TYPES, Array, ElementType, is_a, type_of
 
@@ -59,10 +59,10 @@ class Reader(NamedTuple):
     gpus: tuple[str, ...]  # by their ordinals
     # For a GPU or None, a type and a shape, a function that makes such an array.
     allocator: Callable[[Any, ElementType, tuple[int, ...]], Callable[[], Array]]
-    # Either DLPack's C exchange table, with a test for what that leaves out and a function that
-    # is told of an array that changes in place,
+    # Either DLPack's C exchange table, with a test for an array that is more than its memory and a
+    # function that is told of one that changes in place,
     exchange: object = None
-    is_negated: Callable[[Array], bool] | None = None
+    needs_python: Callable[[Array], bool] | None = None
     mark_written: Callable[[Array], None] | None = None
     # or else CuPy's attributes, with the stream of a GPU's ordinal and the code of a dtype.
     current_stream: Callable[[int], object] | None = None
@@ -89,6 +89,9 @@ class Framework:
     def reader(self, kind: type) -> Reader | None:
         """For one of its classes, unless that needs the methods below."""
         return None
+
+    def check_readable(self, x: Array) -> None:
+        """Raises if the framework would lose track of x, and so of a gradient or a dependency."""
 
     def device(self, x: Array) -> str | None:
         """The GPU that holds x, if any."""
@@ -152,6 +155,15 @@ class Torch(Framework):
 
     def __init__(self, torch: ModuleType) -> None:
         self.torch, self.to_dlpack = torch, torch.utils.dlpack.to_dlpack
+        self.is_tracked = _tracking.test_for(torch)
+
+    def needs_python(self, x: Array) -> bool:
+        # DLPack has no room for a negation that is still to be done.
+        return x.is_neg() or self.is_tracked(x)
+
+    def check_readable(self, x: Array) -> None:
+        if self.is_tracked(x) or _tracking.is_stand_in(self.torch, x):
+            raise _tracking.TrackedError
 
     def reader(self, kind: type) -> Reader | None:
         torch, exchange = self.torch, getattr(kind, "__dlpack_c_exchange_api__", None)
@@ -160,7 +172,7 @@ class Torch(Framework):
             return None
         allocator = functools.lru_cache(1024)(self.allocator)
         mark_written = torch.autograd.graph.increment_version
-        return Reader(self, _GPUS, allocator, exchange, torch.Tensor.is_neg, mark_written)
+        return Reader(self, _GPUS, allocator, exchange, self.needs_python, mark_written)
 
     def allocator(
         self, gpu: str | None, result: ElementType, shape: tuple[int, ...]
@@ -216,6 +228,7 @@ class Torch(Framework):
         return tensor if like.is_cpu else tensor.to(like.device)
 
     def assign(self, out: Array, result: Array) -> None:
+        self.check_readable(out)
         out.detach().copy_(self.torch.as_tensor(result))
 
 
@@ -348,10 +361,12 @@ class Jax(Framework):
     def __init__(self, jax: ModuleType) -> None:
         self.jax = jax
 
-    def device(self, x: Array) -> str | None:
+    def check_readable(self, x: Array) -> None:
         if isinstance(x, self.jax.core.Tracer):
-            raise TypeError("an array that JAX is tracing has no values: reduce it outside jit")
-        return super().device(x)
+            raise TypeError(
+                "warpfold can't reduce an array that JAX is tracing, as under jit, grad or vmap: "
+                "call it outside them, or through jax.pure_callback"
+            )
 
     def view(self, x: Array, stream: int, gpu: str) -> View:
         with _jax_capsules:
@@ -420,6 +435,12 @@ def of(x: Array) -> Framework | None:
     return known.setdefault(type(x), framework)
 
 
+def check_readable(x: object) -> None:
+    """For any object whose values are about to be read by other means than a call's view."""
+    if framework := of(x):
+        framework.check_readable(x)
+
+
 def holds_numbers(array: Array) -> bool:
     """Whether a NumPy array holds neither Python's objects nor records."""
     # The type bfloat16 has the same letter as records, but not their class.
@@ -458,6 +479,7 @@ def view_at(location: Location, x: Array) -> View | None:
     framework = location.framework if x is location.like else of(x)
     if not framework:
         return _view_on_host(x)
+    framework.check_readable(x)
     device = framework.device(x)
     if not device:
         return _native.view_dlpack(framework.export(x, None), None)
@@ -477,6 +499,7 @@ def view_at(location: Location, x: Array) -> View | None:
 
 def numpy_mask(where: Array) -> Array:
     """A framework's bools in host memory as NumPy's, with no copy. Anything else stays as it is."""
+    check_readable(where)
     framework = of(where)
     if not framework or framework.device(where):
         return where
@@ -496,5 +519,11 @@ def flatten(x: Array, shape: tuple[int, ...]) -> Array:
 
 
 _native.set_hooks(
-    TYPES, readers, of, view_at, flatten, functools.lru_cache(256)(_native.create_map)
+    TYPES,
+    readers,
+    of,
+    view_at,
+    flatten,
+    functools.lru_cache(256)(_native.create_map),
+    check_readable,
 )

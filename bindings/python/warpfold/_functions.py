@@ -5,11 +5,13 @@ signature and docstring are all that the package needs to be told of a new opera
 """
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, Unpack, get_args
 
-from ._reduce import reduce
-from ._types import Array, Axis, DotOptions, DType, Initial, Options, Stats
+from ._reduce import reduce as reduce_values
+from ._tracking import TrackedError
+from ._types import Array, Axis, DotOptions, DType, Initial, Keywords, Options, Stats
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -48,6 +50,30 @@ def _reduction(function: _Function) -> _Function:
     lines = [f"    {name}: {text}\n" for name, text in _ARGUMENTS.items() if name in names]
     function.__doc__ = f"{function.__doc__}\n\nArgs:\n{''.join(lines)}"
     return function
+
+
+def reduce(
+    name: str,
+    x: Array,
+    axis: Axis,
+    dtype: DType,
+    out: Array,
+    keepdims: bool,
+    options: Keywords,
+    ddof: float,
+    initial: Initial,
+    y: Array,
+) -> Array:
+    """Reads the arrays' values at once, unless PyTorch must see the call as an operator."""
+    # torch.compile reads this code instead of running it, so it never gets to the error.
+    if not ("torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()):
+        try:
+            return reduce_values(name, x, axis, dtype, out, keepdims, options, ddof, initial, y)
+        except TrackedError:
+            pass
+    from .torch._calls import call_operator
+
+    return call_operator(name, x, axis, dtype, out, keepdims, options, ddof, initial, y)
 
 
 def _degrees(ddof: float, correction: float) -> float:

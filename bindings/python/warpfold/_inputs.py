@@ -266,6 +266,7 @@ def _computed(x: Array) -> Array:
 
 def read(x: Array) -> Array:
     kind: type = type(x)
+    _frameworks.check_readable(x)
     return x if is_plain(x) else _reader(kind)(x)
 
 

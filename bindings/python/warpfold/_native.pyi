@@ -23,6 +23,7 @@ class EmptyError(ValueError): ...
 VERSION: str
 MAX_RANK: int
 KEEP_STATS: int
+AGGREGATE_WORDS: int
 # The fields of each Operation.
 OPERATIONS: list[tuple[Any, ...]]
 # The library's name, the code, the kind, bytes, precision, exponent bits, and whether it is an
@@ -31,7 +32,13 @@ TYPES: list[tuple[str, int, str, int, int, int, bool]]
 
 def create_map(text: str, /) -> object: ...
 
-# Gives the C code what it needs of the package. The last is create_map with a cache.
+# A map's program. Each step has an operation, such as "ADD", the slot of its result, and operands.
+# One of those is a name such as "x" or "p0", a slot, or a literal as a float32 and as a float64.
+def steps_of(
+    map: object, /
+) -> tuple[tuple[str, int, tuple[str | int | tuple[float, float], ...]], ...]: ...
+
+# Gives the C code what it needs of the package. `map_of` is create_map with a cache.
 def set_hooks(
     types: dict[int, ElementType],
     readers: dict[type, Reader],
@@ -39,6 +46,7 @@ def set_hooks(
     view_at: Callable[[Location, Array], View | None],
     flatten: Callable[[Array, tuple[int, ...]], Array],
     map_of: Callable[[str], object],
+    check_readable: Callable[[object], None],
     /,
 ) -> None: ...
 
@@ -193,6 +201,13 @@ def queue(
 # Waits for the unchecked calls, and raises one error of theirs.
 def check() -> None: ...
 def count_workspaces() -> int: ...
+
+# Puts the calls' exact state for that operation in the array of `words`, a vector of AGGREGATE_WORDS
+# int64 beside their data. The sum of such vectors is the merged state. Neither waits for a GPU.
+def store_aggregate(calls: list[Call], op: int, words: Call, /) -> None: ...
+
+# Rounds such a state into the array of `result`, a single floating number beside it.
+def round_aggregate(words: Call, op: int, result: Call, /) -> None: ...
 
 # Adds the calls, if the library can do that in place and in one step. Otherwise it gives False.
 def add(state: object, calls: list[Call], /) -> bool: ...

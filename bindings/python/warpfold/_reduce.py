@@ -43,7 +43,7 @@ from ._types import (
 _MASKED = frozenset({MaskedArray, type(np.ma.masked)})
 _GREATEST = _results.request(("max",), (F64,), False)
 # The operations behind each public function's name, and whether it leaves out NaNs.
-_FUNCTIONS = {
+FUNCTIONS = {
     prefix + name: (Stats._fields if name == "stats" else (name,), bool(prefix))
     for prefix in ("", "nan")
     for name in (*OPERATIONS, "stats")
@@ -51,9 +51,9 @@ _FUNCTIONS = {
 
 
 @functools.lru_cache(1024)
-def _request(name: str, types: tuple[int, ...], dtype: DType) -> Request:
+def request_for(name: str, types: tuple[int, ...], dtype: DType) -> Request:
     """What the function of that name gives for a call's `types`."""
-    operations, data = _FUNCTIONS[name][0], _results.data_type(*types)
+    operations, data = FUNCTIONS[name][0], _results.data_type(*types)
     results = tuple(_results.choose(each, data, dtype) for each in operations)
     return _results.request(operations, results, len(operations) > 1)
 
@@ -62,15 +62,17 @@ def _is_array(initial: Initial, options: Keywords) -> bool:
     return initial is not None and options.get("by") is not None and _keys.is_array(initial)
 
 
-def _with_initial(types: tuple[int, ...], initial: Initial, options: Keywords) -> tuple[int, ...]:
+def with_initial_type(types: tuple[int, ...], own: ElementType) -> tuple[int, ...]:
     """An array of initial values counts among a call's `types`, as an operand does, unless NumPy
     would then make floats of integers."""
-    if not _is_array(initial, options):
-        return types
-    own = _keys.type_of(initial)
     is_floating = own.is_floating or _results.data_type(*types).is_floating
     more = (*types, own.code)
     return more if is_floating or not _results.data_type(*more).is_floating else types
+
+
+def _with_initial(types: tuple[int, ...], initial: Initial, options: Keywords) -> tuple[int, ...]:
+    is_array = _is_array(initial, options)
+    return with_initial_type(types, _keys.type_of(initial)) if is_array else types
 
 
 def _complete(
@@ -89,6 +91,8 @@ def _complete(
     """Goes on with what `reduce` can't finish. There is no call unless the operands are plain."""
     if y is not None:
         options = {**options, "y": y}
+    if initial is not None:
+        _frameworks.check_readable(initial)
     if _is_array(initial, options) and not (
         _inputs.is_dask(initial) and _inputs.has_dask(x, options)
     ):
@@ -100,7 +104,7 @@ def _complete(
         return _read_and_reduce(name, x, axis, dtype, out, keepdims, options, ddof, initial)
     if out is not None:
         dtype = _type_for(out, call.shape, dtype)
-    request, results = _request(name, _with_initial(call.types, initial, options), dtype), None
+    request, results = request_for(name, _with_initial(call.types, initial, options), dtype), None
     if initial is None and not call.location and request.is_numpy and not request.has_extremes:
         results = _native.reduce([call], request.statistics)  # `_run` would change nothing.
     results = results or _run([call], request, x, options, initial, out)
@@ -110,7 +114,7 @@ def _complete(
 
 
 reduce = _native.run_function
-_native.set_function_hooks(_FUNCTIONS, _request, _complete)
+_native.set_function_hooks(FUNCTIONS, request_for, _complete)
 
 # ---- From calls to results -----------------------------------------------------------------------
 
@@ -210,6 +214,12 @@ def _run(
     return results
 
 
+def extremes_or_nans(name: str, x: Array, axis: Axis, options: Keywords) -> Array:
+    """The extremes of plain floating arrays, in their own type, and NaN for an empty group."""
+    call = _call.prepare(x, axis, options, False)
+    return _run([call], _results.request((name,), (call.x.type,), True), x, options, None, None)[0]
+
+
 def _gives_nan(request: Request, calls: list[Call], options: dict[str, Any]) -> bool:
     return _results.gives_nan(request.operations[0], request.types[0], calls, options.get("where"))
 
@@ -302,11 +312,11 @@ class _Work(NamedTuple):
                 if _is_array(initial, self.options)
                 else []
             )
-            return _decimals.choose(_FUNCTIONS[name][0], [*self.parts, *more], dtype)
+            return _decimals.choose(FUNCTIONS[name][0], [*self.parts, *more], dtype)
         each = {call.types for call in self.calls}
         codes = {code for _, *operands in each for code in operands}
         types = _with_initial((each.pop()[0], *sorted(codes)), initial, self.options)
-        return _request(name, types, dtype).types
+        return request_for(name, types, dtype).types
 
     def run(
         self,
@@ -345,7 +355,7 @@ def _read_and_reduce(
     ddof: float,
     initial: Initial,
 ) -> Array:
-    operations, skip_nan = _FUNCTIONS[name]
+    operations, skip_nan = FUNCTIONS[name]
     by = options.get("by")
     if isinstance(x, list | tuple) and options.get("y") is options.get("where") is by is None:
         x = _inputs.without_labels(x, axis)
@@ -433,7 +443,7 @@ def _run_columns(
     name: str, columns: Sequence[_Work], dtype: DType, initials: Sequence[Initial]
 ) -> list[NDArray[Any]]:
     """For each operation, the columns' results side by side."""
-    operations = _FUNCTIONS[name][0]
+    operations = FUNCTIONS[name][0]
     own = [
         each.types(name, dtype, initial) for each, initial in zip(columns, initials, strict=True)
     ]

@@ -1,0 +1,179 @@
+"""Times training steps under warpfold.torch.exact(), and gradient clipping, beside PyTorch's own.
+
+Each way of working has a process of its own, so that PyTorch's times are from one that has never
+routed anything. The processes take turns. A time is the median over the turns of the mean of many
+steps in a row, with one wait at their end.
+
+Usage: PYTHONPATH=build/python python3 bench/python/torch_steps.py [PATTERN]
+"""
+
+from __future__ import annotations
+
+import functools
+import multiprocessing
+import os
+import re
+import runpy
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import torch
+import warpfold
+import warpfold.torch
+from torch import Tensor, nn
+
+EXAMPLE = Path(__file__).parents[2] / "examples/python/graph_network.py"
+EDGES, FEATURES = 10**7, 128
+ROUNDS, SECONDS_IN_A_ROUND = 7, 0.15
+Step = Callable[[], object]
+
+
+def graph_network(_: str, uses_index_select: bool = False) -> Step:
+    example = runpy.run_path(str(EXAMPLE))
+    training = example["Training"](example["make_graph"](EDGES, FEATURES, "cuda"))
+
+    def forward(layer: nn.Module, x: Tensor, graph: nn.Module, degrees: Tensor) -> Tensor:
+        messages = layer.neighbours(x).index_select(0, graph.sources)
+        sums = torch.zeros_like(x).index_add_(0, graph.targets, messages)
+        return torch.relu(layer.own(x) + sums / degrees)
+
+    if uses_index_select:
+        example["Layer"].forward = forward
+    step: Step = training.step
+    return step
+
+
+def transformer(_: str, layers: int, width: int, batch: int, length: int, clips: bool) -> Step:
+    """A language model with GPT-2's vocabulary, in bf16 under autocast, trained by AdamW."""
+    vocabulary = 50304
+    layer = nn.TransformerEncoderLayer(
+        width, width // 64, 4 * width, batch_first=True, norm_first=True
+    )
+    words, places = nn.Embedding(vocabulary, width), nn.Embedding(length, width)
+    body = nn.TransformerEncoder(layer, layers, nn.LayerNorm(width), enable_nested_tensor=False)
+    head = nn.Linear(width, vocabulary)
+    parameters = list(nn.ModuleList([words, places, body, head]).cuda().parameters())
+    optimizer = torch.optim.AdamW(parameters, fused=True)
+    # Zipf's law, as in text.
+    tokens = (vocabulary ** torch.rand(batch, length + 1, device="cuda")).long() - 1
+    positions = torch.arange(length, device="cuda")
+    mask = nn.Transformer.generate_square_subsequent_mask(length, device="cuda")
+
+    def step() -> None:
+        with torch.autocast("cuda", torch.bfloat16):
+            logits = head(body(words(tokens[:, :-1]) + places(positions), mask, is_causal=True))
+            loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+        optimizer.zero_grad()
+        loss.backward()
+        if clips:
+            nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimizer.step()
+
+    return step
+
+
+def clipping(way: str, width: int) -> Step:
+    """The shapes are those of 25 layers of a transformer."""
+    matrices = [(3 * width, width), (width, width), (4 * width, width), (width, 4 * width)]
+    shapes = 25 * [*matrices, *((rows,) for rows, _ in matrices), *[(width,)] * 4]
+    parameters = [
+        nn.Parameter(torch.empty(shape, dtype=torch.bfloat16, device="cuda")) for shape in shapes
+    ]
+    for each in parameters:
+        each.grad = torch.randn_like(each)
+    clip = warpfold.torch.clip_grad_norm_ if way == "ours" else nn.utils.clip_grad_norm_
+    if way == "ours":
+        want = warpfold.norm2([each.grad.cpu() for each in parameters], dtype=torch.bfloat16)
+        if clip(parameters, 1.0).cpu() != want:
+            raise SystemExit("the GPU and the CPU disagree")
+    return lambda: clip(parameters, 1.0)
+
+
+def _transformer(name: str, *shape: int) -> dict[str, tuple[Callable[[str], Step], list[str]]]:
+    return {
+        f"Transformer, {name}{', clipped' * clips}": (
+            lambda way, clips=clips: transformer(way, *shape, clips),
+            ["exact", "ordinary"],
+        )
+        for clips in (False, True)
+    }
+
+
+# Each has our way first, and then its peers.
+WORK: dict[str, tuple[Callable[[str], Step], list[str]]] = {
+    "Graph network": (graph_network, ["exact", "ordinary", "deterministic"]),
+    "Graph network, with index_select": (
+        functools.partial(graph_network, uses_index_select=True),
+        ["exact", "ordinary", "deterministic"],
+    ),
+    **_transformer("6 layers of 512, 16 x 512 tokens", 6, 512, 16, 512),
+    **_transformer("4 layers of 128, 8 x 64 tokens", 4, 128, 8, 64),
+    **{
+        f"Clipping 300 bf16 gradients, width {width}": (
+            functools.partial(clipping, width=width),
+            ["ours", "ordinary"],
+        )
+        for width in (128, 768, 2048)
+    },
+}
+
+
+@functools.lru_cache(1)
+def prepared(name: str, way: str) -> Step:
+    torch.manual_seed(1)
+    torch.use_deterministic_algorithms(way == "deterministic")
+    warpfold.torch.set_exact(way == "exact")
+    step = WORK[name][0](way)
+    for _ in range(3):
+        step()
+    return step
+
+
+def milliseconds(name: str, way: str, steps: int) -> float:
+    step = prepared(name, way)
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(steps):
+        step()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / steps * 1e3
+
+
+def release() -> None:
+    prepared.cache_clear()
+    torch.cuda.empty_cache()
+
+
+def main(pattern: str = "") -> None:
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # The deterministic mode asks for it.
+    context = multiprocessing.get_context("spawn")
+    pools = {
+        way: ProcessPoolExecutor(1, context)
+        for way in ("exact", "ours", "ordinary", "deterministic")
+    }
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
+    print("| Work | ms | Peer | Peer's ms | Ratio |\n" + "|---" * 5 + "|")
+    for name, (_, ways) in WORK.items():
+        if not re.search(pattern, name):
+            continue
+        for started in [pools[way].submit(milliseconds, name, way, 1) for way in ways]:
+            started.result()
+        first = [pools[way].submit(milliseconds, name, way, 1).result() for way in ways]
+        steps = [max(1, round(SECONDS_IN_A_ROUND * 1e3 / each)) for each in first]
+        turns = [
+            [pools[way].submit(milliseconds, name, way, n).result() for way, n in zip(ways, steps)]
+            for _ in range(ROUNDS)
+        ]
+        own, *peers = map(statistics.median, zip(*turns))
+        for way, theirs in zip(ways[1:], peers):
+            print(f"| {name} | {own:.2f} | {way} | {theirs:.2f} | {theirs / own:.2f} |", flush=True)
+        for way in ways:
+            pools[way].submit(release).result()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,210 @@
+"""Gradient clipping whose norm doesn't depend on how the gradients are split.
+
+Each part of the gradients gives an aggregate, in a tensor of integers on its own device. Those are
+added across devices and ranks, and only the total is rounded.
+"""
+
+import collections
+import functools
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from .. import _call, _native, _tracking
+from .._native import Call
+from .._types import OPERATIONS, Array
+
+
+class _Part(NamedTuple):
+    """What gradients that are worked on together have in common."""
+
+    device: torch.device
+    dtype: torch.dtype
+    # The groups of ranks that have the rest of each. They are those of a DTensor's mesh.
+    groups: tuple["dist.ProcessGroup", ...]
+
+
+def _dtensor_class() -> Array:
+    return getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ())
+
+
+def _shard_of(gradient: Array) -> tuple[Tensor, tuple["dist.ProcessGroup", ...]]:
+    """Of a DTensor. One that is still to be summed over ranks is summed first."""
+    mesh, placements = gradient.device_mesh, gradient.placements
+    if any(each.is_partial() for each in placements):
+        whole = sys.modules["torch.distributed.tensor"].Replicate()
+        placements = [whole if each.is_partial() else each for each in placements]
+        gradient = gradient.redistribute(placements=placements)
+    local = gradient.to_local()
+    groups = [mesh.get_group(d) for d, each in enumerate(placements) if not each.is_replicate()]
+    return local.wait() if hasattr(local, "wait") else local, tuple(groups)
+
+
+def _parts_of(gradients: Sequence[Tensor]) -> dict[_Part, list[Tensor]]:
+    parts, dtensor = collections.defaultdict(list), _dtensor_class()
+    for gradient in gradients:
+        local, groups = _shard_of(gradient) if isinstance(gradient, dtensor) else (gradient, ())
+        parts[local.device, local.dtype, groups].append(local)
+    return {_Part(*key): tensors for key, tensors in parts.items()}
+
+
+def _all_reduce(x: Tensor, groups: Iterable["dist.ProcessGroup"], operation: str) -> Tensor:
+    for group in groups:
+        if not x.is_cuda and dist.get_backend(group) == "nccl":
+            x = x.cuda()
+        dist.all_reduce(x, getattr(dist.ReduceOp, operation), group)
+    return x
+
+
+def _first_gpu(tensors: Sequence[Tensor]) -> torch.device:
+    return next((each.device for each in tensors if each.is_cuda), torch.device("cpu"))
+
+
+# ---- The norm ------------------------------------------------------------------------------------
+
+
+def _call_on(x: Tensor) -> Call:
+    return _call.prepare(x, None, {}, False)
+
+
+def _terms(tensors: list[Tensor], order: float) -> list[Tensor]:
+    """What is added up: for a Euclidean norm the elements, whose squares the library takes."""
+    if order == 2:
+        tensors = (
+            [torch.view_as_real(each) for each in tensors] if tensors[0].is_complex() else tensors
+        )
+        # Any order of the elements will do, and consecutive ones share a launch.
+        return [x if x.is_contiguous() else _in_memory_order(x) for x in tensors]
+    sizes = [each.abs().contiguous() for each in tensors]
+    return sizes if order == 1 else [each.double().pow_(order) for each in sizes]
+
+
+def _in_memory_order(x: Tensor) -> Tensor:
+    return x.permute(sorted(range(x.ndim), key=x.stride, reverse=True)).contiguous()
+
+
+def _aggregate(tensors: list[Tensor], operation: str) -> Tensor:
+    words = tensors[0].new_empty(_native.AGGREGATE_WORDS, dtype=torch.int64)
+    calls = _call.prepare_list(tensors, {}, False)
+    _native.store_aggregate(calls, OPERATIONS[operation].code, _call_on(words))
+    return words
+
+
+def _sum_norms(
+    parts: dict[_Part, list[Tensor]],
+    order: float,
+    groups: Sequence["dist.ProcessGroup"],
+    types: Iterable[torch.dtype],
+) -> dict[torch.dtype, Tensor]:
+    """The norm of a finite order, in each of those types."""
+    operation = "norm2" if order == 2 else "sum"
+    shares = [
+        _all_reduce(_aggregate(_terms(tensors, order), operation), part.groups, "SUM")
+        for part, tensors in parts.items()
+    ] or [torch.zeros(_native.AGGREGATE_WORDS, dtype=torch.int64, device="cpu")]
+    device = _first_gpu(shares)
+    words = _all_reduce(
+        functools.reduce(torch.add, [each.to(device) for each in shares]), groups, "SUM"
+    )
+
+    def rounded(dtype: torch.dtype) -> Tensor:
+        result = words.new_empty((), dtype=dtype)
+        _native.round_aggregate(_call_on(words), OPERATIONS[operation].code, _call_on(result))
+        return result
+
+    if order in (1, 2):
+        return {dtype: rounded(dtype) for dtype in types}
+    root = rounded(torch.float64).pow(1 / order)
+    return {dtype: root.to(dtype) for dtype in types}
+
+
+def _greatest_norms(
+    parts: dict[_Part, list[Tensor]],
+    groups: Sequence["dist.ProcessGroup"],
+    types: Iterable[torch.dtype],
+) -> dict[torch.dtype, Tensor]:
+    """As integers, the sizes keep their order and a NaN is the greatest, for any back end."""
+    shares = [torch.zeros((), dtype=torch.int64, device="cpu")]
+    for part, tensors in parts.items():
+        filled = [each for each in tensors if each.numel()] or [tensors[0].new_zeros(1)]
+        size = torch.stack(torch._foreach_norm(filled, math.inf)).max().double()
+        shares.append(_all_reduce(size.view(torch.int64) & 2**63 - 1, part.groups, "MAX"))
+    greatest = _all_reduce(functools.reduce(torch.maximum, shares), groups, "MAX")
+    return {dtype: greatest.view(torch.float64).to(dtype) for dtype in types}
+
+
+# ---- Clipping ------------------------------------------------------------------------------------
+
+
+def _working_type(dtype: torch.dtype) -> torch.dtype:
+    """It depends on no other gradient's type, since another rank may not have that."""
+    return torch.promote_types(dtype.to_real(), torch.float32)
+
+
+def _scale(gradients: Sequence[Tensor], factors: dict[torch.dtype, Tensor], foreach: bool) -> None:
+    alike, dtensor = collections.defaultdict(list), _dtensor_class()
+    for gradient in gradients:
+        local = gradient.to_local() if isinstance(gradient, dtensor) else gradient
+        alike[local.device, local.dtype].append(local)
+    for (device, dtype), tensors in alike.items():
+        factor = factors[_working_type(dtype)].to(device, dtype.to_real())
+        if foreach:
+            torch._foreach_mul_(tensors, factor)
+        else:
+            for each in tensors:
+                each.mul_(factor)
+
+
+@torch._disable_dynamo  # type: ignore[untyped-decorator]
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+    *,
+    group: "dist.ProcessGroup | None" = None,
+) -> Tensor:
+    """As torch.nn.utils.clip_grad_norm_, but the norm is exact, and the same for any sharding.
+
+    It scales the gradients in place, and returns their norm from before that. Only
+    `error_if_nonfinite` makes it wait for a GPU.
+
+    A DTensor's shards, as from `fully_shard`, are found through its mesh. Other gradients are taken
+    to be whole, as under DistributedDataParallel, unless there is a `group`: then each of its ranks
+    has a different part of the gradients, and all must make this call.
+    """
+    parameters = [parameters] if isinstance(parameters, Tensor) else parameters
+    gradients = [gradient for each in parameters if (gradient := each.grad) is not None]
+    max_norm, order, groups = float(max_norm), float(norm_type), [] if group is None else [group]
+    if not order > 0:
+        raise ValueError(f"norm_type is positive or infinite, not {norm_type!r}")
+
+    parts = _parts_of(gradients)
+    own = [part.dtype.to_real() for part in parts] or [torch.get_default_dtype()]
+    returned, working = functools.reduce(torch.promote_types, own), set(map(_working_type, own))
+    if order == math.inf:
+        norms = _greatest_norms(parts, groups, {returned, *working})
+    else:
+        norms = _tracking.in_kernel(_sum_norms, parts, order, groups, {returned, *working})
+    norm = norms[returned]
+    if error_if_nonfinite and not norm.isfinite():
+        raise RuntimeError(
+            f"the gradients' norm of order {order} is non-finite, so they can't be clipped; "
+            "error_if_nonfinite=False scales them by it anyway"
+        )
+    factors = {dtype: (max_norm / (norms[dtype] + 1e-6)).clamp(max=1.0) for dtype in working}
+    _scale(gradients, factors, foreach is None or foreach)
+
+    dtensor = _dtensor_class()
+    meshes = (
+        (each.device_mesh for each in gradients if isinstance(each, dtensor)) if dtensor else ()
+    )
+    mesh = next(iter(meshes), None)
+    return norm if mesh is None else dtensor.from_local(norm, mesh, run_check=False)

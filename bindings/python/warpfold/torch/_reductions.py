@@ -1,0 +1,175 @@
+"""PyTorch's reductions along dimensions, done by ours.
+
+Each function here takes the arguments of an ATen kernel. One that raises Unrouted has changed
+nothing, and PyTorch's own kernel runs instead. That is also how a wrong call gets PyTorch's error.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import torch
+from torch import Tensor
+
+from .._reduce import reduce
+from .._types import TYPES, Array
+
+Route: TypeAlias = Callable[..., object]
+Dims: TypeAlias = Sequence[int] | None
+
+_FLOATING = frozenset(getattr(torch, each.name) for each in TYPES.values() if each.is_floating)
+
+
+class Unrouted(Exception):  # noqa: N818
+    """With the reason, or with none if PyTorch's own kernel rounds at most once."""
+
+
+def check_floating(dtype: torch.dtype) -> None:
+    if dtype not in _FLOATING:
+        if dtype.is_floating_point or dtype.is_complex:
+            raise Unrouted(f"the type {dtype}")
+        raise Unrouted  # Integers wrap, but in any order to the same bits.
+
+
+def options_for(x: Tensor) -> dict[str, object]:
+    return {} if x.is_cuda else {"threads": torch.get_num_threads()}
+
+
+def _along(
+    name: str, x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype, ddof: int = 0
+) -> Tensor:
+    check_floating(dtype)
+    if not x.numel():
+        raise Unrouted
+    axis: Array = tuple(dims) if dims else None
+    if not x.ndim and axis in ((0,), (-1,)):
+        axis = None
+    try:
+        return reduce(name, x, axis, dtype, None, keepdim, options_for(x), ddof, None, None)
+    except ValueError as error:
+        raise Unrouted(str(error)) from None
+
+
+def _converted(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """PyTorch converts the elements before it adds them."""
+    check_floating(dtype)
+    if x.dtype.is_complex:
+        check_floating(x.dtype)
+    holds = x.dtype == torch.bool or (
+        x.dtype in _FLOATING and torch.promote_types(x.dtype, dtype) == dtype
+    )
+    return x if holds else x.to(dtype)
+
+
+def _total(
+    name: str, x: Tensor, dims: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
+) -> Tensor:
+    if dtype is None:
+        return _along(name, x, dims, keepdim, x.dtype)
+    return _along(name, _converted(x, dtype), dims, keepdim, dtype)
+
+
+def _spread(
+    name: str,
+    x: Tensor,
+    dims: Dims = None,
+    correction: float | None = None,
+    keepdim: bool = False,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    check_floating(x.dtype)
+    ddof = 1 if correction is None else correction
+    if isinstance(ddof, complex) or not (0 <= ddof < 2**63 and ddof == int(ddof)):
+        raise Unrouted("a correction that is not a whole number")
+    x = x if dtype is None else _converted(x, dtype)
+    result = _along(name, x, dims, keepdim, dtype or x.dtype, int(ddof))
+    if x.numel() <= ddof * result.numel():
+        raise Unrouted  # It gives an infinity or a NaN, and a warning.
+    return result
+
+
+def _with_mean(
+    name: str, x: Tensor, dims: Dims = None, correction: float | None = None, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    return _spread(name, x, dims, correction, keepdim), _total("mean", x, dims, keepdim)
+
+
+def _norm(
+    x: Tensor,
+    order: float | None = 2,
+    dims: Dims = None,
+    keepdim: bool = False,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    check_floating(x.dtype)
+    if dtype is not None and torch.promote_types(x.dtype, dtype) != dtype:
+        raise Unrouted("a type that is narrower than the data's")
+    if order is None or order == 2:
+        return _along("norm2", x, dims, keepdim, dtype or x.dtype)
+    if order == 1:
+        return _along("sum", x.abs(), dims, keepdim, dtype or x.dtype)
+    if order in (math.inf, -math.inf):
+        raise Unrouted
+    if order == 0:
+        return _along("sum", x != 0, dims, keepdim, dtype or x.dtype)
+    raise Unrouted("a norm whose order is not 0, 1, 2 or infinite")
+
+
+def _norms(
+    tensors: Sequence[Tensor], order: float = 2, dtype: torch.dtype | None = None
+) -> list[Tensor]:
+    if order not in (1, 2) or not tensors:
+        _norm(torch.zeros(1), order)
+    # An empty tensor, which _norm leaves to PyTorch, must not take the others with it.
+    return [_norm(x if x.numel() else x.new_zeros(1), order, None, False, dtype) for x in tensors]
+
+
+def _dot(x: Tensor, y: Tensor) -> Tensor:
+    check_floating(x.dtype)
+    if not (x.ndim == 1 and x.shape == y.shape and x.dtype == y.dtype and x.device == y.device):
+        raise Unrouted
+    return reduce("dot", x, None, x.dtype, None, False, options_for(x), 0, None, y)
+
+
+def into_out(route: Callable[..., Tensor], converts: bool = False) -> Route:
+    """The form with `out`, whose type is the one to work in if the operation `converts` to it."""
+
+    def with_out(x: Tensor, *arguments: object, out: Tensor, **named: object) -> Tensor:
+        if converts and named.get("dtype") is None:
+            named["dtype"] = out.dtype
+        result = route(x, *arguments, **named)
+        if out.dtype != result.dtype or out.device != result.device:
+            raise Unrouted("an out of another type")
+        return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+    return with_out
+
+
+_sum, _nansum, _mean = (functools.partial(_total, name) for name in ("sum", "nansum", "mean"))
+_var, _std = (functools.partial(_spread, name) for name in ("var", "std"))
+
+# The other overloads, such as the sum of a whole tensor, end in these.
+ROUTES: dict[str, Route] = {
+    "sum.dim_IntList": _sum,
+    "sum.IntList_out": into_out(_sum, converts=True),
+    "nansum": _nansum,
+    "nansum.out": into_out(_nansum, converts=True),
+    "mean.dim": _mean,
+    "mean.out": into_out(_mean, converts=True),
+    "var.correction": _var,
+    "var.correction_out": into_out(_var, converts=True),
+    "std.correction": _std,
+    "std.correction_out": into_out(_std, converts=True),
+    "var_mean.correction": functools.partial(_with_mean, "var"),
+    "std_mean.correction": functools.partial(_with_mean, "std"),
+    "linalg_vector_norm": _norm,
+    "linalg_vector_norm.out": into_out(_norm),
+    "norm.ScalarOpt_dim": _norm,
+    "norm.ScalarOpt_dim_dtype": _norm,
+    "norm.out": into_out(_norm),
+    "norm.dtype_out": into_out(_norm),
+    "_foreach_norm.Scalar": _norms,
+    "dot": _dot,
+    "vdot": _dot,
+}
