@@ -51,6 +51,9 @@ def check_rank(rank, rendezvous, device):
     spoilt = [whole[0] * (math.nan if rank == 2 else 1)]
     for order in ORDERS:
         case.assertTrue(clipped(spoilt, 1.0, order, group=dist.group.WORLD)[0].isnan())
+    # The norm overflows the first rank's type alone, and no rank may raise alone.
+    large = [case.tensor([6e4], dtype=torch.float32 if rank else torch.float16)]
+    clipped(large, 1.0, error_if_nonfinite=True, group=dist.group.WORLD)
 
     if device == "cpu":  # gloo can't scatter a GPU's tensors.
         mesh = dist.init_device_mesh(device, (2, 2))
@@ -61,6 +64,7 @@ def check_rank(rank, rendezvous, device):
             own, got = clipped([*shards[:2], whole[2]], 1.0)
             case.assert_same(own.full_tensor(), norm)
             case.assert_same([each.full_tensor() for each in got[:2]] + got[2:], want)
+        case.assertRaisesRegex(ValueError, "mesh", clipped, shards, 1.0, group=dist.group.WORLD)
         halves = DTensor.from_local(whole[0] / 2, mesh, (Partial(), Replicate()))
         own, (got,) = clipped([halves], 1.0)
         case.assert_same((own.full_tensor(), [got.full_tensor()]), clipped(whole[:1], 1.0))
@@ -108,13 +112,20 @@ class Clipping(TorchCase):
             clipped([self.tensor([3.0]), self.normal(0), torch.tensor([4.0])], 1)[0], 5
         )
 
+    def test_the_rest_of_what_pytorchs_takes(self):
+        self.assertWarnsRegex(UserWarning, "empty", clip_grad_norm_, (each for each in ()), 1)
+        self.assertEqual(clipped([self.tensor([3.0, -2.0])], 1, -math.inf)[0], 2)
+        table = torch.nn.Embedding(9, 1, sparse=True, device=self.device)
+        table(self.tensor([1, 1, 1, 2, 2, 2, 2])).sum().backward()
+        self.assertEqual(clip_grad_norm_(table.parameters(), 2.5), 5)
+        torch.testing.assert_close(table.weight.grad.to_dense()[1:3, 0], self.tensor([1.5, 2]))
+
     def test_a_norm_that_is_not_finite(self):
         parameters = with_gradients([self.tensor([1, math.inf])])
         with self.assertRaisesRegex(RuntimeError, "non-finite"):
             clip_grad_norm_(parameters, 1, error_if_nonfinite=True)
         self.assertEqual(parameters[0].grad[0], 1)
         self.assertEqual(clip_grad_norm_(parameters, 1), math.inf)
-        self.assertRaisesRegex(ValueError, "norm_type", clip_grad_norm_, parameters, 1, -1)
 
     def test_any_sharding(self):
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"

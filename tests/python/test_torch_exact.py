@@ -1,5 +1,6 @@
 """Under exact(), PyTorch's own operations give the exact result, in PyTorch's types and shapes."""
 
+import asyncio
 import collections
 import itertools
 import math
@@ -14,7 +15,7 @@ import torch
 import warpfold as wf
 from torch.nn import functional
 from torch_support import FLOATS, TorchCase
-from warpfold.torch import _scatter, coverage, exact, is_exact, set_exact
+from warpfold.torch import _keyed, coverage, exact, is_exact, set_exact
 
 LOSSY = [1e30, 1.0, -1e30]
 EXAMPLE = Path(__file__).parents[2] / "examples/python/graph_network.py"
@@ -145,6 +146,25 @@ class Reductions(Routed):
         )
         self.assertRegex(str(found), r"Exact:\n +nothing\nLeft to PyTorch:\n +1  _softmax")
 
+    def test_sums_inside_other_operations_are_listed(self):
+        self.ignore_warnings()
+        x, zeros = self.normal(3, 3), self.tensor([[0, 0, 0]])
+        sparse = torch.sparse_coo_tensor(zeros, x[0], (1,), check_invariants=True)
+        with coverage() as outer:
+            with torch.inference_mode(), coverage() as inner:
+                torch.einsum("ij,jk", x, x).norm()
+            x[0, :1].log_normal_().add_(sparse)
+        self.assertEqual((inner.routed, inner.unrouted), ({"linalg_vector_norm": 1}, {"bmm": 1}))
+        self.assertEqual(outer.routed, inner.routed)
+        self.assertCountEqual(outer.unrouted, ["bmm", "add_ (a tensor that is not dense)"])
+
+    def test_forward_mode(self):
+        self.ignore_warnings()
+        lossy, ones = self.tensor(LOSSY), self.tensor([1.0] * 3)
+        for function in (torch.sum, ones.dot):
+            with exact():
+                self.assertEqual(torch.func.jvp(function, (ones,), (lossy,)), (3, 1))
+
     def test_mistakes_get_pytorchs_errors(self):
         x, index = self.normal(4, 3), self.keys(4, 2)
         works = [
@@ -266,11 +286,26 @@ class Scatters(Routed):
             self.assertFalse(got.signbit())
 
     def test_a_few_rows_of_a_large_target(self):
-        self.enterContext(mock.patch.object(_scatter, "_LARGE_TARGET", 100))
+        self.enterContext(mock.patch.object(_keyed, "_LARGE_TARGET", 100))
         for way in itertools.product(("sum", "mean", "amin"), (True, False)):
             index = self.keys(3, 9, 1) * 40
             self.check_scatter(self.wild(100, 3), 0, index.expand(9, 3), *way)
             self.check_scatter(self.wild(3, 100), 1, self.keys(3, 2, 9) * 40, *way)
+
+    def test_a_large_target_is_not_copied(self):
+        x = self.tensor(-0.0).repeat(1024, 512).T
+        index = self.tensor([3, 3, 3]), self.tensor([7, 7, -1017])
+        with exact(), mock.patch.object(torch.Tensor, "copy_", side_effect=AssertionError):
+            x.index_put_(index, self.tensor(LOSSY), accumulate=True)
+        self.assertEqual((x[3, 7], x.signbit().sum()), (1, x.numel() - 1))
+
+    def test_under_autocast_to_another_type(self):
+        x, index = self.wild(3, dtype=torch.float16), self.keys(3, 9)
+        source = self.wild(9, dtype=torch.float16)
+        for how in ("mean", "amax"):
+            with torch.autocast(self.device, torch.bfloat16), exact():
+                got = x.scatter_reduce(0, index, source, how)
+            self.assert_same(got, combined(x, index, source, how))
 
     def test_bincount(self):
         index = self.keys(5, 200).short()
@@ -327,6 +362,27 @@ class Switch(TorchCase):
             self.assertEqual((self.is_routed(), self.on_another_thread()), (True, False))
         self.assertFalse(self.is_routed())
         self.assertTrue(exact()(self.is_routed)())
+
+    def test_blocks_that_end_in_any_order(self):
+        async def work(turns):
+            with exact():
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                return self.is_routed()
+
+        async def both():
+            return await asyncio.gather(work(1), work(3))
+
+        self.assertEqual((asyncio.run(both()), self.is_routed()), ([True, True], False))
+        self.assertRaisesRegex(TypeError, "coroutine", exact(), work)
+        self.assertRaisesRegex(TypeError, "parentheses", exact, work)
+
+    def test_a_decorated_generator(self):
+        @exact()
+        def steps():
+            yield self.is_routed()
+
+        self.assertEqual([(each, self.is_routed()) for each in steps()], [(True, False)])
 
     def test_an_error_ends_a_block(self):
         with self.assertRaises(ZeroDivisionError), exact():

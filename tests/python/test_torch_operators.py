@@ -1,5 +1,6 @@
 """The functions as PyTorch's operators: gradients, tracing, compiling and batching."""
 
+import collections
 import functools
 import io
 import math
@@ -73,7 +74,7 @@ class Calls(TorchCase):
                 lambda x, p: wf.sum(x, map="x * p0 / p2", scalars=[p[0], 3, p[1]], where=mask),
                 [(6,), (2,)],
             ),
-            ("a constant map", lambda x: wf.sum(x, map="2") + wf.sum(x), [(3,)]),
+            ("a constant map", lambda x: wf.sum(x, map="2"), [(3,)]),
         ]
 
     def each_call(self, check, grad=True, chosen=None):
@@ -142,6 +143,7 @@ class Gradients(Calls):
         self.assertEqual(self.gradient(wf.max, [2, 1, 2]), [0.5, 0, 0.5])
         self.assertEqual(self.gradient(lambda x: wf.max(x, initial=2), [2, 1]), [0.5, 0])
         self.assertEqual(self.gradient(wf.min, [2, math.nan]), [0, 1])
+        self.assertEqual(self.gradient(lambda x: wf.max(x, initial=math.nan), [2, 1]), [0, 0])
 
     def test_a_root_of_zero_has_no_slope(self):
         for function in (wf.norm2, wf.std, lambda x: wf.norm2([x])):
@@ -217,6 +219,30 @@ class Gradients(Calls):
             got = func.vmap(transform(lambda w: wf.std(w.sin(), ddof=1)))(x)
             torch.testing.assert_close(got, func.vmap(transform(lambda w: w.sin().std()))(x))
 
+    def test_forward_mode_twice(self):
+        self.ignore_warnings()
+        x, forward = self.normal(4), torch.func.jacfwd
+        for function in (wf.std, lambda w: wf.sum(w**3), lambda w: wf.norm2([w])):
+            torch.testing.assert_close(
+                forward(forward(function))(x), torch.func.hessian(function)(x)
+            )
+        self.assert_same(torch.func.linearize(wf.sumsq, x)[1](x), wf.dot(2 * x, x))
+
+    def test_tensors_in_other_collections(self):
+        x = self.tensor([1.0, 2.0], requires_grad=True)
+        for collect in (
+            iter,
+            collections.deque,
+            torch.nn.ParameterList,
+            lambda p: dict(enumerate(p)).values(),
+        ):
+            p = [torch.nn.Parameter(self.tensor(each)) for each in (2.0, 5.0)]
+            for data in (x, x.detach()):
+                total = wf.sum(data, map="x * p0 + p1", scalars=collect(p))
+                self.assertEqual((total, *torch.autograd.grad(total, p)), (16, 3, 2))
+        self.assertTrue(wf.norm2(torch.nn.ParameterList(p)).requires_grad)
+        self.assertRaisesRegex(RuntimeError, "container", wf.sum, collections.UserList(p))
+
     def test_a_call_that_needs_no_operator_takes_none(self):
         x = self.normal(3, grad=True)
         with mock.patch.object(_calls, "call_operator", side_effect=AssertionError):
@@ -237,7 +263,12 @@ class Gradients(Calls):
 
 class Shifted(torch.nn.Module):
     def forward(self, x, by):
-        return wf.sum(x, 0, by=by, groups=3) + wf.std(x, 0) + wf.norm2([x, x[0]])
+        return (
+            wf.sum(x, 0, by=by, groups=3)
+            + wf.std(x, 0)
+            + wf.norm2([x, x[0]])
+            + wf.sum(x[:, 0], segments=[1, x.shape[0]])
+        )
 
 
 class Tracing(Calls):
@@ -346,6 +377,24 @@ class Tracing(Calls):
             given = self.normal(rows, 4), self.keys(3, rows)
             self.assert_same(compiled(*given), Shifted()(*given))
         self.assertEqual(len(graphs), 1)
+
+    def test_one_graph_for_changing_numbers(self):
+        def work(x, number):
+            return wf.sum(x, map="x * p0 + y", y=number, scalars=[number], initial=number)
+
+        compiled, x = torch.compile(work, fullgraph=True, backend="aot_eager"), self.normal(3)
+        for step in range(12):  # More than the compiler's limit on graphs.
+            self.assert_same(compiled(x, 0.1 * step), work(x, 0.1 * step))
+
+    def test_groups_that_depend_on_the_keys(self):
+        by, x = self.tensor([2, 0, 1, 1]), self.normal(4, grad=True)
+        self.check_compiled(lambda x: wf.mean(x, by=by), [x], backend="aot_eager")
+
+    def test_forward_mode_in_compiled_code(self):
+        self.ignore_warnings()
+        jacobian = torch.func.jacfwd(lambda w: wf.sumsq(w) + w.sum())
+        compiled = torch.compile(jacobian, fullgraph=True, backend="aot_eager")
+        self.assertEqual(compiled(self.tensor([1.0, 2.0, 3.0])).tolist(), [3, 5, 7])
 
     def test_inductor(self):
         by = self.keys(3, 9)

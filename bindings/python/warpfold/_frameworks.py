@@ -382,14 +382,16 @@ class Jax(Framework):
 
     def empty(self, like: Array, shape: tuple[int, ...], result: ElementType) -> Array:
         (device,) = like.devices()
-        return _jax_zeros(self.jax, device, shape, result.name)()
+        with self.jax.ensure_compile_time_eval():  # A caller may be tracing other arrays.
+            return _jax_zeros(self.jax, device, shape, result.name)()
 
     def publish(self, array: Array, view: View, stream: int) -> Array:
         if 0 in view.shape:
             return array
         # An imported array is ready once the stream that JAX named has reached that point. To copy
         # it, JAX's only compute stream waits for that, so it can't overwrite a donated input early.
-        return _jax_copy(self.jax)(self.jax.numpy.from_dlpack(_Written(array, view, stream)))
+        with self.jax.ensure_compile_time_eval():
+            return _jax_copy(self.jax)(self.jax.numpy.from_dlpack(_Written(array, view, stream)))
 
     def adopt(self, like: Array, values: Array, result: ElementType) -> Array:
         (device,) = like.devices()

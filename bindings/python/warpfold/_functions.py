@@ -6,7 +6,7 @@ signature and docstring are all that the package needs to be told of a new opera
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar, Unpack, get_args
 
 from ._reduce import reduce as reduce_values
@@ -65,6 +65,8 @@ def reduce(
     y: Array,
 ) -> Array:
     """Reads the arrays' values at once, unless PyTorch must see the call as an operator."""
+    if "scalars" in options and isinstance(options["scalars"], Iterator):  # It may be read twice.
+        options["scalars"] = list(options["scalars"])
     # torch.compile reads this code instead of running it, so it never gets to the error.
     if not ("torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()):
         try:

@@ -91,8 +91,10 @@ def _complete(
     """Goes on with what `reduce` can't finish. There is no call unless the operands are plain."""
     if y is not None:
         options = {**options, "y": y}
-    if initial is not None:
-        _frameworks.check_readable(initial)
+    if initial is not None and (framework := _frameworks.of(initial)):
+        framework.check_readable(initial)
+        if framework.can_allocate and not initial.shape:  # NumPy can't read one on a GPU.
+            initial = initial.item()
     if _is_array(initial, options) and not (
         _inputs.is_dask(initial) and _inputs.has_dask(x, options)
     ):

@@ -22,8 +22,8 @@ class TrackedError(RuntimeError):
 
     def __init__(self) -> None:
         super().__init__(
-            "PyTorch is tracing or transforming this tensor, and can't follow it into an "
-            "accumulator, a Dask array or a result that is not a tensor"
+            "PyTorch is tracing this tensor or its gradient, and can't follow it into an "
+            "accumulator, a container other than a list, or a result that is not a tensor"
         )
 
 
@@ -70,15 +70,15 @@ def test_for(torch: ModuleType) -> Callable[[Array], bool]:
         return bool(is_jit_tracing() or get_proxy_mode())
 
     def is_tracked(x: Array) -> bool:
-        if not (
+        if ignored.everything:
+            return False
+        return bool(
             (x.requires_grad and is_grad_enabled())
             or (forward._current_level >= 0 and forward.unpack_dual(x).tangent is not None)
             or count_modes()
             or modes._is_in_torch_dispatch_mode  # for the modes that come before autograd
             or is_jit_tracing()
-        ):
-            return False
-        return not ignored.everything and (not ignored.gradients or is_recorded())
+        ) and (not ignored.gradients or is_recorded())
 
     return is_tracked
 

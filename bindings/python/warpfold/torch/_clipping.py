@@ -8,7 +8,8 @@ import collections
 import functools
 import math
 import sys
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -49,20 +50,37 @@ def _parts_of(gradients: Sequence[Tensor]) -> dict[_Part, list[Tensor]]:
     parts, dtensor = collections.defaultdict(list), _dtensor_class()
     for gradient in gradients:
         local, groups = _shard_of(gradient) if isinstance(gradient, dtensor) else (gradient, ())
+        local = local.coalesce().values() if local.is_sparse else local
         parts[local.device, local.dtype, groups].append(local)
     return {_Part(*key): tensors for key, tensors in parts.items()}
 
 
 def _all_reduce(x: Tensor, groups: Iterable["dist.ProcessGroup"], operation: str) -> Tensor:
     for group in groups:
-        if not x.is_cuda and dist.get_backend(group) == "nccl":
+        # A rank with no gradients must still use the back end that the others do.
+        back_ends = dist.get_backend_config(group)
+        uses_gpu = "cpu:" not in back_ends or ("nccl" in back_ends and torch.cuda.is_initialized())
+        if uses_gpu and not x.is_cuda:
             x = x.cuda()
         dist.all_reduce(x, getattr(dist.ReduceOp, operation), group)
     return x
 
 
-def _first_gpu(tensors: Sequence[Tensor]) -> torch.device:
-    return next((each.device for each in tensors if each.is_cuda), torch.device("cpu"))
+def _joined(
+    join: Callable[..., Tensor], shares: Sequence[Tensor], shape: tuple[int, ...]
+) -> Tensor:
+    """On the first GPU that has one. A rank may have none."""
+    if not shares:
+        return torch.zeros(shape, dtype=torch.int64, device="cpu")
+    device = next((each.device for each in shares if each.is_cuda), shares[0].device)
+    return functools.reduce(join, [each.to(device) for each in shares])
+
+
+def _check_apart(parts: Iterable[_Part], group: "dist.ProcessGroup") -> None:
+    others = set(dist.get_process_group_ranks(group)) - {dist.get_rank()}
+    for own in {each for part in parts for each in part.groups}:
+        if not others.isdisjoint(dist.get_process_group_ranks(own)):
+            raise ValueError("a DTensor's shards are found through its mesh: leave group= out")
 
 
 # ---- The norm ------------------------------------------------------------------------------------
@@ -106,11 +124,8 @@ def _sum_norms(
     shares = [
         _all_reduce(_aggregate(_terms(tensors, order), operation), part.groups, "SUM")
         for part, tensors in parts.items()
-    ] or [torch.zeros(_native.AGGREGATE_WORDS, dtype=torch.int64, device="cpu")]
-    device = _first_gpu(shares)
-    words = _all_reduce(
-        functools.reduce(torch.add, [each.to(device) for each in shares]), groups, "SUM"
-    )
+    ]
+    words = _all_reduce(_joined(torch.add, shares, (_native.AGGREGATE_WORDS,)), groups, "SUM")
 
     def rounded(dtype: torch.dtype) -> Tensor:
         result = words.new_empty((), dtype=dtype)
@@ -129,12 +144,12 @@ def _greatest_norms(
     types: Iterable[torch.dtype],
 ) -> dict[torch.dtype, Tensor]:
     """As integers, the sizes keep their order and a NaN is the greatest, for any back end."""
-    shares = [torch.zeros((), dtype=torch.int64, device="cpu")]
+    shares = []
     for part, tensors in parts.items():
         filled = [each for each in tensors if each.numel()] or [tensors[0].new_zeros(1)]
         size = torch.stack(torch._foreach_norm(filled, math.inf)).max().double()
         shares.append(_all_reduce(size.view(torch.int64) & 2**63 - 1, part.groups, "MAX"))
-    greatest = _all_reduce(functools.reduce(torch.maximum, shares), groups, "MAX")
+    greatest = _all_reduce(_joined(torch.maximum, shares, ()), groups, "MAX")
     return {dtype: greatest.view(torch.float64).to(dtype) for dtype in types}
 
 
@@ -173,28 +188,40 @@ def clip_grad_norm_(
 ) -> Tensor:
     """As torch.nn.utils.clip_grad_norm_, but the norm is exact, and the same for any sharding.
 
-    It scales the gradients in place, and returns their norm from before that. Only
-    `error_if_nonfinite` makes it wait for a GPU.
+    It scales the gradients in place, and returns their norm from before that. If all are on
+    GPUs, only `error_if_nonfinite` makes it wait.
 
     A DTensor's shards, as from `fully_shard`, are found through its mesh. Other gradients are taken
     to be whole, as under DistributedDataParallel, unless there is a `group`: then each of its ranks
     has a different part of the gradients, and all must make this call.
     """
-    parameters = [parameters] if isinstance(parameters, Tensor) else parameters
-    gradients = [gradient for each in parameters if (gradient := each.grad) is not None]
+    is_generator = isinstance(parameters, Generator)
+    parameters = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+    if is_generator and not parameters and group is None:
+        warnings.warn("parameters is an empty generator, so nothing is clipped", stacklevel=4)
     max_norm, order, groups = float(max_norm), float(norm_type), [] if group is None else [group]
-    if not order > 0:
-        raise ValueError(f"norm_type is positive or infinite, not {norm_type!r}")
+    if not order > 0:  # These are no norms: they count tensors, or find the least element.
+        if groups:
+            raise ValueError(f"with a group, norm_type is positive or infinite, not {norm_type!r}")
+        return torch.nn.utils.clip_grad_norm_(
+            parameters, max_norm, order, error_if_nonfinite, foreach
+        )
 
+    gradients = [gradient for each in parameters if (gradient := each.grad) is not None]
     parts = _parts_of(gradients)
+    if group is not None:
+        _check_apart(parts, group)
     own = [part.dtype.to_real() for part in parts] or [torch.get_default_dtype()]
     returned, working = functools.reduce(torch.promote_types, own), set(map(_working_type, own))
+    # Every rank must raise or none, though their types may differ.
+    checked = torch.float64 if groups and error_if_nonfinite else returned
+    types = {returned, checked, *working}
     if order == math.inf:
-        norms = _greatest_norms(parts, groups, {returned, *working})
+        norms = _greatest_norms(parts, groups, types)
     else:
-        norms = _tracking.in_kernel(_sum_norms, parts, order, groups, {returned, *working})
+        norms = _tracking.in_kernel(_sum_norms, parts, order, groups, types)
     norm = norms[returned]
-    if error_if_nonfinite and not norm.isfinite():
+    if error_if_nonfinite and not norms[checked].isfinite():
         raise RuntimeError(
             f"the gradients' norm of order {order} is non-finite, so they can't be clipped; "
             "error_if_nonfinite=False scales them by it anyway"

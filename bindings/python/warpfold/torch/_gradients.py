@@ -57,7 +57,7 @@ class Elements:
         result: tuple[Sequence[int], torch.dtype],
         wanted: Collection[str],
     ) -> None:
-        self.shape, self.dtype = result
+        self.skip_nan, (self.shape, self.dtype) = skip_nan, result
         if given.is_grouped and not given.x.ndim:
             given = given._replace(x=given.x[None])
         self.given, self.axes, self.used = given, given.axes, given.where
@@ -186,13 +186,14 @@ def _of_extreme(name: str, elements: Elements) -> Derivatives:
             initial = extreme.new_full((), given.initial_number, dtype=torch.float64)
         initial = initial.detach().to(extreme.dtype).expand(extreme.shape)
         beats = initial > extreme if name == "max" else initial < extreme
+        beats = beats if elements.skip_nan else beats | initial.isnan()
         extreme = torch.where(beats | (elements.stats["count"] == 0), initial, extreme)
     values = elements.values.detach()
     is_extreme = (values == elements.spread(extreme)) | values.isnan()
     ties = elements.reduce("sum", is_extreme, dtype=elements.type)
     if initial is None:
         return is_extreme / elements.spread(ties), None
-    is_initial = initial == extreme
+    is_initial = (initial == extreme) | (initial.isnan() & extreme.isnan())
     ties = (ties + is_initial).clamp(min=1)
     return is_extreme / elements.spread(ties), is_initial / ties
 
@@ -227,7 +228,8 @@ def _by_variable(
 ) -> dict[str, Tensor | None]:
     """The derivatives of the values, or of a dot product's terms, with None for 1."""
     if elements.mapped:
-        return dict(elements.mapped.derivatives)
+        zero = elements.mapped.value.new_zeros(())
+        return {each: elements.mapped.derivatives.get(each, zero) for each in wanted}
     if FUNCTIONS[name][0] != ("dot",):
         return {"x": None} if "x" in wanted else {}
     others = {"x": elements.operands["y"], "y": elements.operands["x"]}
@@ -254,7 +256,7 @@ def _pull_back(
     if not incoming:
         return {}
     first, wanted = next(iter(incoming.values())), _variables(given, is_wanted)
-    if given.is_grouped and not first.numel():
+    if given.is_grouped and isinstance(first.numel(), int) and not first.numel():
         return {}
     elements = Elements(given, skip_nan, (first.shape, first.dtype), wanted)
     found, terms = {}, []
@@ -274,8 +276,7 @@ def _pull_back(
         else:
             found[variable] = _sum_to(values.expand(shape), (), torch.float64)
     if is_wanted.scalars and given.scalars is not None:
-        zero = first.new_zeros((), dtype=torch.float64)
-        scalars = [found.pop(each, zero) for each in wanted if each.startswith("p")]
+        scalars = [found.pop(each) for each in wanted if each.startswith("p")]
         found["scalars"] = torch.stack(scalars).to(given.scalars.device)
     return found
 
@@ -326,7 +327,8 @@ def _kernel(
     """A kernel for the Autograd key, over the operator's arguments with any list laid out flat.
 
     torch.library.register_autograd would drop tangents, and refuse torch.func's transforms. This is
-    a node at one level of those, as the nodes of PyTorch's own operators are.
+    a node at one level of those, as the nodes of PyTorch's own operators are. `methods` has its
+    setup_context, and a backward and a jvp that take the context, the saved tensors and the rest.
     """
 
     def below(keys: Internal, arguments: Sequence[Value]) -> Value:
@@ -339,16 +341,31 @@ def _kernel(
         with torch.set_grad_enabled(has_gradients), forward_ad._set_fwd_grad_enabled(has_tangents):
             return below(keys, pack(flat))
 
-    members = {key: staticmethod(each) for key, each in {**methods, "forward": forward}.items()}
+    def backward(context: Internal, *gradients: Tensor | None) -> Value:
+        return None, *methods["backward"](context, context.saved_tensors, gradients)
+
+    def jvp(context: Internal, _: None, *tangents: Value) -> Value:
+        saved = [
+            each if each is None else torch._unpack_dual(each, 0)[0]
+            for each in context.saved_tensors
+        ]
+        with forward_ad._set_fwd_grad_enabled(True):  # An outer level may differentiate this.
+            return methods["jvp"](context, saved, tangents)
+
+    own = {"forward": forward, "backward": backward, "jvp": jvp}
+    members = {key: staticmethod(each) for key, each in {**methods, **own}.items()}
     node: Value = type(
         f"Warpfold{name.title()}", (torch.autograd.function._SingleLevelFunction,), members
     )
 
     def apply(keys: Internal, *flat: Value) -> Value:
         has_gradients = torch.is_grad_enabled()
-        if forward_ad._current_level < 0 and not (
-            has_gradients and torch._C._any_requires_grad(*flat)
-        ):
+        needs_node = (has_gradients and torch._C._any_requires_grad(*flat)) or any(
+            # A compiled graph has tangents without the level that forward_ad keeps.
+            isinstance(each, Tensor) and torch._unpack_dual(each, 0)[1] is not None
+            for each in flat
+        )
+        if not needs_node:
             return below(keys, pack(flat))
         with enable_single_level_autograd_function():
             return node.apply((keys, has_gradients, torch._C._is_fwd_grad_enabled()), *flat)
@@ -381,20 +398,20 @@ def autograd_kernel(name: str, operator: Operator) -> Callable[..., Value]:
         pairs = zip(operations, results, strict=True)
         context.mark_non_differentiable(*(each for own, each in pairs if own not in DERIVATIVES))
 
-    def restored(context: Internal) -> Arguments:
-        tensors = dict(zip(_TENSORS, context.saved_tensors, strict=True))
+    def restored(context: Internal, saved: Sequence[Value]) -> Arguments:
+        tensors = dict(zip(_TENSORS, saved, strict=True))
         for key, (shape, dtype) in context.unread.items():
             tensors[key] = torch.empty((), dtype=dtype, device=context.device).expand(shape)
         given: Arguments = context.given._replace(**tensors)
         return given
 
-    def backward(context: Internal, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        is_wanted = Arguments(*context.needs_input_grad[1:])
-        found = _pull_back(name, restored(context), is_wanted, gradients)
-        return None, *map(found.get, Arguments._fields[: len(context.needs_input_grad) - 1])
+    def backward(context: Internal, saved: Sequence[Value], gradients: Sequence[Value]) -> Value:
+        is_wanted = context.needs_input_grad[1:]
+        found = _pull_back(name, restored(context, saved), Arguments(*is_wanted), gradients)
+        return map(found.get, Arguments._fields[: len(is_wanted)])
 
-    def jvp(context: Internal, _: None, *tangents: Value) -> Value:
-        found = _push_forward(name, restored(context), Arguments(*tangents), context.results)
+    def jvp(context: Internal, saved: Sequence[Value], tangents: Sequence[Value]) -> Value:
+        found = _push_forward(name, restored(context, saved), Arguments(*tangents), context.results)
         return tuple(found) if len(found) > 1 else found[0]
 
     methods = {"setup_context": setup_context, "backward": backward, "jvp": jvp}
@@ -410,24 +427,27 @@ def autograd_kernel_of_list(name: str, operator: Operator) -> Callable[..., Valu
         context.dtype = output.dtype
         _save(context, inputs[2:])
 
-    def derivatives(context: Internal) -> list[Tensor]:
-        x = context.saved_tensors
+    def derivatives(context: Internal, x: Sequence[Tensor]) -> list[Tensor]:
         kind = _working_type(context.dtype, *(each.dtype for each in x))
         values = [torch.where(each.isnan(), 0, each) for each in x] if skip_nan else x
         norm = _schema.operator("norm2_of_list")(list(values), kind)
         divisor = torch.where(norm == 0, torch.inf, norm)
         return [each.to(kind) / divisor for each in values]
 
-    def backward(context: Internal, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+    def backward(context: Internal, saved: Sequence[Tensor], gradients: Sequence[Value]) -> Value:
+        (gradient,) = gradients
         if gradient is None:
-            return (None,) * len(context.needs_input_grad)
-        pairs = zip(derivatives(context), context.needs_input_grad[2:], strict=True)
-        return None, None, *(each * gradient if is_wanted else None for each, is_wanted in pairs)
+            return [None] * (1 + len(saved))
+        pairs = zip(derivatives(context, saved), context.needs_input_grad[2:], strict=True)
+        return None, *(each * gradient if is_wanted else None for each, is_wanted in pairs)
 
-    def jvp(context: Internal, _: None, __: None, *tangents: Tensor | None) -> Tensor:
-        pairs = zip(derivatives(context), tangents, strict=True)
-        terms = [torch.where(a == 0, 0, a * b).flatten() for a, b in pairs if b is not None]
-        return _schema.operator("sum")(torch.cat(terms), None, False, context.dtype)
+    def jvp(context: Internal, saved: Sequence[Tensor], tangents: Sequence[Value]) -> Tensor:
+        pairs = zip(derivatives(context, saved), tangents[1:], strict=True)
+        moved = [(a, b) for a, b in pairs if b is not None]
+        terms = [a * (torch.where(b.isnan() & (a == 0), 0, b) if skip_nan else b) for a, b in moved]
+        return _schema.operator("sum")(
+            torch.cat([*map(torch.flatten, terms)]), None, False, context.dtype
+        )
 
     methods = {"setup_context": setup_context, "backward": backward, "jvp": jvp}
     apply = _kernel(f"{name}List", operator, lambda flat: (list(flat[1:]), *flat[0]), methods)

@@ -27,8 +27,6 @@ if not hasattr(torch.library, "register_vmap"):
 def _run(name: str, *arguments: Value) -> Value:
     given = Arguments(*arguments)
     initial = given.initial_number if given.initial is None else given.initial
-    if given.initial is not None and not given.initial.ndim:
-        initial = given.initial.item()
     options = {
         "where": given.where,
         "by": given.by,

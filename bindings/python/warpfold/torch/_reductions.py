@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from .._reduce import reduce
-from .._types import TYPES, Array
+from .._types import TYPES, Array, Axis
 
 Route: TypeAlias = Callable[..., object]
 Dims: TypeAlias = Sequence[int] | None
@@ -22,7 +22,8 @@ _FLOATING = frozenset(getattr(torch, each.name) for each in TYPES.values() if ea
 
 
 class Unrouted(Exception):  # noqa: N818
-    """With the reason, or with none if PyTorch's own kernel rounds at most once."""
+    """With a reason if the result may be inexact. Without one, PyTorch's kernel either raises or
+    rounds at most once."""
 
 
 def check_floating(dtype: torch.dtype) -> None:
@@ -32,8 +33,23 @@ def check_floating(dtype: torch.dtype) -> None:
         raise Unrouted  # Integers wrap, but in any order to the same bits.
 
 
-def options_for(x: Tensor) -> dict[str, object]:
-    return {} if x.is_cuda else {"threads": torch.get_num_threads()}
+def exactly(
+    name: str,
+    x: Tensor,
+    axis: Axis,
+    dtype: torch.dtype | None,
+    keepdims: bool = False,
+    ddof: int = 0,
+    onto: Tensor | None = None,
+    **options: object,
+) -> Tensor:
+    """Our function of that name, with as many threads as PyTorch may use."""
+    if not x.is_cuda:
+        options["threads"] = torch.get_num_threads()
+    try:
+        return reduce(name, x, axis, dtype, onto, keepdims, options, ddof, onto, None)
+    except ValueError as error:
+        raise Unrouted(str(error)) from None
 
 
 def _along(
@@ -45,10 +61,7 @@ def _along(
     axis: Array = tuple(dims) if dims else None
     if not x.ndim and axis in ((0,), (-1,)):
         axis = None
-    try:
-        return reduce(name, x, axis, dtype, None, keepdim, options_for(x), ddof, None, None)
-    except ValueError as error:
-        raise Unrouted(str(error)) from None
+    return exactly(name, x, axis, dtype, keepdim, ddof)
 
 
 def _converted(x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -119,8 +132,8 @@ def _norm(
 def _norms(
     tensors: Sequence[Tensor], order: float = 2, dtype: torch.dtype | None = None
 ) -> list[Tensor]:
-    if order not in (1, 2) or not tensors:
-        _norm(torch.zeros(1), order)
+    if order in (math.inf, -math.inf) or not tensors:
+        raise Unrouted
     # An empty tensor, which _norm leaves to PyTorch, must not take the others with it.
     return [_norm(x if x.numel() else x.new_zeros(1), order, None, False, dtype) for x in tensors]
 
@@ -129,7 +142,9 @@ def _dot(x: Tensor, y: Tensor) -> Tensor:
     check_floating(x.dtype)
     if not (x.ndim == 1 and x.shape == y.shape and x.dtype == y.dtype and x.device == y.device):
         raise Unrouted
-    return reduce("dot", x, None, x.dtype, None, False, options_for(x), 0, None, y)
+    if x._is_zerotensor() or y._is_zerotensor():  # Forward mode's zeros have no memory.
+        raise Unrouted
+    return exactly("dot", x, None, x.dtype, y=y)
 
 
 def into_out(route: Callable[..., Tensor], converts: bool = False) -> Route:

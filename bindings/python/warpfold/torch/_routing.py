@@ -8,20 +8,22 @@ put in once and stay, because the dispatcher can't be changed safely while anoth
 import collections
 import contextlib
 import functools
+import inspect
 import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import torch
+from torch.utils._contextlib import _DecoratorContextManager
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from .._tracking import ignored
 from . import _reductions, _scatter
 from ._reductions import Route, Unrouted
+from ._schema import Operator
 
 ROUTES = _reductions.ROUTES | _scatter.ROUTES
 
@@ -47,25 +49,29 @@ class Coverage:
 # ---- The setting ---------------------------------------------------------------------------------
 
 
-class _Setting(NamedTuple):
-    is_exact: bool
-    coverage: Coverage | None = None
-
-
-# A block's setting is in PyTorch's own thread-local state, which autograd hands to its threads.
-_KEY = "warpfold"
-_process = _Setting(False)
+# A block's setting must reach autograd's threads. They take over the dispatch keys that their caller
+# excludes, so it is kept as one of two keys that no tensor has, whose exclusion changes nothing.
+_ON, _OFF = map(
+    torch._C._dispatch_key_parse, ("TESTING_ONLY_GenericMode", "TESTING_ONLY_GenericWrapper")
+)
+_is_set = torch._C._dispatch_tls_is_dispatch_key_excluded
+_set = torch._C._dispatch_tls_set_dispatch_key_excluded
+_is_process_exact = False
 _lock = threading.Lock()
-
-
-def _setting() -> _Setting:
-    return torch._C._get_obj_in_tls(_KEY) if torch._C._is_key_in_tls(_KEY) else _process
 
 
 def is_exact() -> bool:
     """Whether PyTorch's operations on this thread are being routed."""
-    return _setting().is_exact
+    return bool(not _is_set(_OFF) if _is_process_exact else _is_set(_ON))
 
+
+class _Watching(threading.local):
+    """The lists that the operation which this thread is running counts in."""
+
+    lists: tuple[Coverage, ...] = ()
+
+
+_watching = _Watching()
 
 # ---- Kernels -------------------------------------------------------------------------------------
 
@@ -74,20 +80,19 @@ def _kernel(name: str, route: Route, original: Callable[..., object]) -> Callabl
     label = name.split(".")[0]
 
     def kernel(keys: object, *arguments: object, **named: object) -> object:
-        is_exact, coverage = _setting()
         # The steps of a route, or of a kernel that it declines, are PyTorch's as they stand.
-        if not is_exact or ignored.everything:
+        if ignored.everything or not is_exact():
             return original(keys, *arguments, **named)
         ignored.everything = True
         try:
             try:
                 result = route(*arguments, **named)
-                if coverage:
-                    coverage.routed[label] += 1
+                for each in _watching.lists:
+                    each.routed[label] += 1
                 return result
             except Unrouted as reason:
-                if coverage and reason.args:
-                    coverage.unrouted[f"{label} ({reason})"] += 1
+                for each in _watching.lists if reason.args else ():
+                    each.unrouted[f"{label} ({reason})"] += 1
             return original(keys, *arguments, **named)
         finally:
             ignored.everything = False
@@ -97,8 +102,8 @@ def _kernel(name: str, route: Route, original: Callable[..., object]) -> Callabl
 
 @functools.cache
 def _install() -> torch.library.Library:
-    if not (hasattr(torch.library, "get_kernel") and hasattr(torch._C, "_remove_obj_from_tls")):
-        raise RuntimeError(f"exact() needs PyTorch 2.11 or newer, not {torch.__version__}")
+    if not hasattr(torch.library, "get_kernel"):
+        raise RuntimeError(f"exact() needs PyTorch 2.9 or newer, not {torch.__version__}")
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -142,59 +147,104 @@ _users = _Users()
 # ---- The switches --------------------------------------------------------------------------------
 
 
-@contextlib.contextmanager
-def _using(setting: _Setting) -> Iterator[None]:
-    outer = _setting() if torch._C._is_key_in_tls(_KEY) else None
-    with _lock:
-        _users.join()
-    torch._C._stash_obj_in_tls(_KEY, setting)
-    try:
-        yield
-    finally:
-        if outer:
-            torch._C._stash_obj_in_tls(_KEY, outer)
-        else:
-            torch._C._remove_obj_from_tls(_KEY)
-        with _lock:
-            _users.leave()
+class _Blocks(threading.local):
+    """This thread's open blocks. Those of coroutines and generators may end in any order."""
+
+    def __init__(self) -> None:
+        self.open: list[exact] = []
+        self.outside = (False, False)  # the keys before the first, which a thread may inherit
+
+    def apply(self) -> None:
+        on, off = (self.open[-1].enabled, not self.open[-1].enabled) if self.open else self.outside
+        _set(_ON, on)
+        _set(_OFF, off)
 
 
-@contextlib.contextmanager
-def exact(enabled: bool = True) -> Iterator[None]:
+_blocks = _Blocks()
+
+
+class exact(_DecoratorContextManager):  # type: ignore[misc]
     """Makes PyTorch's sums, means, variances, norms and scatters exact, on this thread.
 
-    A backward pass is covered if it is started inside the block. Types and shapes stay PyTorch's,
-    and what can't be routed runs as before: `coverage` lists it. `exact(False)` suspends an outer
-    block, or `set_exact`. It also serves as a decorator.
+    A backward pass is covered only if it too is started inside the block. Types and shapes stay
+    PyTorch's, and what can't be routed runs as before: `coverage` lists it. `exact(False)` suspends
+    an outer block, or `set_exact`. Like torch.no_grad(), it also serves as a decorator.
     """
-    with _using(_setting()._replace(is_exact=bool(enabled))):
-        yield
+
+    def __init__(self, enabled: bool = True) -> None:
+        if callable(enabled):
+            raise TypeError("the decorator is @exact(), with the parentheses")
+        self.enabled = bool(enabled)
+
+    def clone(self) -> "exact":
+        return exact(self.enabled)
+
+    def __call__(self, function: Callable[..., object]) -> object:
+        if inspect.iscoroutinefunction(function):
+            raise TypeError("exact() can't decorate a coroutine: put a block inside it")
+        return super().__call__(function)
+
+    def __enter__(self) -> None:
+        if self.enabled:
+            with _lock:
+                _users.join()
+        if not _blocks.open:
+            _blocks.outside = _is_set(_ON), _is_set(_OFF)
+        _blocks.open.append(self)
+        _blocks.apply()
+
+    def __exit__(self, *_: object) -> None:
+        blocks = _blocks.open
+        del blocks[len(blocks) - 1 - blocks[::-1].index(self)]
+        _blocks.apply()
+        if self.enabled:
+            with _lock:
+                _users.leave()
 
 
 def set_exact(enabled: bool = True) -> None:
     """As `exact`, for every thread of the process that is not in such a block."""
-    global _process
+    global _is_process_exact
     with _lock:
-        if enabled and not _process.is_exact:
+        if enabled and not _is_process_exact:
             _users.join()
-        elif _process.is_exact and not enabled:
+        elif _is_process_exact and not enabled:
             _users.leave()
-        _process = _Setting(bool(enabled))
+        _is_process_exact = bool(enabled)
 
 
 # ---- Listing what is covered ---------------------------------------------------------------------
 
 # ATen's operations that add floats inside kernels of their own. Its tags don't tell them apart.
 _ADDS = re.compile(
-    r"mm($|_)|mv_?$|matmul|conv|linear(?!\dd$)|softmax|attention|transformer|rnn|lstm|gru|fft"
-    r"|_norm|renorm|powsum|dist(_forward|_backward)?$|loss|entropy|cum(sum|prod)|prod$|^trace$"
-    r"|avg_pool|(pool|pad|upsample|sampler|unfold).*backward|col2im|embedding_bag|segment_reduce"
-    r"|histogram|coalesce$|linalg|cholesky|solve|geqrf|ormqr|_aa$"
+    r"mm($|_)|mv_?$|matmul|conv(?!ert)|linear(?!\dd$)|softmax|attention|transformer|rnn|lstm|gru"
+    r"|fft|_norm(?!al)|renorm|powsum|dist(_forward|_backward)?$|loss|entropy|cum(sum|prod)|prod$"
+    r"|^trace$|avg_pool|(pool|pad|upsample|unfold).*backward|(bi|tri)(linear|cubic)|grid_|col2im"
+    r"|embedding_bag|segment_reduce|histogram|sparse.*sum|linalg|cholesky|solve|geqrf|ormqr|addr"
 )
-# These match it, but all their sums are routed ones.
+# These add the values that a sparse tensor has for one place.
+_ADDS_IF_SPARSE = re.compile(r"(add|sub)_?|_?to_dense|_?coalesce")
+# These match, but all their sums are routed ones.
 _ROUTED_INSIDE = re.compile(r"(mse|smooth_l1|huber|soft_margin)_loss.*|binary_cross_entropy.*|dist")
 _LABELS = frozenset(name.split(".")[0] for name in ROUTES)
-_BOOKKEEPING = ("warpfold", "prim", "profiler")
+
+
+def _unrouted_label(operator: Operator, tensors: Sequence[torch.Tensor]) -> str | None:
+    namespace, name = operator.namespace, operator.name().split("::")[-1].split(".")[0]
+    if not any(each.is_floating_point() or each.is_complex() for each in tensors):
+        return None
+    if namespace != "aten":  # Of another library's operators, any may add.
+        is_quiet = namespace in ("warpfold", "prim") or (
+            "c10d" in namespace and "reduce" not in name
+        )
+        return None if is_quiet else f"{namespace}::{name}"
+    is_dense = all(each.layout == torch.strided for each in tensors)
+    if not is_dense and (name in _LABELS or _ADDS_IF_SPARSE.fullmatch(name)):
+        return f"{name} (a tensor that is not dense)"
+    if name in _LABELS:
+        is_near = all(each.is_cpu or each.is_cuda for each in tensors)
+        return None if is_near else f"{name} (another kind of device)"
+    return name if _ADDS.search(name) and not _ROUTED_INSIDE.fullmatch(name) else None
 
 
 class _Watcher(TorchDispatchMode):  # type: ignore[misc]
@@ -208,28 +258,26 @@ class _Watcher(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(
         self,
-        operator: torch._ops.OperatorBase,
+        operator: Operator,
         types: Sequence[type],
         arguments: Sequence[object] = (),
         named: dict[str, object] | None = None,
     ) -> object:
-        leaves = [
-            each for each in tree_leaves((arguments, named)) if isinstance(each, torch.Tensor)
-        ]
-        if any(each.is_floating_point() or each.is_complex() for each in leaves):
-            namespace, name = operator.namespace, operator.name().split("::")[-1].split(".")[0]
-            is_dense = all(
-                each.layout == torch.strided and (each.is_cpu or each.is_cuda) for each in leaves
-            )
-            if namespace != "aten":
-                label = None if namespace in _BOOKKEEPING else f"{namespace}::{name}"
-            elif name in _LABELS:
-                label = None if is_dense else f"{name} (not dense, or on another kind of device)"
-            else:
-                label = name if _ADDS.search(name) and not _ROUTED_INSIDE.fullmatch(name) else None
-            if label:
-                self.coverage.unrouted[label] += 1
-        return operator(*arguments, **(named or {}))
+        named = named or {}
+        # In inference mode an operation such as einsum comes whole, rather than as its steps.
+        if torch.is_inference_mode_enabled() and isinstance(operator, torch._ops.OpOverload):
+            with self:
+                result = operator.decompose(*arguments, **named)
+            if result is not NotImplemented:
+                return result
+        tensors = [each for each in tree_leaves((arguments, named)) if torch.is_tensor(each)]
+        if label := _unrouted_label(operator, tensors):
+            self.coverage.unrouted[label] += 1
+        outer, _watching.lists = _watching.lists, (*_watching.lists, self.coverage)
+        try:
+            return operator(*arguments, **named)
+        finally:
+            _watching.lists = outer
 
 
 @contextlib.contextmanager
@@ -242,5 +290,5 @@ def coverage() -> Iterator[Coverage]:
     ({'sum': 1}, {'mm': 1})
     """
     found = Coverage()
-    with _using(_Setting(True, found)), _Watcher(found):
+    with exact(), _Watcher(found):
         yield found

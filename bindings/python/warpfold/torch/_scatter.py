@@ -1,7 +1,7 @@
 """PyTorch's operations that add into chosen places, done as reductions by key.
 
 The routes follow the rules of _reductions.py. Each finds a target with some axes that the indices
-choose along, a key for each position of its source, and calls `_scatter`.
+choose along, a key for each position of its source, and calls `scatter`.
 """
 
 import math
@@ -10,114 +10,12 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from .._reduce import extremes_or_nans, reduce
-from ._reductions import Route, Unrouted, check_floating, into_out, options_for
+from ._keyed import along_axis, by_key, scatter
+from ._reductions import Route, Unrouted, check_floating, into_out
 
 # PyTorch's names for how values combine, and ours.
-_OPERATIONS = {"sum": "sum", "add": "sum", "mean": "mean", "amax": "max", "amin": "min"}
+_OPERATIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
 _INDEX_TYPES = (torch.int64, torch.int32)
-# A target this large, with this many groups for each key, has only its chosen rows worked on. No
-# device has limits of its own, since a row that is worked on has its -0 turned into +0.
-_LARGE_TARGET = 1 << 24
-_SPARSE_GROUPS = 8
-
-# ---- Combining by key ----------------------------------------------------------------------------
-
-
-def _options(source: Tensor, keys: Tensor, groups: int) -> dict[str, object]:
-    """The indices have been checked already."""
-    return {**options_for(source), "by": keys, "groups": groups, "check": False}
-
-
-def _by_key(name: str, source: Tensor, axis: int, keys: Tensor, groups: int) -> Tensor:
-    axes, options = tuple(range(axis, axis + keys.ndim)), _options(source, keys, groups)
-    if name in ("min", "max"):
-        return extremes_or_nans(name, source, axes, options)
-    return reduce(name, source, axes, source.dtype, None, False, options, 0, None, None)
-
-
-def _along(vector: Tensor, axis: int, rank: int) -> Tensor:
-    return vector.view(-1, *[1] * (rank - axis - 1))
-
-
-def _with_old_values(
-    name: str, target: Tensor, axis: int, keys: Tensor, source: Tensor, alpha: float
-) -> Tensor:
-    """Each old value becomes one more element of its group, so that there is only one rounding."""
-    groups = target.shape[axis]
-    joined = torch.cat([target, source.flatten(axis, axis + keys.ndim - 1)], axis)
-    keys = torch.cat([torch.arange(groups, device=keys.device), keys.flatten()])
-    if alpha == 1:
-        return _by_key(name, joined, axis, keys, groups)
-    weights = target.new_full(keys.shape, alpha)
-    weights[:groups].fill_(1)
-    y, options = (
-        _along(weights, axis, target.ndim).expand(joined.shape),
-        _options(joined, keys, groups),
-    )
-    return reduce("dot", joined, axis, target.dtype, None, False, options, 0, None, y)
-
-
-def _combine(
-    name: str,
-    target: Tensor,
-    axis: int,
-    keys: Tensor,
-    source: Tensor,
-    keeps_old: bool,
-    alpha: float,
-) -> None:
-    groups = target.shape[axis]
-    if name == "sum" and keeps_old and alpha == 1:
-        axes, options = tuple(range(axis, axis + keys.ndim)), _options(source, keys, groups)
-        reduce("sum", source, axes, None, target, False, options, 0, target, None)
-        return
-    if keeps_old and name in ("sum", "mean"):
-        target.copy_(_with_old_values(name, target, axis, keys, source, alpha))
-        return
-    is_chosen = target.new_zeros(groups, dtype=torch.bool).index_fill_(
-        0, keys.flatten().long(), True
-    )
-    found = _by_key(name, source, axis, keys, groups)
-    found = torch.where(_along(is_chosen, axis, target.ndim), found, target)
-    if keeps_old:
-        both = torch.stack([target, found])
-        found = reduce(name, both, 0, target.dtype, None, False, options_for(both), 0, None, None)
-    target.copy_(found)
-
-
-def _scatter(
-    name: str,
-    target: Tensor,
-    axes: range,
-    keys: Tensor,
-    source: Tensor,
-    keeps_old: bool = True,
-    alpha: float = 1,
-) -> None:
-    """Keys count along the target's `axes`, in row-major order. The source has the keys' shape in
-    place of those."""
-    axis = axes[0]
-    flat = target.flatten(axis, axes[-1])  # A copy, if no stride leads through them.
-    if not keys.ndim:
-        keys, source = keys[None], source.unsqueeze(axis)
-    try:
-        if flat.numel() >= _LARGE_TARGET and flat.shape[axis] >= _SPARSE_GROUPS * keys.numel():
-            # Unlike torch.unique, this doesn't wait for a GPU. Equal keys get the same row.
-            chosen = keys.flatten().long().sort().values
-            rows = flat.index_select(axis, chosen)
-            numbers = torch.searchsorted(chosen, keys.long().contiguous())
-            _combine(name, rows, axis, numbers, source, keeps_old, alpha)
-            flat.index_copy_(
-                axis, chosen, rows.index_select(axis, torch.searchsorted(chosen, chosen))
-            )
-        else:
-            _combine(name, flat, axis, keys, source, keeps_old, alpha)
-    except ValueError as error:
-        raise Unrouted(str(error)) from None
-    if flat.data_ptr() != target.data_ptr():
-        target.copy_(flat.view(target.shape))
-
 
 # ---- Checks --------------------------------------------------------------------------------------
 
@@ -176,7 +74,7 @@ def _index_into(
     _require(index.ndim <= 1 and source.ndim == x.ndim and _ranked(source).shape == shape)
     _require(not isinstance(alpha, complex))
     _check_bounds(index, target.shape[axis])
-    _scatter(name, target, range(axis, axis + 1), _ranked(index), _ranked(source), keeps_old, alpha)
+    scatter(name, target, range(axis, axis + 1), _ranked(index), _ranked(source), keeps_old, alpha)
     return x
 
 
@@ -188,7 +86,7 @@ def _index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduction: str, include_self: bool = True
 ) -> Tensor:
     check_floating(x.dtype)
-    _require(reduction not in ("sum", "add"))
+    _require(reduction != "sum")
     return _index_into(_operation(reduction), x, dim, index, source, include_self, 1)
 
 
@@ -201,9 +99,9 @@ def _embedding_backward(
     keys, source = indices.reshape(-1), gradient.reshape(-1, gradient.shape[-1])
     if scales_by_frequency:
         result = source.new_zeros((rows, source.shape[1]))
-        _scatter("mean", result, range(1), keys, source, keeps_old=False)
+        scatter("mean", result, range(1), keys, source, keeps_old=False)
     else:
-        result = _by_key("sum", source, 0, keys, rows)
+        result = by_key("sum", source, 0, keys, rows)
     if padding >= 0:
         result[padding].zero_()
     return result
@@ -220,8 +118,7 @@ def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> T
     _require(x.numel() > 0 and minlength >= 0)
     least, greatest = torch.stack(x.aminmax()).tolist()  # As in PyTorch, the shape is worth a wait.
     _require(least >= 0 and greatest < 2**62)
-    options = _options(weights, x, max(greatest + 1, minlength))
-    return reduce("sum", weights, None, dtype, None, False, options, 0, None, None)
+    return by_key("sum", weights, 0, x, max(greatest + 1, minlength), dtype)
 
 
 # ---- One index for each element ------------------------------------------------------------------
@@ -257,12 +154,12 @@ def _scatter_reduce(
         for i, d in enumerate(keyed):
             if d != axis:
                 positions = torch.arange(0, extents[i] * steps[i], steps[i], device=keys.device)
-                places += _along(positions, i, len(keyed))
+                places += along_axis(positions, i, len(keyed))
         keys = places
     first = sum(d < keyed[0] for d in rows)
     order = [*rows[:first], *keyed, *rows[first:]]
     axes = range(first, first + len(keyed))
-    _scatter(name, target.permute(order), axes, keys, source.permute(order), include_self)
+    scatter(name, target.permute(order), axes, keys, source.permute(order), include_self)
     return x
 
 
@@ -288,7 +185,7 @@ def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> 
     _require(index.dtype == torch.int64 and index.numel() == source.numel())
     _check_bounds(index, x.numel(), wraps=True)
     target = _ranked(x)
-    _scatter("sum", target, range(target.ndim), index.flatten() % x.numel(), source.flatten())
+    scatter("sum", target, range(target.ndim), index.flatten() % x.numel(), source.flatten())
     return x
 
 
@@ -345,7 +242,7 @@ def _index_put(
         wrapped = index.long() % x.shape[axis]
         keys = wrapped if keys is None else keys * x.shape[axis] + wrapped
     target = x.permute([*rows[:first], *keyed, *rows[first:]])
-    _scatter("sum", target, range(first, first + len(keyed)), keys, source)
+    scatter("sum", target, range(first, first + len(keyed)), keys, source)
     return x
 
 
