@@ -10,6 +10,7 @@ Usage: PYTHONPATH=build/python python3 bench/python/torch_steps.py [PATTERN]
 from __future__ import annotations
 
 import functools
+import itertools
 import multiprocessing
 import os
 import re
@@ -17,7 +18,7 @@ import runpy
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -32,9 +33,9 @@ ROUNDS, SECONDS_IN_A_ROUND = 7, 0.15
 Step = Callable[[], object]
 
 
-def graph_network(_: str, uses_index_select: bool = False) -> Step:
+def graph_network(skew: float, uses_index_select: bool, _: str) -> Step:
     example = runpy.run_path(str(EXAMPLE))
-    training = example["Training"](example["make_graph"](EDGES, FEATURES, "cuda"))
+    training = example["Training"](example["make_graph"](EDGES, FEATURES, "cuda", skew))
 
     def forward(layer: nn.Module, x: Tensor, graph: nn.Module, degrees: Tensor) -> Tensor:
         messages = layer.neighbours(x).index_select(0, graph.sources)
@@ -47,9 +48,9 @@ def graph_network(_: str, uses_index_select: bool = False) -> Step:
     return step
 
 
-def transformer(_: str, layers: int, width: int, batch: int, length: int, clips: bool) -> Step:
+def transformer(shape: tuple[int, int, int, int], clips: bool, _: str) -> Step:
     """A language model with GPT-2's vocabulary, in bf16 under autocast, trained by AdamW."""
-    vocabulary = 50304
+    (layers, width, batch, length), vocabulary = shape, 50304
     layer = nn.TransformerEncoderLayer(
         width, width // 64, 4 * width, batch_first=True, norm_first=True
     )
@@ -76,7 +77,7 @@ def transformer(_: str, layers: int, width: int, batch: int, length: int, clips:
     return step
 
 
-def clipping(way: str, width: int) -> Step:
+def clipping(width: int, way: str) -> Step:
     """The shapes are those of 25 layers of a transformer."""
     matrices = [(3 * width, width), (width, width), (4 * width, width), (width, 4 * width)]
     shapes = 25 * [*matrices, *((rows,) for rows, _ in matrices), *[(width,)] * 4]
@@ -93,33 +94,18 @@ def clipping(way: str, width: int) -> Step:
     return lambda: clip(parameters, 1.0)
 
 
-def _transformer(name: str, *shape: int) -> dict[str, tuple[Callable[[str], Step], list[str]]]:
-    return {
-        f"Transformer, {name}{', clipped' * clips}": (
-            lambda way, clips=clips: transformer(way, *shape, clips),
-            ["exact", "ordinary"],
-        )
-        for clips in (False, True)
-    }
-
-
-# Each has our way first, and then its peers.
-WORK: dict[str, tuple[Callable[[str], Step], list[str]]] = {
-    "Graph network": (graph_network, ["exact", "ordinary", "deterministic"]),
-    "Graph network, with index_select": (
-        functools.partial(graph_network, uses_index_select=True),
-        ["exact", "ordinary", "deterministic"],
-    ),
-    **_transformer("6 layers of 512, 16 x 512 tokens", 6, 512, 16, 512),
-    **_transformer("4 layers of 128, 8 x 64 tokens", 4, 128, 8, 64),
-    **{
-        f"Clipping 300 bf16 gradients, width {width}": (
-            functools.partial(clipping, width=width),
-            ["ours", "ordinary"],
-        )
-        for width in (128, 768, 2048)
-    },
-}
+def all_work() -> Iterator[tuple[str, Callable[[str], Step], list[str]]]:
+    """Each has our way first, and then its peers."""
+    for skew, uses_index_select in itertools.product((1, 0.5), (False, True)):
+        name = f"Graph network, skew {skew}{', index_select' * uses_index_select}"
+        make = functools.partial(graph_network, skew, uses_index_select)
+        yield name, make, ["exact", "ordinary", "deterministic"]
+    for shape, clips in itertools.product(((6, 512, 16, 512), (4, 128, 8, 64)), (False, True)):
+        name = "Transformer, {} layers of {}, {} x {} tokens".format(*shape) + ", clipped" * clips
+        yield name, functools.partial(transformer, shape, clips), ["exact", "ordinary"]
+    for width in (128, 768, 2048):
+        name = f"Clipping 300 bf16 gradients, width {width}"
+        yield name, functools.partial(clipping, width), ["ours", "ordinary"]
 
 
 @functools.lru_cache(1)
@@ -127,9 +113,8 @@ def prepared(name: str, way: str) -> Step:
     torch.manual_seed(1)
     torch.use_deterministic_algorithms(way == "deterministic")
     warpfold.torch.set_exact(way == "exact")
-    step = WORK[name][0](way)
-    for _ in range(3):
-        step()
+    step = next(make for own, make, _ in all_work() if own == name)(way)
+    step()
     return step
 
 
@@ -157,7 +142,7 @@ def main(pattern: str = "") -> None:
     }
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     print("| Work | ms | Peer | Peer's ms | Ratio |\n" + "|---" * 5 + "|")
-    for name, (_, ways) in WORK.items():
+    for name, _, ways in all_work():
         if not re.search(pattern, name):
             continue
         for started in [pools[way].submit(milliseconds, name, way, 1) for way in ways]:

@@ -24,6 +24,7 @@ BENCHMARKS = {
     "gpu-small-calls": "python3 bench/python/small_gpu_calls.py",
     "gpu-keys": "python3 bench/gpu/compare_torch_keys.py BUILD/libwarpfold.so",
     "gpu-small-keys": "python3 bench/python/small_key_calls.py",
+    "gpu-torch-steps": "python3 bench/python/torch_steps.py",
     "gpu-ladder": "python3 bench/gpu/ladder.py BUILD/warpfold",
     "cpu-sum": "BUILD/bench/cpu/bench_cpu",
     "cpu-xsum": "python3 bench/cpu/compare_xsum.py BUILD/libwarpfold.so",

@@ -2,7 +2,7 @@
 
     python examples/python/graph_network.py
 
-The model is plain PyTorch. Its messages are added by atomics, in an order that changes from run to
+The model is plain PyTorch. On a GPU its messages are added in an order that changes from run to
 run, and so the weights do too. Inside `warpfold.torch.exact()` the order doesn't matter.
 """
 
@@ -27,11 +27,12 @@ class Graph(NamedTuple):
     targets: Tensor
 
 
-def make_graph(edges: int, features: int, device: str) -> Graph:
-    """A node's degree falls as 1 / √rank, so the share of nodes with degree k goes as k⁻³."""
+def make_graph(edges: int, features: int, device: str, skew: float = 1) -> Graph:
+    """A power law: a node's share of the edges falls as 1 / rank ** skew."""
     torch.manual_seed(0)
     nodes = edges // EDGES_FOR_A_NODE
-    ranks = (torch.rand(2, edges, dtype=torch.float64) ** 2 * nodes).long()
+    shares = torch.arange(1, nodes + 1, dtype=torch.float64) ** -skew
+    ranks = torch.multinomial(shares, 2 * edges, replacement=True).view(2, edges)
     sources, targets = torch.randperm(nodes)[ranks]
     labels = torch.randint(CLASSES, (nodes,))
     noisy = torch.randn(CLASSES, features)[labels] + 8 * torch.randn(nodes, features)

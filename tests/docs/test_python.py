@@ -142,6 +142,29 @@ class WithTorch(PythonExample):
         self.evaluate(features=self.tensor(TABLE), nodes=self.tensor([2, 0, 2]))
         self.assertEqual(self.names["totals"].tolist(), [[3, 6], [0, 0], [6, 12]])
 
+    def test_exact(self):
+        self.assertEqual(self.evaluate(), [0, 1])
+
+    def test_graph_network(self):
+        def repeats(printed):
+            self.assertRegex(printed, r"exact\(\): +0 of")
+
+        shorter = {"python ": f"'{sys.executable}' ", ".py": ".py --steps 3"}
+        self.run_commands(repeats, changes=shorter)
+
+    def test_coverage(self):
+        self.evaluate(model=self.torch.nn.Linear(2, 1), inputs=self.torch.ones(3, 2))
+        self.assertIn(f"```text\n{self.names['found']}\n```", self.block.page.read_text())
+
+    def test_clipping(self):
+        model = self.torch.nn.Linear(2, 1, device=TORCH_DEVICE)
+        model.weight.grad, model.bias.grad = self.tensor([[3.0, 4.0]]), self.tensor([12.0])
+        self.evaluate(model=model)
+        self.assertEqual(self.names["norm"], 13)
+
+    def test_autograd(self):
+        self.assertEqual(self.evaluate(torch=self.torch), [None, [3, 5, 7], [3, 3]])
+
     def test_all_reduce(self):
         self.set_environment(GLOO_SOCKET_IFNAME="lo")
         meeting = Path("meeting").resolve().as_uri()

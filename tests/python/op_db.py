@@ -113,7 +113,7 @@ def check(op, device, counts):
 
 def main(device="cpu", pattern=ROUTED):
     warnings.simplefilter("ignore")
-    rows = collections.defaultdict(collections.Counter)
+    rows: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     for op in op_db:
         if re.fullmatch(pattern, op.name):
             check(op, device, rows[op.name])

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import warpfold
+import warpfold.torch
 
 PUBLIC = vars(warpfold)["__all__"]
 RECORD = Path(__file__).with_name("surface.txt")
@@ -56,6 +57,9 @@ def surface():
     for name in PUBLIC:
         value = getattr(warpfold, name)
         yield from (members if isinstance(value, type) else signature)(name, value)
+    for name in warpfold.torch.__all__:
+        value = getattr(warpfold.torch, name)
+        yield from signature(f"torch.{name}", value)
 
 
 def is_required(line):
@@ -72,7 +76,8 @@ class Surface(unittest.TestCase):
         self.assertEqual([line for line in added if line.split("(")[0] + "()" in recorded], [])
 
     def test_nothing_else_looks_public(self):
-        self.assertCountEqual([name for name in dir(warpfold) if name[0] != "_"], PUBLIC)
+        names = [name for name in dir(warpfold) if name[0] != "_" and name != "torch"]
+        self.assertCountEqual(names, PUBLIC)
         self.assertRegex(warpfold.__version__, r"^\d+\.\d+\.\d+$")
 
     def test_the_device_header_comes_with_the_package(self):
@@ -93,12 +98,12 @@ class Surface(unittest.TestCase):
     def test_help_describes_each_argument(self):
         for line in surface():
             name, _, parameter = line.partition("(")
-            if name.islower() and ", " in parameter:
+            if name.islower() and "." not in name and ", " in parameter:
                 key = parameter.split(", ")[1].split("=")[0].rstrip(")")
                 self.assertIn(f"    {key}: ", getattr(warpfold, name).__doc__)
 
     def test_the_examples_in_docstrings(self):
-        for owner in (warpfold, warpfold.Accumulator):
+        for owner in (warpfold, warpfold.Accumulator, warpfold.torch):
             test = doctest.DocTestParser().get_doctest(
                 str(owner.__doc__), vars(warpfold), "", None, 0
             )

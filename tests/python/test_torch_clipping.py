@@ -68,6 +68,7 @@ def check_rank(rank, rendezvous, device):
         halves = DTensor.from_local(whole[0] / 2, mesh, (Partial(), Replicate()))
         own, (got,) = clipped([halves], 1.0)
         case.assert_same((own.full_tensor(), [got.full_tensor()]), clipped(whole[:1], 1.0))
+    dist.barrier()
     dist.destroy_process_group()
 
 
@@ -113,7 +114,8 @@ class Clipping(TorchCase):
         )
 
     def test_the_rest_of_what_pytorchs_takes(self):
-        self.assertWarnsRegex(UserWarning, "empty", clip_grad_norm_, (each for each in ()), 1)
+        with self.assertWarnsRegex(UserWarning, "empty"):
+            clip_grad_norm_(torch.nn.ReLU().parameters(), 1)
         self.assertEqual(clipped([self.tensor([3.0, -2.0])], 1, -math.inf)[0], 2)
         table = torch.nn.Embedding(9, 1, sparse=True, device=self.device)
         table(self.tensor([1, 1, 1, 2, 2, 2, 2])).sum().backward()

@@ -177,7 +177,7 @@ class Gradients(Calls):
         self.assertEqual(self.gradient(lambda w: wf.sum([w[0], w[1], 1.0]), [1, 1]), [1, 1])
         self.assertEqual(self.gradient(lambda w: wf.sum(w, where=[1, 0]), [1, 1]), [1, 0])
         self.assertEqual(self.gradient(lambda w: wf.sum(w, by=[1, 0])[1], [1, 1]), [1, 0])
-        hidden = np.ma.array([1.0, 2.0], mask=[0, 1])
+        hidden = np.ma.array([1.0, 2.0], mask=[False, True])
         self.assertRaisesRegex(
             TypeError, "missing", self.gradient, lambda w: wf.dot(w, hidden), [1, 1]
         )
@@ -261,7 +261,7 @@ class Gradients(Calls):
         self.assertRaisesRegex(TypeError, "floating", wf.mean, x, dtype=int)
 
 
-class Shifted(torch.nn.Module):
+class Shifted(torch.nn.Module):  # type: ignore[misc]
     def forward(self, x, by):
         return (
             wf.sum(x, 0, by=by, groups=3)
@@ -285,7 +285,7 @@ class Tracing(Calls):
         graph = make_fx(lambda *given: function(*given))(*(each.detach() for each in inputs))
         test, seen = self, []
 
-        class Checking(torch.fx.Interpreter):
+        class Checking(torch.fx.Interpreter):  # type: ignore[misc]
             def call_function(self, target, arguments, named):
                 if getattr(target, "namespace", "") == "warpfold":
                     leaves = torch.utils._pytree.tree_map_only(

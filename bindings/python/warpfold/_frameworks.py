@@ -443,6 +443,14 @@ def check_readable(x: object) -> None:
         framework.check_readable(x)
 
 
+def as_number(x: Array) -> Array:
+    """A framework's array of no dimensions as Python's number, since NumPy can't read a GPU's.
+    Anything else stays as it is."""
+    check_readable(x)
+    framework = of(x)
+    return x.item() if framework and framework.can_allocate and not x.shape else x
+
+
 def holds_numbers(array: Array) -> bool:
     """Whether a NumPy array holds neither Python's objects nor records."""
     # The type bfloat16 has the same letter as records, but not their class.

@@ -202,11 +202,12 @@ def queue(
 def check() -> None: ...
 def count_workspaces() -> int: ...
 
-# Puts the calls' exact state for that operation in the array of `words`, a vector of AGGREGATE_WORDS
-# int64 beside their data. The sum of such vectors is the merged state. Neither waits for a GPU.
+# Puts the calls' exact state for that operation in the array of `words`, a vector of
+# AGGREGATE_WORDS int64 beside their data. The sum of such vectors is the merged state.
 def store_aggregate(calls: list[Call], op: int, words: Call, /) -> None: ...
 
-# Rounds such a state into the array of `result`, a single floating number beside it.
+# Rounds such a state into the array of `result`, a single floating number beside it. Neither of
+# these waits for a GPU.
 def round_aggregate(words: Call, op: int, result: Call, /) -> None: ...
 
 # Adds the calls, if the library can do that in place and in one step. Otherwise it gives False.

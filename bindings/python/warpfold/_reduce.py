@@ -91,10 +91,8 @@ def _complete(
     """Goes on with what `reduce` can't finish. There is no call unless the operands are plain."""
     if y is not None:
         options = {**options, "y": y}
-    if initial is not None and (framework := _frameworks.of(initial)):
-        framework.check_readable(initial)
-        if framework.can_allocate and not initial.shape:  # NumPy can't read one on a GPU.
-            initial = initial.item()
+    if initial is not None:
+        initial = _frameworks.as_number(initial)
     if _is_array(initial, options) and not (
         _inputs.is_dask(initial) and _inputs.has_dask(x, options)
     ):

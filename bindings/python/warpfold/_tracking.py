@@ -59,26 +59,27 @@ def in_kernel(function: Callable[..., _Result], /, *arguments: object, **named: 
 
 def test_for(torch: ModuleType) -> Callable[[Array], bool]:
     """Every call on a tensor runs this test, so it looks nothing up that it can bind."""
-    forward, modes = torch.autograd.forward_ad, torch.utils._python_dispatch
+    forward, modes = torch.autograd.forward_ad, vars(torch.utils._python_dispatch)
     is_grad_enabled, is_jit_tracing = torch.is_grad_enabled, torch._C._is_tracing
     count_modes = torch._C._len_torch_dispatch_stack
 
-    def is_recorded() -> bool:
+    def has_tracing_mode() -> bool:
         """Unlike a mode that only counts or caches operations."""
         from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-        return bool(is_jit_tracing() or get_proxy_mode())
+        return get_proxy_mode() is not None
 
     def is_tracked(x: Array) -> bool:
         if ignored.everything:
             return False
-        return bool(
+        # The flag is for the modes that come before autograd.
+        has_mode = count_modes() or modes.get("_is_in_torch_dispatch_mode")
+        if is_jit_tracing() or (has_mode and (not ignored.gradients or has_tracing_mode())):
+            return True
+        return (
             (x.requires_grad and is_grad_enabled())
             or (forward._current_level >= 0 and forward.unpack_dual(x).tangent is not None)
-            or count_modes()
-            or modes._is_in_torch_dispatch_mode  # for the modes that come before autograd
-            or is_jit_tracing()
-        ) and (not ignored.gradients or is_recorded())
+        ) and not ignored.gradients
 
     return is_tracked
 
@@ -88,6 +89,5 @@ def is_stand_in(torch: ModuleType, x: Array) -> bool:
     return not ignored.everything and bool(
         x.is_meta
         or torch._C._functorch.is_functorch_wrapped_tensor(x)
-        or torch._C._functorch.is_legacy_batchedtensor(x)
         or is_a(type(x), "torch._subclasses", "FakeTensor")
     )

@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, TypeAlias, TypedDict
@@ -41,7 +41,7 @@ class Options(DotOptions, total=False):
 
     map: str | None
     y: Array
-    scalars: Sequence[float] | None
+    scalars: Iterable[float] | None
 
 
 def is_a(kind: type, module: str, name: str) -> bool:

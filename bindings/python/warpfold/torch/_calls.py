@@ -1,6 +1,7 @@
 """From the arguments of a public function to a call of its operator.
 
-torch.compile reads this code, so the way for tensors uses nothing that it can't follow.
+torch.compile reads this code, so the way for tensors uses nothing that it can't follow. An
+older one can't follow a union of classes.
 """
 
 import operator
@@ -34,12 +35,12 @@ _read_values = _tracking.ignoring_gradients(reduce)
 
 def _listed(value: Array) -> Array:
     """Other collections that may hold tensors, as lists."""
-    is_other = isinstance(value, torch.nn.ParameterList | deque | range | ValuesView)
+    is_other = isinstance(value, (torch.nn.ParameterList, deque, range, ValuesView))
     return list(value) if is_other else value
 
 
 def _tensors_in(value: object) -> list[Tensor]:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [tensor for each in value for tensor in _tensors_in(each)]
     return [value] if isinstance(value, Tensor) else []
 
@@ -47,14 +48,14 @@ def _tensors_in(value: object) -> list[Tensor]:
 def _is_symbolic(number: object) -> bool:
     """Whether a graph takes the number as an input. An operator would make a constant of it."""
     if not torch.compiler.is_dynamo_compiling():
-        return isinstance(number, torch.SymInt | torch.SymFloat)
+        return isinstance(number, (torch.SymInt, torch.SymFloat))
     from torch.fx.experimental.symbolic_shapes import has_static_value
 
-    return isinstance(number, int | float) and not has_static_value(number)
+    return isinstance(number, (int, float)) and not has_static_value(number)
 
 
 def _varies(value: object) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return any(_varies(each) for each in value)
     return isinstance(value, Tensor) or _is_symbolic(value)
 
@@ -89,7 +90,7 @@ def _tensor(value: Array, device: torch.device) -> Tensor:
     if isinstance(value, Tensor):
         return value if value.device == device else value.to(device)
     if _is_symbolic(value):
-        dtype = torch.int64 if isinstance(value, int | torch.SymInt) else torch.float64
+        dtype = torch.int64 if isinstance(value, (int, torch.SymInt)) else torch.float64
         return torch.ones((), dtype=dtype, device=device) * value
     if _varies(value):
         if any(each.is_floating_point() for each in _tensors_in(value)):
@@ -100,7 +101,9 @@ def _tensor(value: Array, device: torch.device) -> Tensor:
     if torch.compiler.is_dynamo_compiling():  # It can follow these, and not the general way.
         if isinstance(value, np.ndarray):
             return torch.as_tensor(value, device=device)
-        kinds = {type(each) for each in value} if isinstance(value, list | tuple) else {type(value)}
+        kinds = (
+            {type(each) for each in value} if isinstance(value, (list, tuple)) else {type(value)}
+        )
         if kinds in ({float}, {int}, {bool}):
             return torch.tensor(value, dtype=_DTYPES[kinds.pop()], device=device)
     return _read(value).to(device)
@@ -112,7 +115,7 @@ def _optional(value: Array, device: torch.device) -> Tensor | None:
 
 def _mask(where: Array, device: torch.device) -> Tensor:
     mask = _tensor(where, device)
-    return mask.bool() if isinstance(where, list | tuple | int) else mask
+    return mask.bool() if isinstance(where, (list, tuple, int)) else mask
 
 
 def _dtype(dtype: DType, out: Tensor | None) -> torch.dtype | None:
@@ -148,16 +151,17 @@ def _groups_in(array: Tensor | None, given: Arguments) -> int | None:
 def _with_initial(given: Arguments, name: str, initial: Initial, out: Tensor | None) -> Arguments:
     if initial is None:
         return given
-    if _varies(initial) or isinstance(initial, list | tuple) or getattr(initial, "shape", ()):
+    if _varies(initial) or (not isinstance(initial, (int, float)) and np.ndim(initial)):
         tensor = _tensor(initial, given.x.device)
         # A gradient may need the values that `out` is about to lose.
         keeps = tensor is out and _KINDS[name] == ["element"]
         return given._replace(initial=tensor.clone() if keeps else tensor)
-    if not isinstance(initial, int | float):
-        initial = _results.initial(initial, FUNCTIONS[name][0][0], F64)
-    if not _results.fits_64_bits(initial):
+    number = initial
+    if not isinstance(initial, (int, float)):
+        number = _results.initial(initial, FUNCTIONS[name][0][0], F64)
+    if not (isinstance(number, (int, float)) and _results.fits_64_bits(number)):
         raise TypeError(f"for this array, initial is a float or fits 64 bits, unlike {initial!r}")
-    return given._replace(initial_number=initial)
+    return given._replace(initial_number=number)
 
 
 def _with_scalars(given: Arguments, scalars: Array) -> Arguments:
@@ -189,7 +193,7 @@ def _may_wait(name: str, given: Arguments) -> bool:
     may_be_empty = results in (["element"], ["index"]) and (
         given.where is not None or FUNCTIONS[name][1]
     )
-    return given.check and (given.is_grouped or may_overflow or may_be_empty)
+    return given.check and (is_keyed or given.segments is not None or may_overflow or may_be_empty)
 
 
 def _of_list(name: str, x: Array, device: torch.device, dtype: DType, options: Keywords) -> Array:
@@ -213,7 +217,7 @@ def _of_list(name: str, x: Array, device: torch.device, dtype: DType, options: K
         arrays = options.get(key)
         if arrays is None or arrays is True:
             continue
-        if not isinstance(arrays, list | tuple) or len(arrays) != len(x):
+        if not isinstance(arrays, (list, tuple)) or len(arrays) != len(x):
             raise ValueError(f"for a list of arrays, {key} is a list of as many")
         if key == "where":
             others[key] = joined([_mask(True if each is None else each, device) for each in arrays])
@@ -233,7 +237,7 @@ def _outside_graph(function: Callable[..., Array], *arguments: object) -> Array:
 
 
 def _gives_tensors(dtype: DType, out: Array) -> bool:
-    if dtype is object or (isinstance(dtype, str | np.dtype) and dtype in ("O", "object")):
+    if dtype is object or (isinstance(dtype, (str, np.dtype)) and dtype in ("O", "object")):
         return False
     return out is None or isinstance(out, Tensor)
 
@@ -265,11 +269,11 @@ def call_operator(
     for key in options:
         if key not in _KEYWORDS:
             raise TypeError(f"unexpected keyword argument {key!r}")
-    if not (isinstance(ddof, int | float) and ddof >= 0 and ddof % 1 == 0):
+    if not (isinstance(ddof, (int, float)) and ddof >= 0 and ddof % 1 == 0):
         _native.check_ddof(ddof)
 
     device, dtype = _device_of(operands), _dtype(dtype, out)
-    is_list = isinstance(x, list | tuple) and any(isinstance(each, Tensor) for each in x)
+    is_list = isinstance(x, (list, tuple)) and any(isinstance(each, Tensor) for each in x)
     if is_list and name.endswith("norm2") and axis is None and options.get("by") is None:
         result = _of_list(name, x, device, dtype, options)
     else:

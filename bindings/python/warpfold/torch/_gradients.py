@@ -61,7 +61,8 @@ class Elements:
         if given.is_grouped and not given.x.ndim:
             given = given._replace(x=given.x[None])
         self.given, self.axes, self.used = given, given.axes, given.where
-        self.keys = self.groups = None
+        self.keys: Tensor | None = None
+        self.groups: int | None = None
         if given.is_grouped:
             self._find_keys()
 
@@ -80,7 +81,7 @@ class Elements:
 
     def _find_keys(self) -> None:
         given, first = self.given, self.axes[0]
-        self.groups = self.shape[first]
+        self.groups = groups = self.shape[first]
         if given.by is not None:
             extents = [n if d in self.axes else 1 for d, n in enumerate(given.x.shape)]
             by = given.by.long()
@@ -90,7 +91,7 @@ class Elements:
         offsets = given.segments.long().contiguous()
         positions = torch.arange(given.x.shape[0], device=offsets.device)
         keys = torch.searchsorted(offsets, positions, right=True) - 1
-        self.keys = keys.clamp(0, self.groups - 1)
+        self.keys = keys.clamp(0, groups - 1)
         self._leave_out(keys != self.keys)
 
     def _leave_out(self, unused: Tensor) -> None:
@@ -360,10 +361,11 @@ def _kernel(
 
     def apply(keys: Internal, *flat: Value) -> Value:
         has_gradients = torch.is_grad_enabled()
-        needs_node = (has_gradients and torch._C._any_requires_grad(*flat)) or any(
+        needs_node = any(
             # A compiled graph has tangents without the level that forward_ad keeps.
-            isinstance(each, Tensor) and torch._unpack_dual(each, 0)[1] is not None
+            (has_gradients and each.requires_grad) or torch._unpack_dual(each, 0)[1] is not None
             for each in flat
+            if isinstance(each, Tensor)
         )
         if not needs_node:
             return below(keys, pack(flat))
@@ -391,7 +393,7 @@ def autograd_kernel(name: str, operator: Operator) -> Callable[..., Value]:
         tensors = {key: getattr(given, key) for key in _TENSORS}
         context.unread = {key: (tensors[key].shape, tensors[key].dtype) for key in unread}
         context.device = given.x.device
-        context.given = given._replace(**dict.fromkeys(_TENSORS))
+        context.settings = [None if isinstance(each, Tensor) else each for each in given]
         _save(context, [None if key in unread else each for key, each in tensors.items()])
         results = (output,) if isinstance(output, Tensor) else output
         context.results = [(each.shape, each.dtype) for each in results]
@@ -402,8 +404,7 @@ def autograd_kernel(name: str, operator: Operator) -> Callable[..., Value]:
         tensors = dict(zip(_TENSORS, saved, strict=True))
         for key, (shape, dtype) in context.unread.items():
             tensors[key] = torch.empty((), dtype=dtype, device=context.device).expand(shape)
-        given: Arguments = context.given._replace(**tensors)
-        return given
+        return Arguments(*context.settings)._replace(**tensors)
 
     def backward(context: Internal, saved: Sequence[Value], gradients: Sequence[Value]) -> Value:
         is_wanted = context.needs_input_grad[1:]

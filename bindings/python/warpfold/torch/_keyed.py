@@ -95,9 +95,10 @@ def scatter(
         keys, source = keys[None], source.unsqueeze(axis)
     extents = shape[axis : axes.stop]
     if target.numel() < _LARGE_TARGET or math.prod(extents) < _SPARSE_GROUPS * keys.numel():
-        flat = target.flatten(axis, axes[-1])  # A copy, if no stride leads through the axes.
+        # A copy, if no stride leads through the axes.
+        flat = target.flatten(axis, axes[-1]) if len(axes) > 1 else target
         found = _combine(name, flat, axis, keys, source, keeps_old, alpha)
-        if found.data_ptr() != target.data_ptr():
+        if found is not target and found.data_ptr() != target.data_ptr():
             target.copy_(found.view(shape))
         return
     # torch.unique would wait. Here each key has a row, and equal keys all use the first of theirs.

@@ -1,4 +1,4 @@
-"""A map's values and derivatives, in PyTorch's own operations, so that they have derivatives too."""
+"""A map's values and derivatives, in PyTorch's own operations, which have derivatives too."""
 
 import functools
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ from .. import _native
 
 
 class Dual(NamedTuple):
-    """A value, with its derivative by each variable that it depends on: "x", "y", "p0" and so on."""
+    """A value, with its derivative by each variable that it depends on, such as "x" or "p0"."""
 
     value: Tensor
     derivatives: dict[str, Tensor]

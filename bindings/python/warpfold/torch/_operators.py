@@ -1,7 +1,7 @@
 """The operators in torch.ops.warpfold, with their kernels, shape rules and batching rules.
 
-Each function has one of its own name, and another such as `sum_waiting` for a call that may wait for
-a GPU, which torch.compile then keeps out of CUDA graphs. norm2 also has `norm2_of_list`.
+Each function has one of its own name, and another such as `sum_waiting` for a call that may wait
+for a GPU, which torch.compile then keeps out of CUDA graphs. norm2 also has `norm2_of_list`.
 """
 
 import functools

@@ -4,6 +4,7 @@ Each function here takes the arguments of an ATen kernel. One that raises Unrout
 nothing, and PyTorch's own kernel runs instead. That is also how a wrong call gets PyTorch's error.
 """
 
+import collections
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -19,9 +20,11 @@ Route: TypeAlias = Callable[..., object]
 Dims: TypeAlias = Sequence[int] | None
 
 _FLOATING = frozenset(getattr(torch, each.name) for each in TYPES.values() if each.is_floating)
+# Copying this many elements takes less time than a call of their own would.
+_SMALL_TENSOR = 1 << 18
 
 
-class Unrouted(Exception):  # noqa: N818
+class Unrouted(Exception):
     """With a reason if the result may be inexact. Without one, PyTorch's kernel either raises or
     rounds at most once."""
 
@@ -134,8 +137,19 @@ def _norms(
 ) -> list[Tensor]:
     if order in (math.inf, -math.inf) or not tensors:
         raise Unrouted
-    # An empty tensor, which _norm leaves to PyTorch, must not take the others with it.
-    return [_norm(x if x.numel() else x.new_zeros(1), order, None, False, dtype) for x in tensors]
+    alike = collections.defaultdict(list)
+    for i, x in enumerate(tensors):
+        alike[x.shape, x.dtype, x.device].append(i)
+    norms: dict[int, Tensor] = {}
+    for (shape, *_), places in alike.items():
+        if len(places) > 2 and 0 < shape.numel() <= _SMALL_TENSOR:
+            rows = torch.stack([tensors[i] for i in places]).reshape(len(places), -1)
+            norms |= zip(places, _norm(rows, order, (1,), False, dtype).unbind(), strict=True)
+            continue
+        for i in places:  # An empty one must not leave the others to PyTorch too.
+            x = tensors[i] if shape.numel() else tensors[i].new_zeros(1)
+            norms[i] = _norm(x, order, None, False, dtype)
+    return [norms[i] for i in range(len(tensors))]
 
 
 def _dot(x: Tensor, y: Tensor) -> Tensor:

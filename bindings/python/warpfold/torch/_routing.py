@@ -14,6 +14,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar, cast
 
 import torch
 from torch.utils._contextlib import _DecoratorContextManager
@@ -24,6 +25,8 @@ from .._tracking import ignored
 from . import _reductions, _scatter
 from ._reductions import Route, Unrouted
 from ._schema import Operator
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 ROUTES = _reductions.ROUTES | _scatter.ROUTES
 
@@ -49,8 +52,8 @@ class Coverage:
 # ---- The setting ---------------------------------------------------------------------------------
 
 
-# A block's setting must reach autograd's threads. They take over the dispatch keys that their caller
-# excludes, so it is kept as one of two keys that no tensor has, whose exclusion changes nothing.
+# A block's setting must reach autograd's threads. They take over the dispatch keys that their
+# caller excludes, so it is kept as one of two keys that no tensor has, which changes nothing else.
 _ON, _OFF = map(
     torch._C._dispatch_key_parse, ("TESTING_ONLY_GenericMode", "TESTING_ONLY_GenericWrapper")
 )
@@ -179,10 +182,10 @@ class exact(_DecoratorContextManager):  # type: ignore[misc]
     def clone(self) -> "exact":
         return exact(self.enabled)
 
-    def __call__(self, function: Callable[..., object]) -> object:
+    def __call__(self, function: _Function) -> _Function:
         if inspect.iscoroutinefunction(function):
             raise TypeError("exact() can't decorate a coroutine: put a block inside it")
-        return super().__call__(function)
+        return cast(_Function, super().__call__(function))
 
     def __enter__(self) -> None:
         if self.enabled:
@@ -282,13 +285,7 @@ class _Watcher(TorchDispatchMode):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def coverage() -> Iterator[Coverage]:
-    """As `exact`, and lists what was and wasn't routed. It slows every operation down.
-
-    >>> with coverage() as found:
-    ...     loss = (torch.ones(2, 2) @ torch.ones(2, 2)).sum()
-    >>> dict(found.routed), dict(found.unrouted)
-    ({'sum': 1}, {'mm': 1})
-    """
+    """As `exact`, and lists what was and wasn't routed. It slows every operation down."""
     found = Coverage()
     with exact(), _Watcher(found):
         yield found

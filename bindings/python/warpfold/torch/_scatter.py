@@ -4,6 +4,7 @@ The routes follow the rules of _reductions.py. Each finds a target with some axe
 choose along, a key for each position of its source, and calls `scatter`.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -44,14 +45,20 @@ def _axis(dim: int, rank: int) -> int:
     return dim % max(rank, 1)
 
 
+@functools.lru_cache(256)
+def _places(extent: int, device: torch.device) -> Tensor:
+    return torch.empty((), dtype=torch.bool, device=device).expand(extent)
+
+
 def _check_bounds(index: Tensor, extent: int, wraps: bool = False) -> None:
     """On a GPU, a bad index stops the program as in any of PyTorch's kernels, with no wait here."""
-    places = index.new_empty((), dtype=torch.bool).expand(extent)
+    places = _places(extent, index.device)
     try:
         if wraps:
             torch.ops.aten.index.Tensor(places, [index])
         else:
-            places.gather(0, index.flatten().long())
+            is_usual = index.ndim == 1 and index.dtype == torch.int64
+            places.gather(0, index if is_usual else index.flatten().long())
     except (IndexError, RuntimeError):
         if index.is_cuda:
             raise
@@ -150,12 +157,12 @@ def _scatter_reduce(
     if len(keyed) > 1:
         extents = [target.shape[d] for d in keyed]
         steps = [math.prod(extents[i + 1 :]) for i in range(len(keyed))]
-        places = keys.long() * steps[keyed.index(axis)]
-        for i, d in enumerate(keyed):
-            if d != axis:
-                positions = torch.arange(0, extents[i] * steps[i], steps[i], device=keys.device)
-                places += along_axis(positions, i, len(keyed))
-        keys = places
+        starts = [
+            along_axis(torch.arange(0, n * step, step, device=keys.device), i, len(keyed))
+            for i, (n, step) in enumerate(zip(extents, steps, strict=True))
+            if keyed[i] != axis
+        ]
+        keys = functools.reduce(torch.add, starts).add(keys, alpha=steps[keyed.index(axis)])
     first = sum(d < keyed[0] for d in rows)
     order = [*rows[:first], *keyed, *rows[first:]]
     axes = range(first, first + len(keyed))
