@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -154,7 +155,7 @@ class WithTorch(PythonExample):
 
     def test_coverage(self):
         self.evaluate(model=self.torch.nn.Linear(2, 1), inputs=self.torch.ones(3, 2))
-        self.assertIn(f"```text\n{self.names['found']}\n```", self.block.page.read_text())
+        self.assertIn(textwrap.indent(str(self.names["found"]), "# "), self.block.text)
 
     def test_clipping(self):
         model = self.torch.nn.Linear(2, 1, device=TORCH_DEVICE)

@@ -16,8 +16,8 @@ import numpy as np
 import warpfold
 from framework_checks import values
 from frameworks import CuPy, EmulatedTorch, Foreign, Jax, Torch
-from warpfold import _frameworks, _native
-from warpfold._types import F32
+from warpfold import _call, _frameworks, _native
+from warpfold._types import F32, OPERATIONS
 
 
 class TorchOnCpu(checks.Values):
@@ -114,6 +114,20 @@ class TorchOnEmulator(checks.Unchecked):
 
     test_usual_calls_need_only_the_reader = checks.usual_calls_need_only_the_reader
     test_a_bfloat16_result = TorchOnCpu.test_a_bfloat16_result
+
+    def test_aggregates_merge_by_addition(self):
+        def call_on(array):
+            return _call.prepare(array, None, {}, False)
+
+        code, shards = OPERATIONS["norm2"].code, [values(999), values(5, "f8"), values(0)]
+        total = np.zeros(_native.AGGREGATE_WORDS, np.int64)
+        for shard in shards:
+            words = self.f.put(np.ones_like(total))
+            _native.store_aggregate([call_on(self.f.put(shard))], code, call_on(words))
+            total += self.f.get(words)
+        norm = self.f.put(np.zeros(()))
+        _native.round_aggregate(call_on(self.f.put(total)), code, call_on(norm))
+        self.assert_same(norm, warpfold.norm2(shards))
 
 
 class JaxOnCpu(checks.Late):

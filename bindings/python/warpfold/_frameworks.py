@@ -157,10 +157,6 @@ class Torch(Framework):
         self.torch, self.to_dlpack = torch, torch.utils.dlpack.to_dlpack
         self.is_tracked = _tracking.test_for(torch)
 
-    def needs_python(self, x: Array) -> bool:
-        # DLPack has no room for a negation that is still to be done.
-        return x.is_neg() or self.is_tracked(x)
-
     def check_readable(self, x: Array) -> None:
         if self.is_tracked(x) or _tracking.is_stand_in(self.torch, x):
             raise _tracking.TrackedError
@@ -171,8 +167,9 @@ class Torch(Framework):
         if kind not in (torch.Tensor, torch.nn.Parameter) or not _native.can_exchange(exchange):
             return None
         allocator = functools.lru_cache(1024)(self.allocator)
+        needs_python = _tracking.test_for(torch, or_negated=True)
         mark_written = torch.autograd.graph.increment_version
-        return Reader(self, _GPUS, allocator, exchange, self.needs_python, mark_written)
+        return Reader(self, _GPUS, allocator, exchange, needs_python, mark_written)
 
     def allocator(
         self, gpu: str | None, result: ElementType, shape: tuple[int, ...]

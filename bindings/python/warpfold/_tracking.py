@@ -57,31 +57,37 @@ def in_kernel(function: Callable[..., _Result], /, *arguments: object, **named: 
         ignored.everything = before
 
 
-def test_for(torch: ModuleType) -> Callable[[Array], bool]:
-    """Every call on a tensor runs this test, so it looks nothing up that it can bind."""
+def _has_tracing_mode() -> bool:
+    """Unlike a mode that only counts or caches operations."""
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+    return get_proxy_mode() is not None
+
+
+def test_for(torch: ModuleType, or_negated: bool = False) -> Callable[[Array], bool]:
+    """Whether a tensor is tracked, or perhaps has a negation still to be done, which DLPack has no
+    room for. Every call on a tensor runs this, so it is one function that binds what it can."""
     forward, modes = torch.autograd.forward_ad, vars(torch.utils._python_dispatch)
     is_grad_enabled, is_jit_tracing = torch.is_grad_enabled, torch._C._is_tracing
     count_modes = torch._C._len_torch_dispatch_stack
 
-    def has_tracing_mode() -> bool:
-        """Unlike a mode that only counts or caches operations."""
-        from torch.fx.experimental.proxy_tensor import get_proxy_mode
-
-        return get_proxy_mode() is not None
-
-    def is_tracked(x: Array) -> bool:
-        if ignored.everything:
-            return False
+    def test(x: Array) -> bool:
+        if or_negated and x.is_neg():
+            return True
         # The flag is for the modes that come before autograd.
         has_mode = count_modes() or modes.get("_is_in_torch_dispatch_mode")
-        if is_jit_tracing() or (has_mode and (not ignored.gradients or has_tracing_mode())):
-            return True
-        return (
-            (x.requires_grad and is_grad_enabled())
-            or (forward._current_level >= 0 and forward.unpack_dual(x).tangent is not None)
-        ) and not ignored.gradients
+        has_gradient = x.requires_grad and is_grad_enabled()
+        may_have_tangent = forward._current_level >= 0
+        if not (has_mode or has_gradient or may_have_tangent or is_jit_tracing()):
+            return False
+        if ignored.everything:
+            return False
+        if ignored.gradients:
+            return bool(is_jit_tracing() or (has_mode and _has_tracing_mode()))
+        is_watched = has_mode or has_gradient or is_jit_tracing()
+        return bool(is_watched or forward.unpack_dual(x).tangent is not None)
 
-    return is_tracked
+    return test
 
 
 def is_stand_in(torch: ModuleType, x: Array) -> bool:
