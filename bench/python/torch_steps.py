@@ -29,7 +29,8 @@ from torch import Tensor, nn
 
 EXAMPLE = Path(__file__).parents[2] / "examples/python/graph_network.py"
 EDGES, FEATURES = 10**7, 128
-ROUNDS, SECONDS_IN_A_ROUND = 7, 0.15
+# Short turns even out the host's changing speed. Work whose steps are longer gets fewer.
+MOST_TURNS, LEAST_TURNS, SECONDS_IN_A_TURN = 41, 3, 0.06
 Step = Callable[[], object]
 
 
@@ -148,10 +149,11 @@ def main(pattern: str = "") -> None:
         for started in [pools[way].submit(milliseconds, name, way, 1) for way in ways]:
             started.result()
         first = [pools[way].submit(milliseconds, name, way, 1).result() for way in ways]
-        steps = [max(1, round(SECONDS_IN_A_ROUND * 1e3 / each)) for each in first]
+        steps = [max(1, round(SECONDS_IN_A_TURN * 1e3 / each)) for each in first]
+        count = round(MOST_TURNS * min(1, SECONDS_IN_A_TURN * 1e3 / max(first)))
         turns = [
             [pools[way].submit(milliseconds, name, way, n).result() for way, n in zip(ways, steps)]
-            for _ in range(ROUNDS)
+            for _ in range(max(count, LEAST_TURNS))
         ]
         own, *peers = map(statistics.median, zip(*turns))
         for way, theirs in zip(ways[1:], peers):

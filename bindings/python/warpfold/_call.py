@@ -92,7 +92,8 @@ def prepare_list(arrays: Sequence[Array], options: dict[str, Any], skip_nan: boo
     )
     assert first
     others = zip(arrays[1:], operands[1:], strict=True)
-    return [first, *(first.with_arrays(x, None, own) for x, own in others)]
+    add = first.with_arrays
+    return [first] + [add(x, None, own) for x, own in others]
 
 
 def offsets_of(call: Call) -> NDArray[np.int64]:

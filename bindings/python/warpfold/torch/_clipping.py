@@ -4,7 +4,6 @@ Each part of the gradients gives an aggregate, in a tensor of integers on its ow
 added across devices and ranks, and only the total is rounded.
 """
 
-import collections
 import functools
 import math
 import sys
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.utils._foreach_utils import _group_tensors_by_device_and_dtype
 
 from .. import _call, _native, _tracking
 from .._native import Call
@@ -30,8 +30,18 @@ class _Part(NamedTuple):
     groups: tuple["dist.ProcessGroup", ...]
 
 
-def _dtensor_class() -> Array:
-    return getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ())
+def _split(gradients: list[Tensor]) -> tuple[list[Tensor], list[Array]]:
+    """The plain ones, and the DTensors."""
+    dtensor = getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ())
+    if not any(issubclass(kind, dtensor) for kind in set(map(type, gradients))):
+        return gradients, []
+    sharded = [each for each in gradients if isinstance(each, dtensor)]
+    return [each for each in gradients if not isinstance(each, dtensor)], sharded
+
+
+def _alike(tensors: list[Tensor]) -> dict[tuple[torch.device, torch.dtype], list[Tensor]]:
+    found = _group_tensors_by_device_and_dtype([tensors]) if tensors else {}
+    return {key: lists[0] for key, (lists, _) in found.items()}
 
 
 def _shard_of(gradient: Array) -> tuple[Tensor, tuple["dist.ProcessGroup", ...]]:
@@ -46,13 +56,13 @@ def _shard_of(gradient: Array) -> tuple[Tensor, tuple["dist.ProcessGroup", ...]]
     return local.wait() if hasattr(local, "wait") else local, tuple(groups)
 
 
-def _parts_of(gradients: Sequence[Tensor]) -> dict[_Part, list[Tensor]]:
-    parts, dtensor = collections.defaultdict(list), _dtensor_class()
-    for gradient in gradients:
-        local, groups = _shard_of(gradient) if isinstance(gradient, dtensor) else (gradient, ())
-        local = local.coalesce().values() if local.is_sparse else local
-        parts[local.device, local.dtype, groups].append(local)
-    return {_Part(*key): tensors for key, tensors in parts.items()}
+def _parts_of(plain: list[Tensor], sharded: list[Array]) -> dict[_Part, list[Tensor]]:
+    """Those that need an all-reduce come in the parameters' order, which all ranks share."""
+    values = [each.coalesce().values() if each.is_sparse else each for each in plain]
+    parts = {_Part(*key, ()): tensors for key, tensors in _alike(values).items()}
+    for local, groups in map(_shard_of, sharded):
+        parts.setdefault(_Part(local.device, local.dtype, groups), []).append(local)
+    return parts
 
 
 def _all_reduce(x: Tensor, groups: Iterable["dist.ProcessGroup"], operation: str) -> Tensor:
@@ -93,9 +103,8 @@ def _call_on(x: Tensor) -> Call:
 def _terms(tensors: list[Tensor], order: float) -> list[Tensor]:
     """What is added up: for a Euclidean norm the elements, whose squares the library takes."""
     if order == 2:
-        tensors = (
-            [torch.view_as_real(each) for each in tensors] if tensors[0].is_complex() else tensors
-        )
+        if tensors[0].is_complex():
+            tensors = [torch.view_as_real(each.resolve_conj()) for each in tensors]
         # Any order of the elements will do, and consecutive ones share a launch.
         return [x if x.is_contiguous() else _in_memory_order(x) for x in tensors]
     sizes = [each.abs().contiguous() for each in tensors]
@@ -161,12 +170,8 @@ def _working_type(dtype: torch.dtype) -> torch.dtype:
     return torch.promote_types(dtype.to_real(), torch.float32)
 
 
-def _scale(gradients: Sequence[Tensor], factors: dict[torch.dtype, Tensor], foreach: bool) -> None:
-    alike, dtensor = collections.defaultdict(list), _dtensor_class()
-    for gradient in gradients:
-        local = gradient.to_local() if isinstance(gradient, dtensor) else gradient
-        alike[local.device, local.dtype].append(local)
-    for (device, dtype), tensors in alike.items():
+def _scale(gradients: list[Tensor], factors: dict[torch.dtype, Tensor], foreach: bool) -> None:
+    for (device, dtype), tensors in _alike(gradients).items():
         factor = factors[_working_type(dtype)].to(device, dtype.to_real())
         if foreach:
             torch._foreach_mul_(tensors, factor)
@@ -207,8 +212,8 @@ def clip_grad_norm_(
             parameters, max_norm, order, error_if_nonfinite, foreach
         )
 
-    gradients = [gradient for each in parameters if (gradient := each.grad) is not None]
-    parts = _parts_of(gradients)
+    plain, sharded = _split([grad for each in parameters if (grad := each.grad) is not None])
+    parts = _parts_of(plain, sharded)
     if group is not None:
         _check_apart(parts, group)
     own = [part.dtype.to_real() for part in parts] or [torch.get_default_dtype()]
@@ -227,11 +232,5 @@ def clip_grad_norm_(
             "error_if_nonfinite=False scales them by it anyway"
         )
     factors = {dtype: (max_norm / (norms[dtype] + 1e-6)).clamp(max=1.0) for dtype in working}
-    _scale(gradients, factors, foreach is None or foreach)
-
-    dtensor = _dtensor_class()
-    meshes = (
-        (each.device_mesh for each in gradients if isinstance(each, dtensor)) if dtensor else ()
-    )
-    mesh = next(iter(meshes), None)
-    return norm if mesh is None else dtensor.from_local(norm, mesh, run_check=False)
+    _scale(plain + [each.to_local() for each in sharded], factors, foreach is None or foreach)
+    return sharded[0].from_local(norm, sharded[0].device_mesh, run_check=False) if sharded else norm
