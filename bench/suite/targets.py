@@ -147,6 +147,21 @@ def gpu_keys() -> Iterator[Target]:
         yield Target(f"`wf_atomic_add` to planes, {work}", "`atomicAdd`", 0.4, source)
 
 
+def gpu_training() -> Iterator[Target]:
+    for work, rows, peer, goal in (
+        ("A graph network's step under `exact()`", "Graph.*", "ordinary", 1),
+        ("The same, skew 1", "Graph network, skew 1.*", "deterministic", 5),
+        ("The same, skew 0.5", "Graph network, skew 0.5.*", "deterministic", 5),
+        ("A small transformer's step under `exact()`", "Transformer.*tokens", "ordinary", 0.9),
+        ("The same, with PyTorch's clipping", "Transformer.*clipped", "ordinary", 0.9),
+        ("`clip_grad_norm_` of 300 `bf16` gradients", "Clipping.*", "ordinary", 1),
+    ):
+        source = cells("gpu-torch-steps", "Ratio", Work=rows, Peer=peer)
+        yield Target(
+            work, "PyTorch" if peer == "ordinary" else "Its deterministic mode", goal, source
+        )
+
+
 def cpu_keys() -> Iterator[Target]:
     work = "`sum` by key, 30,000,000 `f64` into 100 and 10⁶"
     yield Target(work, "`np.bincount`", 1, cells("cpu-keys", "np.bincount"))
@@ -205,7 +220,14 @@ def cpu_others() -> Iterator[Target]:
 
 
 SECTIONS = {
-    "GPU": [*gpu_sums(), *gpu_statistics(), *gpu_groups(), *gpu_calls(), *gpu_keys()],
+    "GPU": [
+        *gpu_sums(),
+        *gpu_statistics(),
+        *gpu_groups(),
+        *gpu_calls(),
+        *gpu_keys(),
+        *gpu_training(),
+    ],
     "CPU": [*cpu_arrays(), *cpu_keys(), *cpu_others()],
 }
 

@@ -444,6 +444,21 @@ class Switch(TorchCase):
 class ReductionsOnGpu(Reductions):
     device = "cuda"
 
+    def test_the_norms_of_many_tensors(self):
+        for dtype in FLOATS:
+            sizes = (5, 2**20 + 1, 0, 1, 70_000)
+            tensors = [*(self.wild(n, dtype=dtype) for n in sizes), self.wild(3, 4).T]
+            want = [wf.norm2(each, dtype=each.dtype) for each in tensors]
+            graph = torch.cuda.CUDAGraph()
+            with exact():
+                torch._foreach_norm(tensors)
+                with self.assert_no_wait():
+                    got = torch._foreach_norm(tensors)
+                with torch.cuda.graph(graph):
+                    captured = torch._foreach_norm(tensors)
+            graph.replay()
+            self.assert_same((got, captured), (want, want))
+
 
 class SwitchOnGpu(Switch):
     device = "cuda"

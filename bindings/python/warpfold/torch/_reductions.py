@@ -4,11 +4,11 @@ Each function here takes the arguments of an ATen kernel. One that raises Unrout
 nothing, and PyTorch's own kernel runs instead. That is also how a wrong call gets PyTorch's error.
 """
 
-import collections
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import torch
 from torch import Tensor
@@ -21,7 +21,7 @@ Dims: TypeAlias = Sequence[int] | None
 
 _FLOATING = frozenset(getattr(torch, each.name) for each in TYPES.values() if each.is_floating)
 # Copying this many elements takes less time than a call of their own would.
-_SMALL_TENSOR = 1 << 18
+_SMALL_TENSOR = 1 << 20
 
 
 class Unrouted(Exception):
@@ -111,6 +111,20 @@ def _with_mean(
     return _spread(name, x, dims, correction, keepdim), _total("mean", x, dims, keepdim)
 
 
+def _terms_of_norm(x: Tensor, order: float | None, dtype: torch.dtype | None) -> tuple[str, Tensor]:
+    """Our function that gives the norm, and what it is of."""
+    check_floating(x.dtype)
+    if dtype is not None and torch.promote_types(x.dtype, dtype) != dtype:
+        raise Unrouted("a type that is narrower than the data's")
+    if order is None or order == 2:
+        return "norm2", x
+    if order in (0, 1):
+        return "sum", x.abs() if order else x != 0
+    if order in (math.inf, -math.inf):
+        raise Unrouted
+    raise Unrouted("a norm whose order is not 0, 1, 2 or infinite")
+
+
 def _norm(
     x: Tensor,
     order: float | None = 2,
@@ -118,18 +132,19 @@ def _norm(
     keepdim: bool = False,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
-    check_floating(x.dtype)
-    if dtype is not None and torch.promote_types(x.dtype, dtype) != dtype:
-        raise Unrouted("a type that is narrower than the data's")
-    if order is None or order == 2:
-        return _along("norm2", x, dims, keepdim, dtype or x.dtype)
-    if order == 1:
-        return _along("sum", x.abs(), dims, keepdim, dtype or x.dtype)
-    if order in (math.inf, -math.inf):
-        raise Unrouted
-    if order == 0:
-        return _along("sum", x != 0, dims, keepdim, dtype or x.dtype)
-    raise Unrouted("a norm whose order is not 0, 1, 2 or infinite")
+    return _along(*_terms_of_norm(x, order, dtype), dims, keepdim, dtype or x.dtype)
+
+
+def _joined_norms(
+    tensors: list[Tensor], order: float, dtype: torch.dtype | None
+) -> Sequence[Tensor]:
+    """Of tensors of one type on a GPU, in one call, as the segments of a copy."""
+    joined = torch._utils._flatten_dense_tensors(tensors)
+    name, terms = _terms_of_norm(joined, order, dtype)
+    ends = [0, *itertools.accumulate(map(Tensor.numel, tensors))]
+    offsets = torch.tensor(ends, device="cpu", pin_memory=True).to(joined.device, non_blocking=True)
+    norms = exactly(name, terms, None, dtype or joined.dtype, segments=offsets, check=False)
+    return cast(Sequence[Tensor], norms.unbind())
 
 
 def _norms(
@@ -137,19 +152,23 @@ def _norms(
 ) -> list[Tensor]:
     if order in (math.inf, -math.inf) or not tensors:
         raise Unrouted
-    alike = collections.defaultdict(list)
-    for i, x in enumerate(tensors):
-        alike[x.shape, x.dtype, x.device].append(i)
     norms: dict[int, Tensor] = {}
-    for (shape, *_), places in alike.items():
-        if len(places) > 2 and 0 < shape.numel() <= _SMALL_TENSOR:
-            rows = torch.stack([tensors[i] for i in places]).reshape(len(places), -1)
-            norms |= zip(places, _norm(rows, order, (1,), False, dtype).unbind(), strict=True)
-            continue
-        for i in places:  # An empty one must not leave the others to PyTorch too.
-            x = tensors[i] if shape.numel() else tensors[i].new_zeros(1)
-            norms[i] = _norm(x, order, None, False, dtype)
-    return [norms[i] for i in range(len(tensors))]
+    first = tensors[0]
+    # A graph has no calls to save, and would outlast the offsets on the host.
+    if first.is_cuda and not torch.cuda.is_current_stream_capturing():
+        kind = first.dtype, first.get_device()
+        small = {
+            i: x
+            for i, x in enumerate(tensors)
+            if x.numel() <= _SMALL_TENSOR and (x.dtype, x.get_device()) == kind
+        }
+        if len(small) > 2:
+            norms |= zip(small, _joined_norms([*small.values()], order, dtype), strict=True)
+    # An empty one must not leave the others to PyTorch too.
+    return [
+        norms[i] if i in norms else _norm(x if x.numel() else x.new_zeros(1), order, dtype=dtype)
+        for i, x in enumerate(tensors)
+    ]
 
 
 def _dot(x: Tensor, y: Tensor) -> Tensor:
