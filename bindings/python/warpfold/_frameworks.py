@@ -159,7 +159,10 @@ class Torch(Framework):
 
     def check_readable(self, x: Array) -> None:
         if self.is_tracked(x) or _tracking.is_stand_in(self.torch, x):
-            raise _tracking.TrackedError
+            raise _tracking.TrackedError(
+                "PyTorch is tracing this tensor or its gradient, and can't follow it into an "
+                "accumulator, a container other than a list, or a result that is not a tensor"
+            )
 
     def reader(self, kind: type) -> Reader | None:
         torch, exchange = self.torch, getattr(kind, "__dlpack_c_exchange_api__", None)

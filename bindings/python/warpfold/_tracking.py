@@ -20,12 +20,6 @@ _Result = TypeVar("_Result")
 class TrackedError(RuntimeError):
     """A caller sees it only if no operator can do the work."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "PyTorch is tracing this tensor or its gradient, and can't follow it into an "
-            "accumulator, a container other than a list, or a result that is not a tensor"
-        )
-
 
 class _Ignored(threading.local):
     """What this thread's reading may lose."""

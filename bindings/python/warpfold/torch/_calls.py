@@ -148,7 +148,7 @@ def _groups_in(array: Tensor | None, given: Arguments) -> int | None:
     return array.shape[-from_end] if array.ndim >= from_end else None
 
 
-def _with_initial(given: Arguments, name: str, initial: Initial, out: Tensor | None) -> Arguments:
+def _with_initial(given: Arguments, name: str, initial: Array, out: Tensor | None) -> Arguments:
     if initial is None:
         return given
     if _varies(initial) or (not isinstance(initial, (int, float)) and np.ndim(initial)):
