@@ -139,6 +139,25 @@ class Gradients(Calls):
     def test_a_variance_far_from_zero(self):
         self.assertEqual(self.gradient(wf.var, [1e8, 1e8 + 8]), [-4, 4])
 
+    def test_both_ends_of_a_types_range(self):
+        for dtype in (torch.float32, torch.float64):
+            limits = torch.finfo(dtype)
+            for function in (wf.norm2, wf.std, lambda x: wf.norm2([x[:1], x[1:]])):
+                want = self.gradient(function, [1, -1, -1], dtype)
+                for size in (limits.max, limits.tiny * limits.eps):
+                    got = self.gradient(function, [size, -size, -size], dtype)
+                    torch.testing.assert_close(got, want, rtol=8 * limits.eps, atol=0)
+            got = self.gradient(wf.var, [limits.max, -limits.max, -limits.max], dtype)
+            want = [limits.max / 9 * n for n in (8, -4, -4)]
+            torch.testing.assert_close(got, want, rtol=8 * limits.eps, atol=0)
+
+    def test_an_initial_value_that_is_skipped_gets_zero(self):
+        x = self.tensor([1.0, 2.0])
+        for function in (wf.nansum, wf.nanmax):
+            got = self.gradient(lambda s, f=function: f(x, initial=s[0]), [math.nan])
+            self.assertEqual(got, [0])
+        self.assertEqual(self.gradient(lambda s: wf.nansum(x, initial=s[0]), [5]), [1])
+
     def test_ties_share_the_gradient(self):
         self.assertEqual(self.gradient(wf.max, [2, 1, 2]), [0.5, 0, 0.5])
         self.assertEqual(self.gradient(lambda x: wf.max(x, initial=2), [2, 1]), [0.5, 0])

@@ -43,6 +43,15 @@ def _over(values: Tensor, norm: Tensor) -> Tensor:
     return torch.where(is_zero, 0, values / torch.where(is_zero, 1, norm))
 
 
+def _scale_for(norm: Tensor) -> Tensor:
+    """A power of two that brings values with this norm away from both ends of their type's range,
+    where a norm or a deviation would overflow or lose bits. The margin of 2^28 is the root of
+    any count of values."""
+    limits, one = torch.finfo(norm.dtype), torch.ones_like(norm)
+    scale = torch.where(norm > limits.max / 2**28, one / 2.0**64, one)
+    return torch.where(norm < limits.tiny / limits.eps * 2**28, one * 2.0**64, scale)
+
+
 # ---- One call's elements and groups --------------------------------------------------------------
 
 
@@ -154,9 +163,18 @@ class Elements:
         return self.spread(self.reduce("count", counted)).to(self.type)
 
     @functools.cached_property
+    def scale(self) -> Tensor:
+        return self.spread(_scale_for(self.reduce("norm2", self.values.detach())))
+
+    @functools.cached_property
+    def scaled(self) -> Tensor:
+        return self.values * self.scale
+
+    @functools.cached_property
     def deviations(self) -> Tensor:
-        """The mean is rounded, which can be as large as they are, so its error is taken out too."""
-        rough = self.masked(self.values - self.spread(self.reduce("mean", self.values)))
+        """Of the scaled values. The mean is rounded, which can be as large as they are, so its
+        error is taken out too."""
+        rough = self.masked(self.scaled - self.spread(self.reduce("mean", self.scaled)))
         return self.masked(rough - self.spread(self.reduce("mean", rough)))
 
     @functools.cached_property
@@ -199,23 +217,33 @@ def _of_extreme(name: str, elements: Elements) -> Derivatives:
     return is_extreme / elements.spread(ties), is_initial / ties
 
 
+def _of_sum(elements: Elements) -> Derivatives:
+    """A single initial number is an element, so nansum leaves it out if it is a NaN."""
+    initial = elements.given.initial
+    if elements.skip_nan and initial is not None and not initial.ndim:
+        return None, ~initial.isnan()
+    return None, None
+
+
+def _of_var(elements: Elements) -> Derivatives:
+    return 2 * elements.deviations / elements.degrees / elements.scale, None
+
+
 def _of_std(elements: Elements) -> Derivatives:
-    std = elements.reduce("std", elements.values, ddof=elements.given.ddof)
-    return _over(
-        elements.deviations, elements.masked(elements.spread(std))
-    ) / elements.degrees, None
+    std = elements.spread(elements.reduce("std", elements.scaled, ddof=elements.given.ddof))
+    return _over(elements.deviations, elements.masked(std)) / elements.degrees, None
 
 
 def _of_norm(elements: Elements) -> Derivatives:
-    return _over(elements.values, elements.spread(elements.reduce("norm2", elements.values))), None
+    return _over(elements.scaled, elements.spread(elements.reduce("norm2", elements.scaled))), None
 
 
 # An operation that gives a count or an index has none. Those of a dot product are its operands.
 DERIVATIVES: dict[str, Callable[[Elements], Derivatives]] = {
-    "sum": lambda elements: (None, None),
+    "sum": _of_sum,
     "dot": lambda elements: (None, None),
     "mean": lambda elements: (1 / elements.count, None),
-    "var": lambda elements: (2 * elements.deviations / elements.degrees, None),
+    "var": _of_var,
     "std": _of_std,
     "sumsq": lambda elements: (2 * elements.values, None),
     "norm2": _of_norm,
@@ -389,7 +417,7 @@ def autograd_kernel(name: str, operator: Operator) -> Callable[..., Value]:
         given = Arguments(*inputs[1:])
         # Like PyTorch's own sum, it needn't keep its data, which may then change in place.
         unread = ["x"] if is_linear and given.map is None else []
-        unread += ["initial"] if operations == ("sum",) and given.initial is not None else []
+        unread += ["initial"] if is_linear and given.initial is not None else []
         tensors = {key: getattr(given, key) for key in _TENSORS}
         context.unread = {key: (tensors[key].shape, tensors[key].dtype) for key in unread}
         context.device = given.x.device
@@ -431,9 +459,12 @@ def autograd_kernel_of_list(name: str, operator: Operator) -> Callable[..., Valu
     def derivatives(context: Internal, x: Sequence[Tensor]) -> list[Tensor]:
         kind = _working_type(context.dtype, *(each.dtype for each in x))
         values = [torch.where(each.isnan(), 0, each) for each in x] if skip_nan else x
-        norm = _schema.operator("norm2_of_list")(list(values), kind)
+        norm_of = _schema.operator("norm2_of_list")
+        scale = _scale_for(norm_of([each.detach() for each in values], kind))
+        scaled = [each.to(kind) * scale for each in values]
+        norm = norm_of(scaled, kind)
         divisor = torch.where(norm == 0, torch.inf, norm)
-        return [each.to(kind) / divisor for each in values]
+        return [each / divisor for each in scaled]
 
     def backward(context: Internal, saved: Sequence[Tensor], gradients: Sequence[Value]) -> Value:
         (gradient,) = gradients
