@@ -8,7 +8,6 @@ import math
 import torch
 from torch import Tensor
 
-from .._reduce import extremes_or_nans
 from ._reductions import Unrouted, exactly
 
 # A target this large, with this many groups for each key, has only its chosen rows worked on. No
@@ -30,11 +29,9 @@ def by_key(
     dtype: torch.dtype | None = None,
     **more: Tensor,
 ) -> Tensor:
-    """The keys have the source's shape from `axis` on. An extreme of no elements is NaN."""
+    """The keys have the source's shape from `axis` on."""
     axes = tuple(range(axis, axis + keys.ndim))
     options = {"by": keys, "groups": groups, "check": False, **more}
-    if name in ("min", "max"):
-        return extremes_or_nans(name, source, axes, options)
     # Only with no type named are results added where they lie.
     return exactly(name, source, axes, None if "onto" in more else dtype or source.dtype, **options)
 

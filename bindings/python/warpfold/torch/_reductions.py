@@ -13,7 +13,7 @@ from typing import TypeAlias, cast
 import torch
 from torch import Tensor
 
-from .._reduce import reduce
+from .._reduce import extremes_or_nans, reduce
 from .._types import TYPES, Array, Axis
 
 Route: TypeAlias = Callable[..., object]
@@ -46,10 +46,13 @@ def exactly(
     onto: Tensor | None = None,
     **options: object,
 ) -> Tensor:
-    """Our function of that name, with as many threads as PyTorch may use."""
+    """Our function of that name, with as many threads as PyTorch may use. By key, an extreme of no
+    elements is NaN."""
     if not x.is_cuda:
         options["threads"] = torch.get_num_threads()
     try:
+        if name in ("min", "max") and "by" in options:
+            return extremes_or_nans(name, x, axis, options)
         return reduce(name, x, axis, dtype, onto, keepdims, options, ddof, onto, None)
     except ValueError as error:
         raise Unrouted(str(error)) from None
